@@ -1,0 +1,1 @@
+"""The graph itself: operations, tensors, their types and shapes, scopes and errors."""

@@ -1,0 +1,100 @@
+"""The types of tensors' elements."""
+
+import builtins
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+Array: TypeAlias = npt.NDArray[Any]
+
+
+class DType:
+    """The type of a tensor's elements. There is one instance of each; `as_dtype` finds it."""
+
+    def __init__(self, name: str, numpy: npt.DTypeLike) -> None:
+        self.name = name
+        self.numpy: np.dtype[Any] = np.dtype(numpy)
+        self.size = self.numpy.itemsize
+        self.is_floating = self.numpy.kind == "f"
+        self.is_integer = self.numpy.kind in "iu"
+        self.is_unsigned = self.numpy.kind == "u"
+        self.is_bool = self.numpy.kind == "b"
+
+    @property
+    def as_numpy_dtype(self) -> Any:
+        return self.numpy.type
+
+    @property
+    def base_dtype(self) -> "DType":
+        return self
+
+    @property
+    def min(self) -> Any:
+        return self._limits().min
+
+    @property
+    def max(self) -> Any:
+        return self._limits().max
+
+    def _limits(self) -> Any:
+        if not (self.is_floating or self.is_integer):
+            raise TypeError(f"{self.name} has no least or greatest value")
+        return np.finfo(self.numpy) if self.is_floating else np.iinfo(self.numpy)
+
+    def is_compatible_with(self, other: Any) -> builtins.bool:
+        return self is as_dtype(other)
+
+    def __eq__(self, other: object) -> builtins.bool:
+        try:
+            return self is as_dtype(other)
+        except TypeError:
+            return False
+
+    __hash__ = object.__hash__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return as_dtype, (self.name,)
+
+    def __repr__(self) -> str:
+        return f"tf.{self.name}"
+
+
+float16 = DType("float16", np.float16)
+float32 = DType("float32", np.float32)
+float64 = DType("float64", np.float64)
+int8 = DType("int8", np.int8)
+int16 = DType("int16", np.int16)
+int32 = DType("int32", np.int32)
+int64 = DType("int64", np.int64)
+uint8 = DType("uint8", np.uint8)
+uint16 = DType("uint16", np.uint16)
+uint32 = DType("uint32", np.uint32)
+uint64 = DType("uint64", np.uint64)
+bool_ = DType("bool", np.bool_)
+string = DType("string", object)
+
+FLOATS = frozenset({float16, float32, float64})
+SIGNED = frozenset({int8, int16, int32, int64})
+UNSIGNED = frozenset({uint8, uint16, uint32, uint64})
+INTEGERS = SIGNED | UNSIGNED
+NUMBERS = FLOATS | INTEGERS
+ALL = NUMBERS | {bool_, string}
+
+_SPELLINGS: dict[Any, DType] = {dtype.name: dtype for dtype in ALL}
+_SPELLINGS |= {"half": float16, "float": float32, "double": float64, "int": int32, float: float32, int: int32}
+
+
+def as_dtype(value: Any) -> DType:
+    """The DType that a name, a NumPy type or a Python type stands for. `float` and `int` are 32-bit."""
+    if isinstance(value, DType):
+        return value
+    if isinstance(value, str | type) and value in _SPELLINGS:
+        return _SPELLINGS[value]
+    if isinstance(value, np.dtype | type):
+        numpy = np.dtype(value)
+        if numpy.kind in "OSUT":
+            return string
+        if numpy.name in _SPELLINGS:
+            return _SPELLINGS[numpy.name]
+    raise TypeError(f"{value!r} is not a tensor dtype; these are: {', '.join(sorted(dtype.name for dtype in ALL))}")

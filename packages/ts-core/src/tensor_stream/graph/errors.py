@@ -1,0 +1,34 @@
+"""The errors that running a graph can raise."""
+
+from typing import Any
+
+
+class OpError(Exception):
+    """A run failed. `op` is the operation at fault, if there is one; the message names it and the line that built it."""
+
+    def __init__(self, node_def: Any, op: Any, message: str) -> None:
+        super().__init__(message)
+        self.node_def, self.op, self.message = node_def, op, message
+
+    @classmethod
+    def _at(cls, op: Any, problem: object) -> "OpError":
+        return cls(None, op, f"{op.type} '{op.name}': {problem}\n  built at {op._origin}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (None, None, self.message)
+
+
+class InvalidArgumentError(OpError):
+    """An operation got a value, a shape or a device that it cannot work with."""
+
+
+class FailedPreconditionError(OpError):
+    """A variable was read before it had a value."""
+
+
+class NotFoundError(OpError):
+    """An evaluator, or a kernel for an operation, is not installed or not working."""
+
+
+class ResourceExhaustedError(OpError):
+    """A device ran out of memory."""

@@ -1,0 +1,177 @@
+"""The graph: its operations, their names, and the scopes that new operations are built in."""
+
+import re
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, TypeAlias
+
+from .operation import Operation
+from .tensor import Spec, Tensor, TensorLike
+
+DeviceRequest: TypeAlias = str | Callable[[Operation], str | None] | None
+
+_VALID_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/>]*")
+
+
+class GraphKeys:
+    """The names of the standard collections."""
+
+    GLOBAL_VARIABLES = "variables"
+    LOCAL_VARIABLES = "local_variables"
+    TRAINABLE_VARIABLES = "trainable_variables"
+    GLOBAL_STEP = "global_step"
+
+
+class _Scopes(threading.local):
+    prefix = ""
+    dependencies: tuple[Operation, ...] = ()
+    devices: tuple[DeviceRequest, ...] = ()
+
+
+class Graph:
+    """Operations in the order in which they were built."""
+
+    def __init__(self) -> None:
+        self.seed: int | None = None
+        self._operations: dict[str, Operation] = {}
+        self._name_uses: dict[str, int] = {}
+        self._collections: dict[str, list[Any]] = {}
+        self._scopes = _Scopes()
+        self._lock = threading.RLock()
+
+    def _add_operation(
+        self, op_type: str, name: str, inputs: Sequence[Tensor], attrs: Mapping[str, Any], outputs: Sequence[Spec]
+    ) -> Operation:
+        with self._lock:
+            name = self._scope_for(name).removesuffix("/")
+            if name in self._operations:
+                name = self._unused(name)
+            op = Operation(self, op_type, name, inputs, self._scopes.dependencies, attrs, outputs)
+            op._index = len(self._operations)
+            self._operations[name] = op
+        for request in reversed(self._scopes.devices):
+            op.device = (request(op) if callable(request) else request) or ""
+            if op.device:
+                break
+        return op
+
+    def _scope_for(self, name: str) -> str:
+        """A name that ends in a slash is complete. Any other is put in the current scope and made unique."""
+        if not _VALID_NAME.fullmatch(self._scopes.prefix + name):
+            raise ValueError(f"{name!r} is not a valid name: use letters, digits and any of _ . - /")
+        return name if name.endswith("/") else self.unique_name(name) + "/"
+
+    def unique_name(self, name: str) -> str:
+        """Reserve `name` in the current scope, with a suffix such as `_1` if it is taken."""
+        return self._unused(self._scopes.prefix + name)
+
+    def _unused(self, name: str) -> str:
+        with self._lock:
+            unique, uses = name, self._name_uses.get(name.lower(), 1)
+            while unique.lower() in self._name_uses or unique in self._operations:
+                unique, uses = f"{name}_{uses}", uses + 1
+            self._name_uses[name.lower()] = uses
+            self._name_uses.setdefault(unique.lower(), 1)
+            return unique
+
+    @contextmanager
+    def _scoped(self, **settings: Any) -> Iterator[Any]:
+        before = {field: getattr(self._scopes, field) for field in settings}
+        vars(self._scopes).update(settings)
+        try:
+            yield settings.get("prefix")
+        finally:
+            vars(self._scopes).update(before)
+
+    def name_scope(self, name: str | None) -> AbstractContextManager[str]:
+        """Prefix the names of new operations. None returns to the top level."""
+        return self._scoped(prefix=self._scope_for(name) if name else "")
+
+    def control_dependencies(self, control_inputs: Iterable[Any] | None) -> AbstractContextManager[None]:
+        """Make new operations run `control_inputs` first. None clears the dependencies in force."""
+        if control_inputs is None:
+            return self._scoped(dependencies=())
+        elements = map(self.as_graph_element, control_inputs)
+        ops = [element.op if isinstance(element, Tensor) else element for element in elements]
+        return self._scoped(dependencies=tuple(dict.fromkeys((*self._scopes.dependencies, *ops))))
+
+    def device(self, device_name_or_function: DeviceRequest) -> AbstractContextManager[None]:
+        """Pin new operations to a device, given by name or by a function of the operation. None unpins them."""
+        request = device_name_or_function
+        return self._scoped(devices=() if request is None else (*self._scopes.devices, request))
+
+    @contextmanager
+    def as_default(self) -> Iterator["Graph"]:
+        """Build new operations in this graph."""
+        _defaults.stack.append(self)
+        try:
+            yield self
+        finally:
+            _defaults.stack.pop()
+
+    def get_operations(self) -> list[Operation]:
+        return list(self._operations.values())
+
+    def get_operation_by_name(self, name: str) -> Operation:
+        if name not in self._operations:
+            raise KeyError(f"the graph has no operation named '{name}'")
+        return self._operations[name]
+
+    def get_tensor_by_name(self, name: str) -> Tensor:
+        op_name, _, index = name.rpartition(":")
+        if not (op_name and index.isdigit()):
+            raise ValueError(f"'{name}' is not a tensor's name, which looks like 'operation:0'")
+        outputs = self.get_operation_by_name(op_name).outputs
+        if int(index) >= len(outputs):
+            raise KeyError(f"there is no tensor '{name}': '{op_name}' has {len(outputs)} outputs")
+        return outputs[int(index)]
+
+    def as_graph_element(self, obj: Any) -> Tensor | Operation:
+        """The tensor or operation of this graph that a name, variable, tensor or operation stands for."""
+        if isinstance(obj, str):
+            return self.get_tensor_by_name(obj) if ":" in obj else self.get_operation_by_name(obj)
+        if not isinstance(obj, TensorLike | Operation):
+            raise TypeError(f"expected a tensor, a variable, an operation or a name, but got {type(obj).__name__}")
+        if obj.graph is not self:
+            raise ValueError(f"'{obj.name}' belongs to another graph")
+        return obj._tensor if isinstance(obj, TensorLike) else obj
+
+    def add_to_collection(self, name: str, value: Any) -> None:
+        self._collections.setdefault(name, []).append(value)
+
+    def get_collection(self, name: str, scope: str | None = None) -> list[Any]:
+        """A copy of a collection; with `scope`, the items whose names start with that regular expression."""
+        items = self._collections.get(name, [])
+        return [item for item in items if scope is None or (hasattr(item, "name") and re.match(scope, item.name))]
+
+
+class _Defaults(threading.local):
+    fallback = Graph()  # shared by all threads, as a class attribute
+
+    def __init__(self) -> None:
+        self.stack: list[Graph] = []
+
+
+_defaults = _Defaults()
+
+
+def get_default_graph() -> Graph:
+    """The graph that new operations join when their inputs do not name one."""
+    return _defaults.stack[-1] if _defaults.stack else _Defaults.fallback
+
+
+def reset_default_graph() -> None:
+    """Replace the default graph with an empty one."""
+    if _defaults.stack:
+        raise AssertionError("reset_default_graph cannot be called inside `with graph.as_default()` or `with session`")
+    _Defaults.fallback = Graph()
+
+
+def graph_of(values: Iterable[Any]) -> Graph:
+    """The one graph that the tensors, variables and operations among `values` are in, or else the default graph."""
+    members = [value for value in values if isinstance(value, TensorLike | Operation)]
+    for member in members[1:]:
+        if member.graph is not members[0].graph:
+            raise ValueError(f"'{members[0].name}' and '{member.name}' belong to different graphs")
+    return members[0].graph if members else get_default_graph()

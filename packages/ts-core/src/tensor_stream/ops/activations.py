@@ -1,0 +1,76 @@
+"""Activation functions, and the bias that goes before them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..graph import dtypes
+from ..graph.operation import Operation
+from ..graph.shapes import describe, merge
+from ..graph.tensor import Spec, Tensor
+from .arithmetic import EXP, MAXIMUM
+from .definition import OpDef
+from .elementwise import unary
+from .logic import SELECT
+from .reductions import sum_to_shape_of
+from .rules import common_dtype, with_rank
+from .shapes import reshape
+from .sources import as_operands, convert_to_tensor
+from .values import Value
+
+
+def _slope(op_type: str, formula: Callable[[Value, Value], Value], curvature: Callable[[Tensor], Tensor]) -> OpDef:
+    """The gradient of an activation as one op of (y, grad), so that a compiler keeps nothing but `y` for it."""
+    definition = OpDef(op_type, dtypes=dtypes.FLOATS)
+    definition.decomposition(formula)
+    definition.gradient(lambda op, g: [g * op.inputs[1] * curvature(op.inputs[0]), definition.build(op.inputs[0], g)])
+    return definition
+
+
+TANH_GRAD = _slope("TanhGrad", lambda y, grad: grad * (1 - y * y), lambda y: -2 * y)
+TANH, tanh = unary("Tanh", "tanh", "The hyperbolic tangent.", lambda x, y, g: TANH_GRAD.build(y, g))
+
+SIGMOID_GRAD = _slope("SigmoidGrad", lambda y, grad: grad * y * (1 - y), lambda y: 1 - 2 * y)
+SIGMOID, sigmoid = unary("Sigmoid", "sigmoid", "`1 / (1 + exp(-x))`.", lambda x, y, g: SIGMOID_GRAD.build(y, g))
+SIGMOID.decomposition(lambda x: 1 / (1 + EXP(-x)))
+
+RELU_GRAD = OpDef("ReluGrad", dtypes=dtypes.FLOATS)
+RELU_GRAD.decomposition(lambda grad, y: SELECT(y > 0, grad, grad.like(0)))
+RELU_GRAD.gradient(lambda op, grad: RELU_GRAD.build(grad, op.inputs[1]))
+
+RELU = OpDef("Relu", dtypes=dtypes.NUMBERS)
+RELU.decomposition(lambda x: MAXIMUM(x, x.like(0)))
+RELU.gradient(lambda op, grad: RELU_GRAD.build(grad, op.outputs[0]))
+
+
+def relu(features: Any, name: str | None = None) -> Tensor:
+    """`max(features, 0)`. A NaN stays a NaN."""
+    return RELU.build(convert_to_tensor(features), name=name)
+
+
+BIAS_ADD = OpDef("BiasAdd", dtypes=dtypes.NUMBERS)
+BIAS_ADD.decomposition(lambda x, bias: x + bias)
+
+
+def bias_add(value: Any, bias: Any, data_format: str | None = None, name: str | None = None) -> Tensor:
+    """Add a vector along the channels: the last dimension, or the second if `data_format` starts with "NC"."""
+    value, bias = as_operands(value, bias)
+    if data_format is None or (data_format.startswith("N") and data_format.endswith("C")):
+        return BIAS_ADD.build(value, bias, name=name)
+    if not data_format.startswith("NC"):
+        raise ValueError(f"data_format must look like 'NHWC' or 'NCHW', not {data_format!r}")
+    return value + reshape(bias, [-1] + [1] * (len(value.shape) - 2))
+
+
+@BIAS_ADD.shape_rule
+def _(x: Spec, bias: Spec) -> Spec:
+    channels = with_rank(bias, 1, "the bias")
+    if x.shape is None:
+        return Spec(common_dtype(x, bias), None)
+    if len(x.shape) < 2:
+        raise ValueError(f"the value must have at least two dimensions, but has shape {describe(x.shape)}")
+    return Spec(common_dtype(x, bias), merge(x.shape, x.shape[:-1] + channels))
+
+
+@BIAS_ADD.gradient
+def _(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [grad, sum_to_shape_of(op.inputs[1], grad)]

@@ -1,0 +1,55 @@
+"""Ops that order work or steer gradients, and compute nothing."""
+
+from typing import Any
+
+from ..graph.graph import graph_of
+from ..graph.operation import Operation
+from ..graph.tensor import Tensor
+from .definition import OpDef, no_gradient
+from .sources import convert_to_tensor
+
+IDENTITY = OpDef("Identity")
+IDENTITY.gradient(lambda op, grad: grad)
+IDENTITY.rewrite(lambda x: x)
+IDENTITY.static_value(lambda op: op.inputs[0]._static_value)
+
+
+def identity(input: Any, name: str | None = None) -> Tensor:
+    """The same value under a new name, after the control dependencies in force."""
+    return IDENTITY.build(convert_to_tensor(input), name=name)
+
+
+STOP_GRADIENT = OpDef("StopGradient")
+STOP_GRADIENT.gradient(no_gradient)
+STOP_GRADIENT.rewrite(lambda x: x)
+
+
+def stop_gradient(input: Any, name: str | None = None) -> Tensor:
+    """The same value, which gradients treat as a constant."""
+    return STOP_GRADIENT.build(convert_to_tensor(input), name=name)
+
+
+# A copy that shares memory with nothing. Plans end with one for each variable that they write.
+SNAPSHOT = OpDef("Snapshot", pure=False)
+
+NO_OP = OpDef("NoOp", lambda: [])
+NO_OP.rewrite(lambda: [])
+
+
+def no_op(name: str | None = None) -> Operation:
+    """An operation that does nothing but run its control dependencies."""
+    return NO_OP.build_operation(name=name)
+
+
+def group(*inputs: Any, name: str | None = None) -> Operation:
+    """An operation that runs all of `inputs`, which may be nested in lists, tuples and dicts."""
+    members, pending = [], list(reversed(inputs))
+    while pending:
+        item = pending.pop()
+        if isinstance(item, list | tuple | dict):
+            pending += reversed(item.values() if isinstance(item, dict) else item)
+        else:
+            members.append(item)
+    graph = graph_of(members)
+    with graph.as_default(), graph.control_dependencies(members):
+        return no_op(name or "group_deps")

@@ -1,0 +1,36 @@
+"""The two primitives beneath all slicing and padding. They appear in plans only, and each is the other's transpose.
+
+A grid is an evenly spaced box of positions in an array: along each axis, `starts[axis] + i * steps[axis]`. It lies
+wholly inside the array. A step may be negative.
+"""
+
+from ..graph import dtypes
+from ..graph.tensor import Spec
+from .definition import OpDef
+from .shapes import BROADCAST_TO
+from .values import Value
+
+Ints = tuple[int, ...]
+
+
+def _in_shape(x: Spec, shape: Ints, starts: Ints, steps: Ints) -> Spec:
+    return Spec(x.dtype, shape)
+
+
+# The elements of `x` on a grid of this shape.
+CROP = OpDef("Crop", _in_shape)
+
+# Zeros of this shape, with the elements of `x` on a grid.
+EMBED = OpDef("Embed", _in_shape)
+
+
+@CROP.rewrite
+def _unless_whole(x: Value, shape: Ints, starts: Ints, steps: Ints) -> Value | None:
+    return x if shape == x.shape and not any(starts) else None
+
+
+@EMBED.rewrite
+def _(x: Value, shape: Ints, starts: Ints, steps: Ints) -> Value | None:
+    if not x.size:
+        return BROADCAST_TO(x.like(b"" if x.dtype is dtypes.string else 0), shape=shape)
+    return _unless_whole(x, shape, starts, steps)

@@ -1,0 +1,151 @@
+"""Random tensors. Every distribution is a composite over one primitive, so evaluators draw the same numbers."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ..graph import dtypes
+from ..graph.dtypes import DType, as_dtype
+from ..graph.graph import get_default_graph
+from ..graph.scopes import name_scope
+from ..graph.tensor import Spec, Tensor
+from .arithmetic import ADD, COS, LOG, RIGHT_SHIFT, SQRT
+from .casts import CAST
+from .definition import OpDef, no_gradient
+from .joining import pieces
+from .rules import as_sizes
+from .shapes import RESHAPE
+from .sources import as_indices, convert_to_tensor
+from .values import Value, planner
+
+# `size` words of Philox4x32-10 under the two words of `key`. Word `i` is word `i % 4` of the block whose counter is
+# (low and high word of `i // 4`, low and high word of the uint64 scalar `draw`). It appears in plans only.
+RANDOM_BITS = OpDef("RandomBits", lambda draw, size, key: Spec(dtypes.uint32, (size,)))
+
+Words = Callable[[int], Value]
+
+
+def set_random_seed(seed: int | None) -> None:
+    """Make the random ops that are built from now on in the default graph repeat from session to session."""
+    get_default_graph().seed = seed
+
+
+def seed_attributes(seed: int | None) -> dict[str, int]:
+    """A new random op's key, from the graph's seed and its own. Two zeros mean that it has no seed."""
+    graph = get_default_graph()
+    if graph.seed is None and seed is None:
+        return {"seed": 0, "seed2": 0}
+    first, second = int(graph.seed or 0), len(graph._operations) if seed is None else int(seed)
+    key = [(word ^ (word >> 32)) % 2**32 for word in (first, second)]
+    return {"seed": key[0], "seed2": key[1] if any(key) else 2**32 - 1}
+
+
+def random_words(seed: int, seed2: int) -> Words:
+    """For a rewrite: a function that gives any number of this run's random words."""
+    draw = planner().draw(seeded=bool(seed or seed2))
+    return lambda count: RANDOM_BITS(draw, size=count, key=(seed, seed2))
+
+
+def _distribution(op_type: str, sample: Callable[[Words, int, DType], Value]) -> OpDef:
+    def shape_rule(shape: Any, dtype: DType, seed: int, seed2: int) -> Spec:
+        if not dtype.is_floating:
+            raise TypeError(f"cannot draw {dtype.name}, only floats")
+        return Spec(dtype, as_sizes(shape))
+
+    def rewrite(shape: tuple[int, ...], dtype: DType, seed: int, seed2: int) -> Value:
+        return RESHAPE(CAST(sample(random_words(seed, seed2), math.prod(shape), dtype), DstT=dtype), shape=shape)
+
+    definition = OpDef(op_type, shape_rule, known={0: "shape"}, pure=False)
+    definition.rewrite(rewrite)
+    definition.gradient(no_gradient)
+    return definition
+
+
+def _fraction(words: Value, bits: int, dtype: DType) -> Value:
+    return CAST(RIGHT_SHIFT(words, words.like(32 - bits)), DstT=dtype) * 2.0**-bits
+
+
+def _uniform(words: Words, count: int, dtype: DType) -> Value:
+    """Numbers in [0, 1) that `dtype` holds exactly, so that none rounds up to 1."""
+    if dtype is not dtypes.float64:
+        return _fraction(words(count), 24 if dtype is dtypes.float32 else 11, dtypes.float32)
+    high, low = pieces(words(2 * count), [count, count], 0)
+    return _fraction(high, 26, dtype) + _fraction(low, 27, dtype) * 2.0**-26
+
+
+def _at_least_single(dtype: DType) -> DType:
+    return dtypes.float32 if dtype is dtypes.float16 else dtype
+
+
+def _normal(words: Words, count: int, dtype: DType) -> Value:
+    """The Box-Muller transform."""
+    u, v = pieces(_uniform(words, 2 * count, _at_least_single(dtype)), [count, count], 0)
+    return SQRT(-2 * LOG(1 - u)) * COS(2 * math.pi * v)
+
+
+# The normal quantile of (1 + u) / 2 is u * P(-log(1 - u * u)), to 1e-10 within two deviations. These coefficients of
+# P, highest first, interpolate it at Chebyshev nodes.
+_QUANTILE = (
+    *(1.68237633981e-07, -2.12745785582e-06, 4.13315010111e-06, 6.44703303565e-05, -0.00018006772322),
+    *(-0.00330274783566, 0.0163333251029, 0.328116866223, 1.25331413743),
+)
+_WITHIN_TWO_DEVIATIONS = math.erf(math.sqrt(2)) - 1e-7  # less a margin for rounding
+
+
+def _truncated_normal(words: Words, count: int, dtype: DType) -> Value:
+    """By inversion: rejection would need a loop, and could decide differently on each device."""
+    u = (2 * _uniform(words, count, _at_least_single(dtype)) - 1) * _WITHIN_TWO_DEVIATIONS
+    w = -LOG(1 - u * u)
+    return u * functools.reduce(lambda total, term: total * w + term, _QUANTILE[1:], w.like(_QUANTILE[0]))
+
+
+RANDOM_UNIFORM = _distribution("RandomUniform", _uniform)
+RANDOM_NORMAL = _distribution("RandomStandardNormal", _normal)
+TRUNCATED_NORMAL = _distribution("TruncatedNormal", _truncated_normal)
+
+
+def random_uniform(
+    shape: Any,
+    minval: Any = 0,
+    maxval: Any = None,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Numbers drawn evenly from [minval, maxval), which is [0, 1) by default."""
+    dtype = as_dtype(dtype)
+    with name_scope(name, "random_uniform", [shape, minval, maxval]) as scope:
+        unit = RANDOM_UNIFORM.build(as_indices(shape), dtype=dtype, **seed_attributes(seed))
+        low = convert_to_tensor(minval, dtype)
+        return ADD.build(unit * (convert_to_tensor(1 if maxval is None else maxval, dtype) - low), low, name=scope)
+
+
+def _scaled(definition: OpDef, shape: Any, mean: Any, stddev: Any, dtype: Any, seed: int | None, name: str) -> Tensor:
+    with name_scope(name, values=[shape, mean, stddev]) as scope:
+        unit = definition.build(as_indices(shape), dtype=as_dtype(dtype), **seed_attributes(seed))
+        return ADD.build(unit * stddev, convert_to_tensor(mean, dtype), name=scope)
+
+
+def random_normal(
+    shape: Any,
+    mean: Any = 0.0,
+    stddev: Any = 1.0,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Numbers drawn from a normal distribution."""
+    return _scaled(RANDOM_NORMAL, shape, mean, stddev, dtype, seed, name or "random_normal")
+
+
+def truncated_normal(
+    shape: Any,
+    mean: Any = 0.0,
+    stddev: Any = 1.0,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Numbers drawn from the part of a normal distribution that is within two deviations of the mean."""
+    return _scaled(TRUNCATED_NORMAL, shape, mean, stddev, dtype, seed, name or "truncated_normal")

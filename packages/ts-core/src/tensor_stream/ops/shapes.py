@@ -1,0 +1,202 @@
+"""Asking for shapes, and the ops that rearrange elements without computing anything."""
+
+from typing import Any
+
+import numpy as np
+
+from ..graph import dtypes
+from ..graph.dtypes import DType, as_dtype
+from ..graph.operation import Operation
+from ..graph.shapes import Dims, compatible, describe
+from ..graph.tensor import Spec, Tensor
+from .definition import OpDef, no_gradient
+from .rules import as_sizes, axis_of, broadcast, element_count
+from .sources import as_indices, convert_to_tensor
+from .values import Value, planner
+
+SHAPE = OpDef("Shape", lambda x, out_type: Spec(out_type, (None if x.shape is None else len(x.shape),)))
+SHAPE.static_value(lambda op: op.inputs[0]._spec.shape)
+SHAPE.rewrite(lambda x, out_type: planner().constant(x.shape, out_type))
+
+
+def shape(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
+    """The shape that a tensor has when it runs, as a vector."""
+    return SHAPE.build(convert_to_tensor(input), out_type=as_dtype(out_type), name=name)
+
+
+SIZE = OpDef("Size", lambda x, out_type: Spec(out_type, ()))
+SIZE.static_value(lambda op: op.inputs[0].shape.num_elements())
+SIZE.rewrite(lambda x, out_type: planner().constant(x.size, out_type))
+
+
+def size(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
+    """The number of elements in a tensor."""
+    return SIZE.build(convert_to_tensor(input), out_type=as_dtype(out_type), name=name)
+
+
+RANK = OpDef("Rank", lambda x: Spec(dtypes.int32, ()))
+RANK.static_value(lambda op: op.inputs[0].shape.ndims)
+RANK.rewrite(lambda x: planner().constant(len(x.shape), dtypes.int32))
+
+
+def rank(input: Any, name: str | None = None) -> Tensor:
+    """The number of a tensor's dimensions."""
+    return RANK.build(convert_to_tensor(input), name=name)
+
+
+RESHAPE = OpDef("Reshape", known={1: "shape"})
+
+
+def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
+    """The same elements in another shape. One size may be -1, and is then worked out."""
+    tensor = convert_to_tensor(tensor)
+    return RESHAPE.build(tensor, as_indices(shape, [tensor]), name=name)
+
+
+def _resolved(source: Dims | None, shape: Any) -> Dims | None:
+    if shape is None:
+        return None
+    wanted = shape if isinstance(shape, tuple) else (shape,)
+    if wanted.count(-1) > 1:
+        raise ValueError(f"only one size may be -1, but the shape is {wanted}")
+    total, given = element_count(source), element_count(as_sizes(tuple(size for size in wanted if size != -1)))
+    if total is None or given is None:
+        return tuple(None if size == -1 else size for size in wanted)
+    if -1 in wanted and not total and not given:  # nothing to divide, so let the sizes that are not zero decide
+        total, given = (element_count(tuple(abs(n or 1) for n in dims)) or 1 for dims in (source or (), wanted))
+    elif total != given and (-1 not in wanted or not given or total % given):
+        raise ValueError(f"the {total} elements of shape {describe(source)} do not fill the shape {describe(wanted)}")
+    return tuple(total // given if size == -1 else size for size in wanted)
+
+
+RESHAPE.shape_rule(lambda x, shape: Spec(x.dtype, _resolved(x.shape, shape)))
+
+
+def _reshaped_back(op: Operation, grad: Tensor) -> Tensor:
+    return reshape(grad, shape(op.inputs[0]))
+
+
+RESHAPE.gradient(_reshaped_back)
+
+
+@RESHAPE.rewrite
+def _(x: Value, shape: Any) -> Value | None:
+    if not isinstance(shape, tuple) or -1 in shape:
+        return RESHAPE(x, shape=_resolved(x.shape, shape))
+    return x if shape == x.shape else None
+
+
+EXPAND_DIMS = OpDef("ExpandDims", known={1: "axis"})
+EXPAND_DIMS.gradient(_reshaped_back)
+
+
+def expand_dims(input: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
+    """Insert a dimension of size 1 at `axis`."""
+    input = convert_to_tensor(input)
+    return EXPAND_DIMS.build(input, as_indices(dim if axis is None else axis, [input]), name=name)
+
+
+@EXPAND_DIMS.shape_rule
+def _expanded(x: Spec, axis: Any) -> Spec:
+    axis = axis[0] if isinstance(axis, tuple) and len(axis) == 1 else axis
+    if x.shape is None or axis is None:
+        return Spec(x.dtype, None if x.shape is None else (None,) * (len(x.shape) + 1))
+    at = axis_of(axis, len(x.shape) + 1)
+    return Spec(x.dtype, (*x.shape[:at], 1, *x.shape[at:]))
+
+
+EXPAND_DIMS.rewrite(lambda x, axis: RESHAPE(x, shape=_expanded(x, axis).shape))
+
+SQUEEZE = OpDef("Squeeze")
+SQUEEZE.gradient(_reshaped_back)
+
+
+def squeeze(input: Any, axis: Any = None, name: str | None = None, squeeze_dims: Any = None) -> Tensor:
+    """Remove the given dimensions of size 1, or all of them."""
+    axis = squeeze_dims if axis is None else axis
+    axes = () if axis is None else tuple(np.ravel(axis).tolist())
+    return SQUEEZE.build(convert_to_tensor(input), squeeze_dims=axes, name=name)
+
+
+@SQUEEZE.shape_rule
+def _squeezed(x: Spec, squeeze_dims: tuple[int, ...]) -> Spec:
+    if x.shape is None or (not squeeze_dims and None in x.shape):
+        return Spec(x.dtype, None)
+    axes = [axis_of(axis, len(x.shape)) for axis in squeeze_dims] or [at for at, n in enumerate(x.shape) if n == 1]
+    if any(x.shape[axis] not in (1, None) for axis in axes):
+        raise ValueError(f"the axes {squeeze_dims} of shape {describe(x.shape)} do not all have size 1")
+    return Spec(x.dtype, tuple(size for axis, size in enumerate(x.shape) if axis not in axes))
+
+
+SQUEEZE.rewrite(lambda x, squeeze_dims: RESHAPE(x, shape=_squeezed(x, squeeze_dims).shape))
+
+BROADCAST_TO = OpDef("BroadcastTo", known={1: "shape"})
+BROADCAST_TO.rewrite(lambda x, shape: x if shape == x.shape else None)
+
+
+def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
+    """Repeat a tensor along new leading dimensions, and along those of size 1."""
+    input = convert_to_tensor(input)
+    return BROADCAST_TO.build(input, as_indices(shape, [input]), name=name)
+
+
+@BROADCAST_TO.shape_rule
+def _(x: Spec, shape: Any) -> Spec:
+    if not compatible(broadcast(as_sizes(shape), x.shape), shape):
+        raise ValueError(f"the shape {describe(x.shape)} cannot be broadcast to {describe(shape)}")
+    return Spec(x.dtype, shape)
+
+
+TRANSPOSE = OpDef("Transpose", known={1: "perm"})
+TRANSPOSE.gradient(lambda op, grad: TRANSPOSE.build(grad, invert_permutation(op.inputs[1])))
+TRANSPOSE.rewrite(lambda x, perm: x if list(perm) == sorted(perm) else None)
+
+_REVERSED_AXES = OpDef("ReversedAxes", lambda x: Spec(dtypes.int32, (None if x.shape is None else len(x.shape),)))
+_REVERSED_AXES.rewrite(lambda x: planner().constant(tuple(reversed(range(len(x.shape)))), dtypes.int32))
+
+
+def transpose(a: Any, perm: Any = None, name: str | None = "transpose") -> Tensor:
+    """Reorder the dimensions: dimension `i` of the result is dimension `perm[i]`. By default, reverse them."""
+    a = convert_to_tensor(a)
+    if perm is None:
+        perm = _REVERSED_AXES.build(a) if a.shape.ndims is None else list(reversed(range(a.shape.ndims)))
+    return TRANSPOSE.build(a, as_indices(perm, [a]), name=name)
+
+
+def _is_known_permutation(perm: Any, length: int | None = None) -> bool:
+    if perm is None or (isinstance(perm, tuple) and None in perm):
+        return False
+    if not isinstance(perm, tuple) or sorted(perm) != list(range(len(perm) if length is None else length)):
+        raise ValueError(f"{perm} is not a permutation" + ("" if length is None else f" of {length} axes"))
+    return True
+
+
+@TRANSPOSE.shape_rule
+def _(x: Spec, perm: Any) -> Spec:
+    if _is_known_permutation(perm, None if x.shape is None else len(x.shape)) and x.shape is not None:
+        return Spec(x.dtype, tuple(x.shape[axis] for axis in perm))
+    ranked = perm if x.shape is None else x.shape
+    return Spec(x.dtype, None if ranked is None else (None,) * len(ranked))
+
+
+INVERT_PERMUTATION = OpDef("InvertPermutation", known={0: "perm"})
+INVERT_PERMUTATION.gradient(no_gradient)
+INVERT_PERMUTATION.rewrite(lambda perm, T: planner().constant(np.argsort(perm), T))
+
+
+def invert_permutation(x: Any, name: str | None = None) -> Tensor:
+    """The vector `y` for which `y[x[i]] == i`."""
+    x = as_indices(x)
+    return INVERT_PERMUTATION.build(x, T=x.dtype, name=name)
+
+
+@INVERT_PERMUTATION.shape_rule
+def _(perm: Any, T: DType) -> Spec:
+    _is_known_permutation(perm)
+    return Spec(T, (None if perm is None else len(perm),))
+
+
+@INVERT_PERMUTATION.static_value
+def _(op: Operation) -> Any:
+    perm = op.inputs[0]._static_value
+    return None if perm is None or None in perm else np.argsort(perm)

@@ -1,0 +1,97 @@
+"""The form that a graph takes in a plan: nodes and values whose shapes are all concrete."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from contextvars import ContextVar
+from typing import Any, Protocol
+
+from ..graph import dtypes
+from ..graph.dtypes import Array, DType
+from ..graph.operation import Operation
+from ..graph.operators import Operators
+from ..graph.tensor import Spec
+from .sizes import OpenSize
+
+
+class Value(Spec, Operators["Value"]):
+    """An array that a plan will compute or be given. `constant` holds it if planning already knows it."""
+
+    __slots__ = ("constant", "node", "size")
+    shape: tuple[int, ...]
+
+    def __init__(self, dtype: DType, shape: tuple[int, ...], constant: Array | None = None) -> None:
+        self.dtype, self.shape, self.constant = dtype, shape, constant
+        self.size = math.prod(shape)
+        self.node: Node | None = None
+
+    @property
+    def static_shape(self) -> tuple[int | None, ...]:
+        """The shape, with None for each size that another run may change."""
+        return tuple(None if isinstance(size, OpenSize) else size for size in self.shape)
+
+    def _operate(self, op_type: str, name: str, *operands: Any) -> Value:
+        return planner().emit(op_type, tuple(map(self.like, operands)), {})[0]
+
+    def like(self, value: Any) -> Value:
+        """`value` itself, or a Python number as a scalar of this value's dtype."""
+        return value if isinstance(value, Value) else planner().constant(value, self.dtype)
+
+
+class Node:
+    """One operation of a plan. `origin` is the operation of the graph that it is, or is a part of."""
+
+    __slots__ = ("attrs", "inputs", "origin", "outputs", "type")
+
+    def __init__(
+        self,
+        op_type: str,
+        inputs: tuple[Value, ...],
+        attrs: Mapping[str, Any],
+        outputs: tuple[Value, ...],
+        origin: Operation,
+    ) -> None:
+        self.type, self.inputs, self.attrs, self.outputs, self.origin = op_type, inputs, attrs, outputs, origin
+
+    @property
+    def dtype(self) -> DType:
+        """The dtype that selects a kernel: that of the first input that is not a condition, or of the output."""
+        for value in self.inputs:
+            if value.dtype is not dtypes.bool_:
+                return value.dtype
+        return (self.inputs or self.outputs)[0].dtype
+
+    def __repr__(self) -> str:
+        return f"{self.type}({', '.join(map(repr, self.inputs))})"
+
+
+class VariableSlot(Protocol):
+    """A variable as a stateful op's rewrite sees it: `value` is its value at this point of the run."""
+
+    dtype: DType
+    shape: tuple[int, ...]
+    value: Value
+
+
+class Planner(Protocol):
+    """What rewrites and decompositions can ask of the plan that is being made."""
+
+    def emit(self, op_type: str, inputs: tuple[Value, ...], attrs: Mapping[str, Any]) -> tuple[Value, ...]:
+        """Add an operation, and get its outputs."""
+
+    def constant(self, value: Any, dtype: DType) -> Value:
+        """A value that is known now."""
+
+    def known(self, value: Value) -> Array:
+        """The contents of `value`. If only running can tell, the stage ends here and planning resumes afterwards."""
+
+    def require(self, condition: Value, problem: str) -> None:
+        """Refuse the run with InvalidArgumentError, changing no variable, unless the scalar `condition` holds."""
+
+    def draw(self, seeded: bool) -> Value:
+        """A uint64 scalar that counts the runs of the current op: from zero if `seeded`, else from anywhere."""
+
+
+current_planner: ContextVar[Planner] = ContextVar("current_planner")
+planner = current_planner.get

@@ -1,0 +1,144 @@
+"""Turns each op into nodes that a device can run: infer shapes, share, rewrite, fold, place, decompose."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from typing import Any, NamedTuple, Self, cast
+
+import numpy as np
+
+from ..backend import Array, Device, DType, Kernel, Node, OpDef, OpenSize, Value, dtypes, errors
+from ..graph.operation import Operation
+from ..ops.definition import DEFINITIONS
+from .folding import fold
+from .placement import Placer, why_not
+
+
+class Placed(NamedTuple):
+    order: int
+    device: Device
+    kernel: Kernel
+    fallback: str | None  # why it is not on the device first chosen
+
+
+class Check(NamedTuple):
+    condition: Value
+    origin: Operation
+    problem: str
+
+
+class Draw(NamedTuple):
+    origin: Operation
+    seeded: bool
+
+
+class ValueNeeded(Exception):
+    """Planning cannot go on until this value has been computed."""
+
+    def __init__(self, value: Value) -> None:
+        self.value = value
+
+
+class Builder:
+    """The nodes of a plan so far. It is the `planner()` that rewrites and decompositions talk to."""
+
+    origin: Operation  # the operation being planned
+
+    def __init__(self, placer: Placer) -> None:
+        self.placer = placer
+        self.pinned: Device | None = None
+        self.nodes: dict[Node, Placed] = {}
+        self.effects: list[Node] = []
+        self.checks: list[Check] = []
+        self.draws: dict[Value, Draw] = {}
+        self.decided: dict[Value, Array] = {}
+        self._shared: dict[Any, Any] = {}
+        self._decomposing_on: Device | None = None
+
+    def fork(self) -> Self:
+        """A copy for the next stage. Effects and checks are left behind, as they have run."""
+        fork = copy(self)
+        fork.nodes, fork.draws, fork.decided, fork._shared = map(
+            dict, (self.nodes, self.draws, self.decided, self._shared)
+        )
+        fork.effects, fork.checks = [], []
+        return fork
+
+    def emit(self, op_type: str, inputs: tuple[Value, ...], attrs: Mapping[str, Any]) -> tuple[Value, ...]:
+        definition = DEFINITIONS[op_type]
+        if not (definition.pure and inputs):
+            return self._build(definition, inputs, attrs)
+        key = (op_type, inputs, self.pinned, *attrs.items())
+        if (outputs := self._shared.get(key)) is None:
+            outputs = self._shared[key] = self._build(definition, inputs, attrs)
+        return outputs
+
+    def _build(self, definition: OpDef, inputs: tuple[Value, ...], attrs: Mapping[str, Any]) -> tuple[Value, ...]:
+        specs = definition._outputs(inputs, attrs)
+        if definition._rewrite and (rewritten := definition._rewrite(*inputs, **attrs)) is not None:
+            return _as_tuple(rewritten)
+        outputs = tuple([Value(spec.dtype, cast(tuple[int, ...], spec.shape)) for spec in specs])
+        if outputs and not any(value.size for value in outputs):
+            return tuple(self.constant(np.empty(value.shape), value.dtype) for value in outputs)
+        node = Node(definition.type, inputs, attrs, outputs, self.origin)
+        if definition.pure and fold(node, self.placer.registry):
+            return outputs
+        return self._place(definition, node)
+
+    def _place(self, definition: OpDef, node: Node) -> tuple[Value, ...]:
+        fallback = None
+        for device in self.placer.candidates(self._decomposing_on or self.placer.choose(node, self.pinned)):
+            problem = why_not(device, node)
+            if not problem and (kernel := self.placer.registry.kernel(device, node)):
+                self.nodes[node] = Placed(len(self.nodes), device, kernel, fallback)
+                self.effects += [node] * (not definition.pure)
+                for value in node.outputs:
+                    value.node = node
+                return node.outputs
+            if not problem and definition._decomposition:
+                first = len(self.nodes)
+                outer, self._decomposing_on = self._decomposing_on, device
+                try:
+                    outputs = _as_tuple(definition._decomposition(*node.inputs, **node.attrs))
+                finally:
+                    self._decomposing_on = outer
+                if fallback and len(self.nodes) > first:
+                    last = next(reversed(self.nodes))
+                    self.nodes[last] = self.nodes[last]._replace(fallback=fallback)
+                return outputs
+            fallback = fallback or problem or f"{device.name} has no {node.type} for {node.dtype.name}"
+        raise errors.NotFoundError._at(self.origin, f"no installed evaluator can run {node}: {fallback}")
+
+    def constant(self, value: Any, dtype: DType) -> Value:
+        array = np.asarray(value, dtype.numpy)
+        # Sharing a batch size with a constant that happens to equal it would change the kernels for that one size.
+        if array.ndim or isinstance(value, OpenSize) or dtype is dtypes.string:
+            return Value(dtype, array.shape, array)
+        key = (dtype, array.tobytes())
+        if (shared := self._shared.get(key)) is None:
+            shared = self._shared[key] = Value(dtype, (), array)
+        return shared
+
+    def known(self, value: Value) -> Array:
+        if value.constant is not None:
+            return value.constant
+        if value not in self.decided:
+            raise ValueNeeded(value)
+        return self.decided[value]
+
+    def require(self, condition: Value, problem: str) -> None:
+        if condition.constant is None:
+            self.checks.append(Check(condition, self.origin, problem))
+        elif not condition.constant:
+            raise ValueError(problem)
+
+    def draw(self, seeded: bool) -> Value:
+        value = Value(dtypes.uint64, ())
+        self.draws[value] = Draw(self.origin, seeded)
+        return value
+
+    def device_of(self, value: Value) -> Device | None:
+        return None if value.node is None else self.nodes[value.node].device
+
+
+def _as_tuple(outputs: Value | Sequence[Value] | None) -> tuple[Value, ...]:
+    return (outputs,) if isinstance(outputs, Value) else tuple(outputs or ())

@@ -1,0 +1,137 @@
+"""Walks a schedule with concrete shapes, and turns the order of reads and writes into data edges."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+
+from ..backend import Array, Device, Node, OpenSize, Value, errors
+from ..graph.operation import Operation
+from ..graph.tensor import Tensor
+from ..ops.control import SNAPSHOT
+from ..ops.definition import DEFINITIONS, as_attribute
+from ..ops.logic import SELECT
+from ..ops.values import current_planner
+from ..ops.variables import VARIABLE
+from .builder import Builder, ValueNeeded
+from .placement import Placer, why_not
+from .schedule import Schedule
+
+
+class Slot:
+    """A variable during a run. `stored` is the value that the session holds; `value` follows the writes."""
+
+    def __init__(self, stored: Value, value: Value, home: Device) -> None:
+        self.dtype, self.shape = stored.dtype, stored.shape
+        self.stored, self.home, self._value = stored, home, value
+        self.was_read = self.was_written = False
+
+    @property
+    def value(self) -> Value:
+        self.was_read |= self._value is self.stored
+        return self._value
+
+    @value.setter
+    def value(self, value: Value) -> None:
+        self._value, self.was_written = value, True
+
+
+class Lowering:
+    """The state of the walk. It can stop at a value that decides a shape, and be resumed for each answer."""
+
+    def __init__(self, schedule: Schedule, feed_shapes: Sequence[tuple[int, ...]], placer: Placer) -> None:
+        self.builder = Builder(placer)
+        self.feeds = [Value(x.dtype, _opened(shape, x._spec.shape)) for x, shape in zip(schedule.feeds, feed_shapes)]
+        self.slots: dict[Operation, Slot] = {}
+        self.values: dict[Tensor, Value] = dict(zip(schedule.feeds, self.feeds))
+        self._schedule = schedule
+        self._position = 0
+
+    def resumed(self, decider: Value, answer: Array) -> Self:
+        fork = copy(self)
+        fork.builder, fork.values = self.builder.fork(), dict(self.values)
+        fork.slots = {variable: copy(slot) for variable, slot in self.slots.items()}
+        fork.builder.decided[decider] = answer
+        return fork
+
+    def advance(self) -> Value | None:
+        """Go on to the end, or to a value that must be computed first."""
+        operations = self._schedule.operations
+        with self._planning():
+            try:
+                while self._position < len(operations):
+                    self._lower(operations[self._position])
+                    self._position += 1
+            except ValueNeeded as needed:
+                return needed.value
+        return None
+
+    def finish(self) -> list[Value]:
+        """Give each written variable a value of its own, and return the values of the fetches."""
+        with self._planning():
+            for variable, slot in self.slots.items():
+                if slot.was_written:
+                    self.builder.origin, self.builder.pinned = variable, slot.home
+                    # A device may update the variable in place before the host learns that a check failed.
+                    for check in self.builder.checks if slot.was_read else ():
+                        slot.value = SELECT(check.condition, slot.value, slot.stored)
+                    slot.value = SNAPSHOT(slot.value)
+            return [self._value_of(tensor) for tensor in self._schedule.fetches]
+
+    def live(self) -> list[Value]:
+        """The values that the rest of the walk may read."""
+        tensors = [tensor for op in self._schedule.operations[self._position :] for tensor in op.inputs]
+        values = [self.values[tensor] for tensor in (*tensors, *self._schedule.fetches) if tensor in self.values]
+        return values + [slot._value for slot in self.slots.values()]
+
+    @contextmanager
+    def _planning(self) -> Iterator[None]:
+        token = current_planner.set(self.builder)
+        try:
+            yield
+        except (ValueError, TypeError) as error:
+            raise errors.InvalidArgumentError._at(self.builder.origin, error) from error
+        finally:
+            current_planner.reset(token)
+
+    def _lower(self, op: Operation) -> None:
+        definition, builder = DEFINITIONS[op.type], self.builder
+        if definition is VARIABLE:
+            return
+        builder.origin, builder.pinned = op, builder.placer.pinned(op)
+        slots = [self._slot(tensor) for tensor in op.inputs[: definition.variables]]
+        if slots:
+            builder.pinned = slots[0].home
+        data, deciding = definition._split(op.inputs[definition.variables :])
+        attrs = {**op._attrs, **{name: self._attribute(tensor) for name, tensor in deciding.items()}}
+        inputs: tuple[Any, ...] = (*slots, *map(self._value_of, data))
+        for tensor, value in zip(op.outputs, builder.emit(op.type, inputs, attrs)):
+            self.values.setdefault(tensor, value)  # a feed has the last word
+
+    def _value_of(self, tensor: Tensor) -> Value:
+        return self._slot(tensor).value if tensor._op.type == VARIABLE.type else self.values[tensor]
+
+    def _attribute(self, tensor: Tensor) -> Any:
+        array, static = self.builder.known(self._value_of(tensor)), tensor._static_value
+        if array.ndim > 1 or array.dtype.kind != "i":
+            return as_attribute(array)
+        fixed = None if static is None or static.shape != array.shape else tuple(np.ravel(static))
+        sizes = _opened(tuple(array.ravel().tolist()), fixed)
+        return sizes if array.ndim else sizes[0]
+
+    def _slot(self, reference: Tensor) -> Slot:
+        variable, placer = reference._op, self.builder.placer
+        if variable not in self.slots:
+            stored = Value(reference.dtype, variable.get_attr("shape"))
+            node = Node(variable.type, (), variable._attrs, (stored,), variable)
+            chosen = placer.choose(node, placer.pinned(variable))
+            home = next((device for device in placer.candidates(chosen) if not why_not(device, node)), chosen)
+            self.slots[variable] = Slot(stored, self.values.get(reference, stored), home)
+        return self.slots[variable]
+
+
+def _opened(sizes: tuple[int, ...], static: tuple[int | None, ...] | None) -> tuple[int, ...]:
+    """Mark the sizes that the graph did not know."""
+    return tuple(OpenSize(size) if static is None or static[at] is None else size for at, size in enumerate(sizes))

@@ -1,0 +1,27 @@
+"""The part of planning that does not depend on shapes: which operations run, and in what order."""
+
+from collections.abc import Sequence
+
+from ..graph.operation import Operation
+from ..graph.tensor import Tensor
+
+
+class Schedule:
+    """The operations that some fetches need, in the order in which they were built.
+
+    That order is valid for the data, and it is the order in which reads and writes of variables take effect.
+    """
+
+    def __init__(self, fetches: Sequence[Tensor], targets: Sequence[Operation], feeds: Sequence[Tensor]) -> None:
+        self.fetches, self.feeds = fetches, feeds
+        fed = set(feeds)
+        needed: set[Operation] = set()
+        pending = [*targets, *(tensor.op for tensor in fetches if tensor not in fed)]
+        while pending:
+            op = pending.pop()
+            replaced = op.outputs and not op.inputs and fed.issuperset(op.outputs)
+            if op not in needed and not replaced:
+                needed.add(op)
+                pending += op.control_inputs
+                pending += (tensor.op for tensor in op.inputs if tensor not in fed)
+        self.operations = sorted(needed, key=lambda op: op._index)

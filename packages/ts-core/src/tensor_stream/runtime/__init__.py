@@ -1,0 +1,1 @@
+"""Running plans: sessions, their caches, and where each variable lives."""

@@ -1,0 +1,75 @@
+"""The two arguments of Session.run: nested fetches, and the feed dictionary."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..graph import dtypes
+from ..graph.arrays import as_strings
+from ..graph.dtypes import Array
+from ..graph.graph import Graph
+from ..graph.operation import Operation
+from ..graph.shapes import compatible, describe
+from ..graph.tensor import Tensor, TensorLike
+
+
+def map_nested(function: Callable[[Any], Any], nested: Any) -> Any:
+    """The same lists, tuples, named tuples and dicts, with `function` applied to everything else in them."""
+    if isinstance(nested, list | tuple):
+        items = [map_nested(function, item) for item in nested]
+        return type(nested)(*items) if hasattr(nested, "_fields") else type(nested)(items)
+    if isinstance(nested, dict):
+        mapped = nested.copy()
+        mapped.update((key, map_nested(function, item)) for key, item in nested.items())
+        return mapped
+    return function(nested)
+
+
+def fetched_elements(graph: Graph, fetches: Any) -> tuple[Tensor | Operation, ...]:
+    leaves: list[Any] = []
+    map_nested(leaves.append, fetches)
+    try:
+        return tuple(map(graph.as_graph_element, leaves))
+    except KeyError as error:
+        raise ValueError(f"cannot fetch that: {error.args[0]}") from None
+    except TypeError as error:
+        raise TypeError(f"cannot fetch that: {error}") from None
+
+
+def fed_arrays(graph: Graph, feed_dict: Mapping[Any, Any] | None) -> dict[Tensor, Array]:
+    """The feeds as C-ordered arrays of the right dtype. A key may be a tuple of tensors, with a value for each."""
+    arrays: dict[Tensor, Array] = {}
+    for key, value in (feed_dict or {}).items():
+        if not isinstance(key, tuple):
+            tensor = _fed_tensor(graph, key)
+            arrays[tensor] = _fed_array(tensor, value)
+        elif len(key) == len(value):
+            arrays |= fed_arrays(graph, dict(zip(key, value)))
+        else:
+            raise ValueError(f"a key of feed_dict holds {len(key)} tensors, but its value holds {len(value)}")
+    return arrays
+
+
+def _fed_tensor(graph: Graph, key: Any) -> Tensor:
+    try:
+        tensor = graph.as_graph_element(key)
+    except (KeyError, ValueError, TypeError) as error:
+        raise TypeError(f"a key of feed_dict must be a tensor of the session's graph: {error.args[0]}") from None
+    if not isinstance(tensor, Tensor):
+        raise TypeError(f"'{tensor.name}' is an operation, which cannot be fed; its first output is '{tensor.name}:0'")
+    return tensor
+
+
+def _fed_array(tensor: Tensor, value: Any) -> Array:
+    spec = tensor._spec
+    try:
+        if value is None or isinstance(value, TensorLike):
+            raise TypeError(f"a fed value must be numbers, strings or an array, not {value!r}")
+        array = as_strings(value) if spec.dtype is dtypes.string else np.asarray(value, spec.dtype.numpy, order="C")
+        if not compatible(array.shape, spec.shape):
+            raise ValueError(f"its shape is {describe(spec.shape)}, and the value's is {describe(array.shape)}")
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"cannot feed {spec.dtype.name} '{tensor.name}': {error}\n  built at {tensor.op._origin}") from None
+    return array

@@ -1,0 +1,77 @@
+"""What a run would do."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..backend import Array, Value
+from ..graph.operation import Operation
+from .execution import Executable
+from .store import Store
+
+
+class _Row(NamedTuple):
+    operation: str
+    type: str
+    device: str
+    note: str
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """Where a run's operations go, and what it costs. It prints as a table.
+
+    placement: each operation's device. Feeds, constants and what planning has already computed run nowhere, and are
+        left out. An operation that runs partly on a fallback device is listed with that device.
+    launches: the kernels that the run starts.
+    transfers: the arrays that it copies between the host and a device.
+    """
+
+    placement: dict[str, str]
+    launches: int
+    transfers: int
+    _rows: list[_Row]
+    _caveat: str
+
+    def __repr__(self) -> str:
+        rows = [_Row("operation", "type", "device", "note"), *self._rows]
+        widths = [max(map(len, column)) for column in zip(*rows)]
+        lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
+        return "\n".join([*lines, f"{self.launches} launches, {self.transfers} transfers{self._caveat}"])
+
+
+def explain(first: Executable, feeds: list[Array], store: Store) -> Explanation:
+    executables = _foreseeable(first, dict(zip(first.stage.lowering.feeds, feeds)))
+    last = executables[-1].stage
+    nodes = {node: last.lowering.builder.nodes[node] for each in executables for node in each.stage.nodes}
+    reads = [read for each in executables for read in each.stage.reads]
+    live = {value for node in nodes for value in node.outputs} | {read.value for read in reads if read.device}
+
+    rows: dict[Operation, _Row] = {}
+    for tensor, value in last.lowering.values.items():
+        if value in live and (device := last.location(value)):
+            rows[tensor.op] = _Row(tensor.op.name, tensor.op.type, device.name, "")
+    for variable, _, home in reads:
+        if home:
+            rows[variable] = _Row(variable.name, variable.type, home.name, "")
+    for node, (_, device, _, fallback) in sorted(nodes.items(), key=lambda item: item[1].fallback is not None):
+        rows[node.origin] = _Row(node.origin.name, node.origin.type, device.name, fallback or "")
+    ordered = [rows[op] for op in sorted(rows, key=lambda op: op._index)]
+
+    programs = [program for each in executables for program in each.programs]
+    ends = [device for each in executables for _, device in each.stage.downloads]
+    for variable, _, home in reads:
+        if (now := store.location(variable)) and now is not home:
+            ends += [now, home] if home else [now]
+    transfers = sum(program.transfers for program in programs) + sum(not end.evaluator.is_host for end in ends)
+    waiting = last.lowering.builder.origin.name if last.decider else None
+    caveat = f", up to '{waiting}', whose shape is only known by running" if waiting else ""
+    launches = sum(program.launches for program in programs)
+    return Explanation({row.operation: row.device for row in ordered}, launches, transfers, ordered, caveat)
+
+
+def _foreseeable(first: Executable, fed: dict[Value, Array]) -> list[Executable]:
+    """The stages that the feeds alone decide."""
+    executables = [first]
+    while (decider := executables[-1].stage.decider) is not None and decider in fed:
+        executables.append(executables[-1].following(fed[decider]))
+    return executables

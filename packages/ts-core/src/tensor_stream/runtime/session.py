@@ -1,0 +1,127 @@
+"""Sessions."""
+
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any, Self
+
+from ..graph.defaults import sessions
+from ..graph.dtypes import Array
+from ..graph.graph import Graph, get_default_graph
+from ..graph.operation import Operation
+from ..graph.tensor import Tensor
+from ..planning.schedule import Schedule
+from ..planning.stages import plan
+from ..plugins.registry import installed
+from .arguments import fed_arrays, fetched_elements, map_nested
+from .cache import Cache
+from .execution import Executable
+from .explanation import Explanation, explain
+from .store import Store
+
+_PLANS_KEPT = 64
+
+
+class Session:
+    """Runs parts of a graph, and holds its variables' values.
+
+    With `evaluator` (or the environment variable TS_EVALUATOR), that evaluator runs all that it can and that
+    `tf.device` does not pin. Without, large work goes to the best device and small work stays on the host.
+    With `allow_soft_placement`, a pin to a device that does not exist is ignored.
+    """
+
+    def __init__(
+        self,
+        target: str = "",
+        graph: Graph | None = None,
+        *,
+        evaluator: str | None = None,
+        allow_soft_placement: bool = False,
+    ) -> None:
+        if target:
+            raise ValueError(
+                f"a session runs in this process and has no target; for an evaluator, pass evaluator={target!r}"
+            )
+        self.graph = graph or get_default_graph()
+        self._evaluator = evaluator or os.environ.get("TS_EVALUATOR") or None
+        self._soft = allow_soft_placement
+        self._registry = installed()
+        if self._evaluator:
+            self._registry.best_device(self._evaluator)
+        self._store: Store | None = Store()
+        self._schedules: Cache[Schedule] = Cache(_PLANS_KEPT)
+        self._plans: Cache[Executable] = Cache(_PLANS_KEPT)
+        self._lock = threading.RLock()
+        self._contexts = ExitStack()
+
+    def run(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Any:
+        """Compute `fetches`: tensors, variables, operations or names, nested in any lists, tuples and dicts.
+
+        The result has the same nesting, with a new array for each tensor and None for each operation. `feed_dict`
+        gives values for placeholders, or for any other tensors.
+        """
+        elements, feeds = fetched_elements(self.graph, fetches), fed_arrays(self.graph, feed_dict)
+        with self._lock:
+            store = self._open_store()
+            arrays = iter(self._executable(elements, feeds).run(list(feeds.values()), store))
+        results = (_plain(next(arrays)) if isinstance(element, Tensor) else None for element in elements)
+        return map_nested(lambda _: next(results), fetches)
+
+    def explain(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Explanation:
+        """What `run` would do with these arguments. Nothing runs."""
+        elements, feeds = fetched_elements(self.graph, fetches), fed_arrays(self.graph, feed_dict)
+        with self._lock:
+            store = self._open_store()
+            return explain(self._executable(elements, feeds), list(feeds.values()), store)
+
+    def _executable(self, elements: tuple[Tensor | Operation, ...], feeds: dict[Tensor, Array]) -> Executable:
+        fed, shapes = tuple(feeds), tuple([array.shape for array in feeds.values()])
+
+        def schedule() -> Schedule:
+            tensors = [element for element in elements if isinstance(element, Tensor)]
+            return Schedule(tensors, [element for element in elements if isinstance(element, Operation)], fed)
+
+        def executable() -> Executable:
+            scheduled = self._schedules.get((elements, fed), schedule)
+            return Executable(plan(scheduled, shapes, self._registry, self._evaluator, self._soft))
+
+        return self._plans.get((elements, fed, shapes), executable)
+
+    def _open_store(self) -> Store:
+        if self._store is None:
+            raise RuntimeError("this session is closed")
+        return self._store
+
+    @contextmanager
+    def as_default(self) -> Iterator[Self]:
+        """Let `tensor.eval()` and `operation.run()` use this session. Leaving does not close it."""
+        sessions.stack.append(self)
+        try:
+            yield self
+        finally:
+            sessions.stack.pop()
+
+    def close(self) -> None:
+        """Release the variables' values and the compiled plans."""
+        with self._lock:
+            self._store = None
+            self._plans.clear()
+            self._schedules.clear()
+
+    def __enter__(self) -> Self:
+        self._contexts.enter_context(self.graph.as_default())
+        return self._contexts.enter_context(self.as_default())
+
+    def __exit__(self, *_: object) -> None:
+        self._contexts.close()
+        self.close()
+
+
+def _plain(array: Array) -> Any:
+    return array if array.ndim else array[()]
+
+
+def list_local_devices() -> list[str]:
+    """The names of the working devices: the host first, and each evaluator's best first."""
+    return [device.name for device in installed().devices()]

@@ -1,0 +1,71 @@
+"""Adam (Kingma and Ba, 2015), with the bias correction folded into the step size as in TensorFlow."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..graph.graph import Graph, get_default_graph
+from ..graph.tensor import Tensor
+from ..ops.arithmetic import SQRT
+from ..ops.sources import convert_to_tensor
+from ..ops.values import Value, VariableSlot
+from ..ops.variables import Variable, reference_to
+from .optimizer import Optimizer, update_op
+
+
+@update_op("ApplyAdam", variables=3)
+def _adam(
+    variable: VariableSlot,
+    mean: VariableSlot,
+    mean_square: VariableSlot,
+    beta1_power: Value,
+    beta2_power: Value,
+    rate: Value,
+    beta1: Value,
+    beta2: Value,
+    epsilon: Value,
+    grad: Value,
+) -> None:
+    step = rate * SQRT(1 - beta2_power) / (1 - beta1_power)
+    mean.value += (grad - mean.value) * (1 - beta1)
+    mean_square.value += (grad * grad - mean_square.value) * (1 - beta2)
+    variable.value -= mean.value * step / (SQRT(mean_square.value) + epsilon)
+
+
+class AdamOptimizer(Optimizer):
+    """Scales each element's step by running means of its gradient (slot "m") and of its square (slot "v")."""
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        beta1: Any = 0.9,
+        beta2: Any = 0.999,
+        epsilon: Any = 1e-8,
+        use_locking: bool = False,
+        name: str = "Adam",
+    ) -> None:
+        super().__init__(use_locking, name)
+        self._learning_rate, self._betas, self._epsilon = learning_rate, (beta1, beta2), epsilon
+        self._powers: dict[Graph, list[Variable]] = {}
+
+    def _create_state(self, variables: Sequence[Variable]) -> None:
+        graph = variables[0].graph
+        if graph not in self._powers:
+            with graph.device(variables[0].device or None):
+                self._powers[graph] = [self._power(beta, f"beta{n}_power") for n, beta in enumerate(self._betas, 1)]
+        for variable in variables:
+            self._add_slot(variable, "m")
+            self._add_slot(variable, "v")
+
+    def _power(self, beta: Any, name: str) -> Variable:
+        return self._new_state(lambda: convert_to_tensor(beta() if callable(beta) else beta), name)
+
+    def _hyperparameters(self) -> Sequence[Any]:
+        return [*self._powers[get_default_graph()], self._learning_rate, *self._betas, self._epsilon]
+
+    def _update(self, variable: Variable, grad: Tensor, *settings: Tensor) -> Tensor:
+        state = (variable, self._slots["m"][variable], self._slots["v"][variable])
+        return _adam.build(*map(reference_to, state), *settings, grad)
+
+    def _finish(self) -> list[Tensor]:
+        pairs = zip(self._powers[get_default_graph()], self._betas)
+        return [power.assign(power * (beta() if callable(beta) else beta)) for power, beta in pairs]

@@ -1,0 +1,163 @@
+"""What all optimizers share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+from ..autodiff import gradients
+from ..graph import dtypes
+from ..graph.graph import GraphKeys
+from ..graph.operation import Operation
+from ..graph.shapes import merge
+from ..graph.tensor import Spec, Tensor, TensorLike
+from ..ops.casts import cast
+from ..ops.control import group
+from ..ops.definition import OpDef
+from ..ops.filling import fill
+from ..ops.rules import common_dtype, with_rank
+from ..ops.sources import constant, convert_to_tensor
+from ..ops.values import Value
+from ..ops.variables import Variable, assign_add
+
+GradientPair: TypeAlias = tuple[Tensor | None, Variable]
+
+
+def update_op(op_type: str, variables: int, gradient_at: int = -1) -> Callable[[Callable[..., None]], OpDef]:
+    """Declares the op that updates a variable, from a function that sets the `value` of its leading arguments.
+
+    The op's inputs are the variable, its slots, and then scalars, among which the gradient stands at `gradient_at`.
+    """
+
+    def shape_rule(*inputs: Spec, **_: Any) -> Spec:
+        scalars = list(inputs[variables:])
+        grad = scalars.pop(gradient_at)
+        for scalar in scalars:
+            with_rank(scalar, 0, "each of an optimizer's settings")
+        return Spec(common_dtype(*inputs), merge(inputs[0].shape, grad.shape))
+
+    def declare(update: Callable[..., None]) -> OpDef:
+        def rewrite(*inputs: Any, **attrs: Any) -> Value:
+            update(*inputs, **attrs)
+            updated: Value = inputs[0].value
+            return updated
+
+        definition = OpDef(op_type, shape_rule, dtypes=dtypes.FLOATS, variables=variables)
+        definition.rewrite(rewrite)
+        return definition
+
+    return declare
+
+
+class Optimizer(ABC):
+    """Turns a loss into an operation that improves the variables it depends on."""
+
+    def __init__(self, use_locking: bool, name: str) -> None:
+        self._name = name
+        self._slots: dict[str, dict[Variable, Variable]] = {}
+        self._variables: list[Variable] = []
+
+    def get_name(self) -> str:
+        return self._name
+
+    def minimize(
+        self,
+        loss: Any,
+        global_step: Variable | None = None,
+        var_list: Iterable[Variable] | None = None,
+        gate_gradients: Any = None,
+        aggregation_method: Any = None,
+        colocate_gradients_with_ops: bool = False,
+        name: str | None = None,
+        grad_loss: Any = None,
+    ) -> Operation:
+        """One step of training: `compute_gradients`, then `apply_gradients`."""
+        return self.apply_gradients(self.compute_gradients(loss, var_list, grad_loss=grad_loss), global_step, name)
+
+    def compute_gradients(
+        self,
+        loss: Any,
+        var_list: Iterable[Variable] | None = None,
+        gate_gradients: Any = None,
+        aggregation_method: Any = None,
+        colocate_gradients_with_ops: bool = False,
+        grad_loss: Any = None,
+    ) -> list[GradientPair]:
+        """(gradient, variable) for each of `var_list`, by default the trainable variables. A gradient may be None."""
+        loss = convert_to_tensor(loss)
+        if not loss.dtype.is_floating:
+            raise ValueError(f"a loss must be a float, but '{loss.name}' is {loss.dtype.name}")
+        variables = loss.graph.get_collection(GraphKeys.TRAINABLE_VARIABLES) if var_list is None else list(var_list)
+        if not variables:
+            raise ValueError("there are no variables to optimize")
+        return list(zip(gradients(loss, variables, None if grad_loss is None else [grad_loss]), variables))
+
+    def apply_gradients(
+        self, grads_and_vars: Iterable[GradientPair], global_step: Variable | None = None, name: str | None = None
+    ) -> Operation:
+        """An operation that updates each variable that has a gradient, and adds one to `global_step`."""
+        given = list(grads_and_vars)
+        pairs = [(grad, variable) for grad, variable in given if grad is not None]
+        if not pairs:
+            raise ValueError(f"the loss has no gradient for any of the variables {[v.name for _, v in given]}")
+        variables = [variable for _, variable in pairs]
+        graph = variables[0].graph
+        with graph.as_default():
+            self._create_state(variables)
+            with graph.name_scope(name or self._name) as scope:
+                # Everything is read before anything is written.
+                settings = self._settings()
+                grads = [convert_to_tensor(grad) for grad, _ in pairs]
+                steps: list[Any] = []
+                for grad, variable in zip(grads, variables):
+                    with graph.name_scope(f"update_{variable.op.name}"):
+                        steps.append(self._update(variable, grad, *(_scalar(s, variable) for s in settings)))
+                steps += self._finish()
+                if global_step is not None:
+                    steps.append(assign_add(global_step, 1))
+                return group(steps, name=scope)
+
+    def get_slot(self, var: Variable, name: str) -> Variable | None:
+        """The state called `name` that this optimizer keeps for a variable."""
+        return self._slots.get(name, {}).get(var)
+
+    def get_slot_names(self) -> list[str]:
+        return sorted(self._slots)
+
+    def variables(self) -> list[Variable]:
+        """All of this optimizer's state, sorted by name."""
+        return sorted(self._variables, key=lambda variable: variable.name)
+
+    def _add_slot(self, variable: Variable, name: str, initial: float = 0.0) -> None:
+        slots, graph = self._slots.setdefault(name, {}), variable.graph
+        if variable not in slots:
+            with graph.name_scope(f"{variable.op.name}/"), graph.device(variable.device or None):
+                slots[variable] = self._new_state(
+                    lambda: fill(variable.shape, constant(initial, variable.dtype)), self._name
+                )
+
+    def _new_state(self, initial: Callable[[], Tensor], name: str) -> Variable:
+        self._variables.append(Variable(initial, trainable=False, name=name))
+        return self._variables[-1]
+
+    def _create_state(self, variables: Sequence[Variable]) -> None:  # noqa: B027
+        """Make the slots that are missing."""
+
+    @abstractmethod
+    def _hyperparameters(self) -> Sequence[Any]:
+        """Numbers, tensors, variables or functions that give one. `_update` gets them as tensors."""
+
+    def _settings(self) -> list[Any]:
+        given = (setting() if callable(setting) else setting for setting in self._hyperparameters())
+        return [setting._read() if isinstance(setting, TensorLike) else setting for setting in given]
+
+    @abstractmethod
+    def _update(self, variable: Variable, grad: Tensor, *settings: Tensor) -> Tensor:
+        """The op that updates one variable."""
+
+    def _finish(self) -> list[Tensor]:
+        """The ops that follow all the updates."""
+        return []
+
+
+def _scalar(setting: Any, variable: Variable) -> Tensor:
+    return cast(setting, variable.dtype) if isinstance(setting, Tensor) else constant(setting, variable.dtype)

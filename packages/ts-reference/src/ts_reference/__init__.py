@@ -1,0 +1,18 @@
+"""The NumPy evaluator: short, plainly right, and the host for every other evaluator."""
+
+from collections.abc import Iterable
+
+from tensor_stream.backend import Evaluator, Kernel, hookimpl
+
+from .evaluator import ReferenceEvaluator
+from .kernels import KERNELS
+
+
+@hookimpl
+def ts_evaluators() -> Iterable[Evaluator]:
+    return [ReferenceEvaluator()]
+
+
+@hookimpl
+def ts_kernels() -> Iterable[Kernel]:
+    return [Kernel(ReferenceEvaluator.name, op_type, function) for op_type, function in KERNELS.items()]
