@@ -1,0 +1,1 @@
+"""Writing OpenCL C for tasks. What differs between CPUs and GPUs is in their schedules and templates."""

@@ -1,0 +1,83 @@
+"""The C function of one task: its parameters, and the templates that its body is made from."""
+
+import functools
+import itertools
+from collections.abc import Mapping
+from importlib.resources import files
+from string import Template
+from typing import TypeAlias
+
+from tensor_stream.backend import Array, Value, nominal
+
+from ..fusion import Fusion, Task
+from ..sizes import is_open
+from ..terms import Scalar, Term
+from .type_names import memory_type, register_type
+
+# A term's memory, a size, a constant scalar, or a fed one.
+Argument: TypeAlias = Term | int | Array | Value
+
+
+class Function:
+    """Names are given in order of use, so that tasks which differ only in their data have the same text."""
+
+    def __init__(self, task: Task, fusion: Fusion, homes: Mapping[Term, Term]) -> None:
+        self.task, self.fusion, self._homes = task, fusion, homes
+        self.types: list[str] = []
+        self.arguments: list[Argument] = []
+        self.support: dict[str, None] = {}
+        self.body = ""
+        self.tiles = 1  # how many independent pieces of work it has
+        self.local_bytes = 0
+        self.counter = itertools.count()
+        self._names: dict[object, str] = {}
+        self._written = {homes.get(term, term) for term in task.stores}
+
+    def _parameter(self, key: object, c_type: str, argument: Argument) -> str:
+        if key not in self._names:
+            self._names[key] = f"p{len(self.types)}"
+            self.types.append(c_type)
+            self.arguments.append(argument)
+        return self._names[key]
+
+    def pointer(self, term: Term) -> str:
+        """The memory that holds a term."""
+        term = self._homes.get(term, term)
+        c_type = f"global {'' if term in self._written else 'const '}{memory_type(term.dtype)} *restrict"
+        return self._parameter(term, c_type, term)
+
+    def scalar(self, term: Scalar) -> str:
+        return self._parameter((term,), register_type(term.dtype), term.source)
+
+    def size(self, size: int) -> str:
+        """A static size as a literal, and an open one as a parameter."""
+        if not is_open(size):
+            return str(size) if size >= 0 else f"({size})"
+        return self._parameter((int(size), nominal(size)), "int", int(size))
+
+    def number(self, value: int) -> str:
+        """A parameter of its own, for a number that should not cause a new build when it changes."""
+        return self._parameter(object(), "int", int(value))
+
+    def add_support(self, code: str, c_type: str, width: int = 1) -> None:
+        self.support[_specialised(code, c_type, width)] = None
+
+
+@functools.cache
+def _specialised(code: str, c_type: str, width: int) -> str:
+    return Template(code).substitute(T=c_type, width=width if width > 1 else "")
+
+
+@functools.cache
+def _template(name: str) -> Template:
+    """Without its comments, which would only lengthen every program."""
+    lines = (files(__package__) / "templates" / f"{name}.cl").read_text().splitlines()
+    return Template("\n".join(line for line in lines if line.strip() and not line.lstrip().startswith("//")))
+
+
+def fill(template: str, **fields: object) -> str:
+    return _template(template).substitute(fields)
+
+
+def block(head: str, body: str) -> str:
+    return f"{head} {{\n{body}\n}}"

@@ -1,0 +1,97 @@
+"""What a schedule decides, and the parts of the code that both schedules write alike."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..terms import Extent, Layout, Product, Reduction, Term
+from .function import Function
+from .scope import Scope
+from .type_names import register_type
+
+
+@dataclass(frozen=True)
+class Limits:
+    cores: int
+    vector_bytes: int
+    local_bytes: int
+    argument_bytes: int
+
+
+class Schedule(ABC):
+    """How work is laid out on a kind of device. Its choices follow from nominal sizes and the device's limits alone."""
+
+    group_size: int
+    pads_images: bool  # whether a convolution reads a padded copy, rather than testing each position
+    tile_parameters: str  # how a task's function is told which of its tiles to do
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+
+    @abstractmethod
+    def reduction_chunk(self, extent: Extent) -> int | None:
+        """The length to cut a reduction into, if it should be cut."""
+
+    @abstractmethod
+    def depth_chunk(self, layout: Layout) -> int | None:
+        """The length to cut a product's sum into, if it should be cut."""
+
+    @abstractmethod
+    def write_map(self, function: Function) -> None:
+        """Like the next two, sets the function's body, tiles and local bytes."""
+
+    @abstractmethod
+    def write_reductions(self, function: Function, extent: Extent) -> None: ...
+
+    @abstractmethod
+    def write_product(self, function: Function, product: Product) -> None: ...
+
+    @abstractmethod
+    def dispatch(self, calls: Sequence[tuple[str, str]]) -> str:
+        """The body of a kernel that runs several tasks. Each is (its count of tiles, a call with `{}` for the tiles)."""
+
+    @abstractmethod
+    def groups(self, functions: Sequence[Function]) -> int:
+        """How many work-groups that kernel needs."""
+
+
+def uniform_scope(function: Function, size: int) -> Scope | None:
+    """The scope for the scalars that a loop over `size` elements uses."""
+    return None if size == 1 else Scope(function)
+
+
+def reductions_of(function: Function) -> list[Reduction]:
+    return sorted((term for term in function.task.members if isinstance(term, Reduction)), key=lambda term: term.order)
+
+
+def stores_of(function: Function, size: int) -> list[Term]:
+    return [term for term in function.task.stores if term.size == size]
+
+
+def combine(reduction: Reduction, total: str, element: str) -> str:
+    return f"{total} = {reduction.formula.format(x=total, y=element)};"
+
+
+def chunk_bounds(function: Function, extent: Extent) -> str:
+    """From `line`, the index in [outer, chunks], statements that define `outer` and the range `begin`, `end`."""
+    count = function.size(extent.count)
+    if extent.chunk is None:
+        return f"const int outer = line, begin = 0, end = {count};"
+    chunks = function.size(extent.chunks)
+    begin = f"line % {chunks} * {extent.chunk}"
+    return f"const int outer = line / {chunks}, begin = {begin}, end = min(begin + {extent.chunk}, {count});"
+
+
+def product_fields(function: Function, product: Product) -> dict[str, str]:
+    """What both product templates need to know about the factors."""
+    layout = product.layout
+    shape = {"rows": layout.rows, "columns": layout.columns, "depth": layout.depth, "right_step": layout.right_step}
+    sizes = {name: function.size(size) for name, size in {**layout.sizes, **shape}.items()}
+    names = ("left_row", "left_depth", "left_exists", "right_depth", "setup", "result_row", "result_exists")
+    fields = {name: getattr(layout, name).format_map(sizes) for name in names} | {name: sizes[name] for name in shape}
+    fields |= {"k_begin": "0", "k_end": layout.batch_depth.format_map(sizes)}
+    if layout.chunk is not None:
+        chunk = function.number(layout.chunk)
+        fields |= {"k_begin": f"batch * {chunk}", "k_end": f"min((batch + 1) * {chunk}, {sizes['depth']})"}
+    left, right = map(function.pointer, product.operands)
+    return fields | {"left": left, "right": right, "T": register_type(product.dtype)}

@@ -1,0 +1,154 @@
+"""Writes the statements that compute terms at one position, or at the several lanes of one vector."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from tensor_stream.backend import DType, dtypes
+
+from ..lookups import View
+from ..sizes import divides
+from ..terms import Lookup, Map, Position, Scalar, Term
+from .function import Function
+from .type_names import mask_type, register_type, suffix
+
+_TO_HALF = """
+$T to_half_$T($T x) {
+    ushort$width bits;
+    vstore_half${width}_rte(x, 0, (private half *)&bits);
+    return vload_half$width(0, (private half *)&bits);
+}"""
+
+
+class Place(NamedTuple):
+    """The flat position `row * row_length + column`. `row` and `column` are C expressions."""
+
+    row: str = "0"
+    column: str = "0"
+    row_length: int = 1
+
+
+class Scope:
+    """Computes terms of `term_size` elements; terms of any other size are left to the `outer` scope.
+
+    Values are vectors of `width`, whose first `lanes` lie along the row.
+    """
+
+    def __init__(
+        self,
+        function: Function,
+        term_size: int = 1,
+        place: Place | None = None,
+        outer: Scope | None = None,
+        width: int = 1,
+        lanes: int | None = None,
+    ) -> None:
+        self.function, self.term_size, self.outer = function, term_size, outer
+        self.width, self.lanes = width, lanes or width
+        self.size = function.size
+        row, self.column, self._row_length = place or Place()
+        self.row_start = row if self._row_length == 1 or row == "0" else f"{row} * {self.size(self._row_length)}"
+        self.position = f"{self.row_start} + {self.column}"
+        self.names: dict[Term, str] = {}
+        self.lines: list[str] = []
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines)
+
+    def type(self, dtype: DType) -> str:
+        return register_type(dtype, self.width)
+
+    def let(self, c_type: str, expression: str) -> str:
+        name = f"v{next(self.function.counter)}"
+        self.lines.append(f"const {c_type} {name} = {expression};")
+        return name
+
+    def value(self, term: Term) -> str:
+        """The name of a variable that holds the term."""
+        if term not in self.names:
+            self.names[term] = self.let(self.type(term.dtype), self._expression(term))
+        return self.names[term]
+
+    def _expression(self, term: Term) -> str:
+        function = self.function
+        spreads_result = isinstance(term, View) and term.source in function.task.members
+        if self.outer is not None and (term.size != self.term_size or spreads_result):
+            wanted = term.operands[0] if spreads_result and term.size == self.term_size else term
+            return f"({self.type(term.dtype)})({self.outer.value(wanted)})"
+        if not function.fusion.computes(function.task, term):
+            return self.load(term, self.position)
+        if isinstance(term, Map):
+            return self.apply(term.formula, term.dtype, term.operands, term.support)
+        if isinstance(term, Scalar):
+            return function.scalar(term)
+        if isinstance(term, Position):
+            return self.load(term, self.position)
+        assert isinstance(term, Lookup)
+        if self._row_length > 1 and divides(self._row_length, term.run):
+            return term.vector(self)
+        return self.gather(term.dtype, [term.element(self, f"{self.position} + {lane}") for lane in range(self.lanes)])
+
+    def apply(self, formula: str, dtype: DType, operands: Sequence[Term], support: str) -> str:
+        names, c_type = [self.value(operand) for operand in operands], self.type(dtype)
+        types = {"T": c_type, "X": self.type(operands[0].dtype), "I": mask_type(dtype, self.width)}
+        expression = formula.format(*names, **dict(zip("xyz", names)), **types)
+        if support:
+            self.function.add_support(support, c_type)
+        if dtype is dtypes.float16:
+            self.function.add_support(_TO_HALF, c_type, self.width)
+            return f"to_half_{c_type}({expression})"
+        # Between vectors, true is -1.
+        return f"convert_{c_type}({expression}) & (uchar)1" if dtype.is_bool else expression
+
+    def element(self, term: Term, address: str) -> str:
+        """One element of a term in memory."""
+        if isinstance(term, Position):
+            return f"({register_type(term.dtype)})({address})"
+        pointer = self.function.pointer(term)
+        return f"vload_half({address}, {pointer})" if term.dtype is dtypes.float16 else f"{pointer}[{address}]"
+
+    def gather(self, dtype: DType, elements: Sequence[str]) -> str:
+        """A vector of these lanes. Any spare ones repeat the first, which is harmless to compute with."""
+        c_type = register_type(dtype)
+        if self.width == 1:
+            return elements[0]
+        lanes = [f"({c_type})({element})" for element in elements]
+        return f"({self.type(dtype)})({', '.join(lanes + lanes[:1] * (self.width - len(lanes)))})"
+
+    def load(self, term: Term, start: str, step: int = 1) -> str:
+        """The lanes of a term in memory, from `start` and `step` apart."""
+        if self.width == 1 or step == 0:
+            return f"({self.type(term.dtype)})({self.element(term, start)})"
+        if step == 1 and self.lanes == self.width and not isinstance(term, Position):
+            half = "_half" * (term.dtype is dtypes.float16)
+            return f"vload{half}{self.width}(0, {self.function.pointer(term)} + ({start}))"
+        first = self.let("int", start)
+        return self.gather(
+            term.dtype, [self.element(term, f"{first} + {n} * {self.size(step)}") for n in range(self.lanes)]
+        )
+
+    def stores(self, terms: Iterable[Term]) -> str:
+        """Statements that store terms. They must follow this scope's own, since a store may overwrite what is read."""
+        statements = []
+        for term, name in [(term, self.value(term)) for term in terms]:
+            for first, count in _pieces(self.lanes):
+                part = name if count == self.width else f"{name}.s{'0123456789abcdef'[first : first + count]}"
+                pointer = f"{self.function.pointer(term)} + ({self.position} + {first})"
+                if term.dtype is dtypes.float16:
+                    statements.append(f"vstore_half{suffix(count)}({part}, 0, {pointer});")
+                else:
+                    statements.append(
+                        f"vstore{count}({part}, 0, {pointer});" if count > 1 else f"*({pointer}) = {part};"
+                    )
+        return "\n".join(statements)
+
+    def finished(self, terms: Iterable[Term]) -> str:
+        """All of this scope's code, ending with the stores of `terms`."""
+        stores = self.stores(terms)
+        return f"{self}\n{stores}"
+
+
+def _pieces(lanes: int) -> list[tuple[int, int]]:
+    """Lanes as (first, count), in the widths that OpenCL has."""
+    return [(lanes & -2 * count, count) for count in (16, 8, 4, 2, 1) if lanes & count]

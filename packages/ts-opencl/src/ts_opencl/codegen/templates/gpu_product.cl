@@ -1,0 +1,110 @@
+// A product on a GPU. While a group multiplies one step of both factors out of local memory, it fetches the next
+// into registers. A work-item's rows and columns come in fours, spaced so that neighbours read neighbouring vectors.
+// GpuTiles explains the constants.
+enum {
+    ACROSS = $width / $item_columns, DOWN = $height / $item_rows,
+    LEFT_LINE = $height + 4, RIGHT_LINE = $width + 4, SIDE = $step * (LEFT_LINE + RIGHT_LINE),
+    LEFT_LOADS = ($height * $step + 255) / 256, RIGHT_LOADS = ($width * $step + 255) / 256,
+};
+local $T *const shared = (local $T *)scratch;
+const uint item = get_local_id(0), across = item % ACROSS, down = item / ACROSS % DOWN, slice = item / (ACROSS * DOWN);
+const int tiles_across = ($columns + $width - 1) / $width, tiles_down = ($rows + $height - 1) / $height;
+const int first_column = tile % tiles_across * $width, first_row = tile / tiles_across % tiles_down * $height;
+const int batch = tile / tiles_across / tiles_down;
+$setup
+const int k_begin = $k_begin, k_end = $k_end;
+
+$T sums[$item_rows][$item_columns];
+#pragma unroll
+for (int at = 0; at < $item_rows * $item_columns; at++)
+    sums[at / $item_columns][at % $item_columns] = 0;
+
+// Where a work-item's n-th load lies in a step of a factor that is `size` wide, so that neighbours read neighbours.
+#define LOAD_INDEX(n, size, along_k) \
+    (along_k ? item / $step + n * (256 / $step) : item % size)
+#define LOAD_DEPTH(n, size, along_k) \
+    (along_k ? item % $step : item / size + n * (256 / size))
+
+for (int first_k = k_begin, side = 0; first_k < k_end + $step; first_k += $step, side = SIDE - side) {
+    $T next_left[LEFT_LOADS], next_right[RIGHT_LOADS];
+#pragma unroll
+    for (int n = 0; n < LEFT_LOADS; n++) {
+        const int row = first_row + LOAD_INDEX(n, $height, $left_is_row_major);
+        const int k = first_k + LOAD_DEPTH(n, $height, $left_is_row_major);
+        next_left[n] = row < $rows && k < k_end && ($left_exists) ? $left[($left_row) + ($left_depth)] : 0;
+    }
+#pragma unroll
+    for (int n = 0; n < RIGHT_LOADS; n++) {
+        const int column = first_column + LOAD_INDEX(n, $width, !$right_is_row_major);
+        const int k = first_k + LOAD_DEPTH(n, $width, !$right_is_row_major);
+        next_right[n] = column < $columns && k < k_end ? $right[($right_depth) + column * $right_step] : 0;
+    }
+
+    if (first_k > k_begin) {
+        local const $T *const lefts = shared + SIDE - side + slice * LEFT_LINE + down * 4;
+        local const $T *const rights = shared + SIDE - side + $step * LEFT_LINE + slice * RIGHT_LINE + across * 4;
+#pragma unroll
+        for (int k = 0; k < $step; k += $slices) {
+            $T a[$item_rows], b[$item_columns];
+#pragma unroll
+            for (int i = 0; i < $item_rows; i += 4) {
+                const ${T}4 four = *(local const ${T}4 *)(lefts + k * LEFT_LINE + i * DOWN);
+                a[i] = four.x, a[i + 1] = four.y, a[i + 2] = four.z, a[i + 3] = four.w;
+            }
+#pragma unroll
+            for (int j = 0; j < $item_columns; j += 4) {
+                const ${T}4 four = *(local const ${T}4 *)(rights + k * RIGHT_LINE + j * ACROSS);
+                b[j] = four.x, b[j + 1] = four.y, b[j + 2] = four.z, b[j + 3] = four.w;
+            }
+#pragma unroll
+            for (int at = 0; at < $item_rows * $item_columns; at++)
+                sums[at / $item_columns][at % $item_columns] += a[at / $item_columns] * b[at % $item_columns];
+        }
+    }
+
+#pragma unroll
+    for (int n = 0; n < LEFT_LOADS; n++) {
+        const int i = LOAD_INDEX(n, $height, $left_is_row_major), k = LOAD_DEPTH(n, $height, $left_is_row_major);
+        if ($height * $step >= 256 || item < $height * $step)
+            shared[side + k * LEFT_LINE + i] = next_left[n];
+    }
+#pragma unroll
+    for (int n = 0; n < RIGHT_LOADS; n++) {
+        const int j = LOAD_INDEX(n, $width, !$right_is_row_major), k = LOAD_DEPTH(n, $width, !$right_is_row_major);
+        if ($width * $step >= 256 || item < $width * $step)
+            shared[side + $step * LEFT_LINE + k * RIGHT_LINE + j] = next_right[n];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+#undef LOAD_INDEX
+#undef LOAD_DEPTH
+
+// The sums pass through local memory, where the slices are added up, so that the epilogue reads and writes whole rows.
+enum { STAGED = DOWN * $round_rows * $width };
+for (int first = 0; first < $item_rows; first += $round_rows) {
+#pragma unroll
+    for (int i = 0; i < $item_rows; i++)
+        if (i / $round_rows * $round_rows == first) {
+            local $T *const line = shared + slice * STAGED + (down * $round_rows + i % $round_rows) * $width;
+#pragma unroll
+            for (int j = 0; j < $item_columns; j += 4)
+                *(local ${T}4 *)(line + across * 4 + j * ACROSS) =
+                    (${T}4)(sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]);
+        }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint at = item; at < STAGED; at += 256) {
+        const int i = first + at / $width % $round_rows;
+        const int row = first_row + i / 4 * 4 * DOWN + at / ($width * $round_rows) * 4 + i % 4;
+        const int column = first_column + at % $width;
+        if (row < $rows && column < $columns && ($result_exists)) {
+            const int result_row = $result_row;
+            $T total = shared[at];
+#pragma unroll
+            for (int other = 1; other < $slices; other++)
+                total += shared[other * STAGED + at];
+            $uniform
+            $epilogue
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+}

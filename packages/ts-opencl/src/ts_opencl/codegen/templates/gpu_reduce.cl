@@ -1,0 +1,16 @@
+// Reductions over one extent, and the elementwise work around them. A team of work-items shares each result.
+// Teams past the end shadow the last real one, so that every work-item reaches every barrier.
+enum { TEAMS = 256 / $team, SPACING = $members_are_neighbours ? 1 : TEAMS };
+const int item = get_local_id(0);
+const int member = item / SPACING % $team;
+const int wanted = tile * TEAMS + ($members_are_neighbours ? item / $team : item % TEAMS);
+const bool is_real = wanted < $kept_size;
+const int result = min(wanted, $kept_size - 1), line = result / $inner, column = result % $inner;
+$bounds
+$uniform
+$work
+// The whole team may have read what its first member now overwrites.
+barrier(CLK_GLOBAL_MEM_FENCE);
+if (is_real && member == 0) {
+    $stores
+}

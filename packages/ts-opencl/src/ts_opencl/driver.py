@@ -1,0 +1,99 @@
+"""One OpenCL device: its queue, its memory, and the programs built for it. All calls to pyopencl's runtime are here."""
+
+import functools
+import threading
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from tensor_stream.backend import Array, errors
+
+from .codegen.schedule import Schedule
+
+_PROGRAMS_KEPT = 256
+
+
+@dataclass(frozen=True, eq=False)
+class DeviceArray:
+    buffer: cl.Buffer
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Scratch:
+    buffer: cl.Buffer
+
+
+class Driver:
+    """Work is queued in order, and under `lock` wherever it touches scratch buffers or bound kernels."""
+
+    def __init__(self, device: cl.Device, schedule: Schedule) -> None:
+        self.device, self.schedule = device, schedule
+        self.context = cl.Context([device])
+        self.queue = cl.CommandQueue(self.context)
+        self.lock = threading.RLock()
+        self.build = functools.lru_cache(_PROGRAMS_KEPT)(self._build)
+        self._scratch: weakref.WeakValueDictionary[tuple[int, int], Scratch] = weakref.WeakValueDictionary()
+        self._is_cpu = device.type == cl.device_type.CPU
+        # Without ALLOC_HOST_PTR, PoCL finds out that memory has run out at first use, and kills the process.
+        self._flags = cl.mem_flags.READ_WRITE | (cl.mem_flags.ALLOC_HOST_PTR if self._is_cpu else 0)
+
+    def _build(self, source: str) -> cl.Program:
+        options = ["-cl-std=CL1.2", "-w"]
+        if self.device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+            options.append("-cl-fp32-correctly-rounded-divide-sqrt")
+        if self._is_cpu:  # as TensorFlow does: an idle unit's Adam slots decay to subnormals, which stall some CPUs
+            options.append("-cl-denorms-are-zero")
+        return cl.Program(self.context, source).build(options)
+
+    def allocate(self, size: int) -> cl.Buffer:
+        try:
+            return cl.Buffer(self.context, self._flags, max(size, 1))
+        except cl.Error as error:
+            problem = f"{self.device.name.strip()} cannot allocate {size:,} bytes ({error})"
+            raise errors.ResourceExhaustedError(None, None, problem) from None
+
+    def scratch(self, size: int, number: int) -> Scratch:
+        """Memory whose contents last for one run. All programs share it, and it is freed with the last of them."""
+        scratch = self._scratch.get((size, number))
+        if scratch is None:
+            scratch = self._scratch[size, number] = Scratch(self.allocate(size))
+        return scratch
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> DeviceArray:
+        return DeviceArray(self.allocate(int(np.prod(shape)) * dtype.itemsize), shape, dtype)
+
+    def upload(self, array: Array) -> DeviceArray:
+        uploaded = self.empty(array.shape, array.dtype)
+        if array.size:
+            cl.enqueue_copy(self.queue, uploaded.buffer, np.ascontiguousarray(array))
+        return uploaded
+
+    def download(self, array: DeviceArray) -> Array:
+        result = np.empty(array.shape, array.dtype)
+        if result.size:
+            cl.enqueue_copy(self.queue, result, array.buffer)
+        return result
+
+    def kernel(self, program: cl.Program, name: str) -> cl.Kernel:
+        return cl.Kernel(program, name)
+
+    def run(
+        self,
+        writes: Sequence[tuple[cl.Buffer, Array]],
+        launches: Sequence[tuple[cl.Kernel, tuple[int], tuple[int]]],
+        reads: Sequence[tuple[Array, cl.Buffer]],
+    ) -> None:
+        """Queue the copies in, the kernels and the copies out, and wait once."""
+        queue, launch = self.queue, cl.enqueue_nd_range_kernel
+        # Dropping the event of a copy would wait for it.
+        copies = [cl.enqueue_copy(queue, buffer, array, is_blocking=False) for buffer, array in writes]
+        for kernel, work_items, group_size in launches:
+            launch(queue, kernel, work_items, group_size)
+        copies += [cl.enqueue_copy(queue, array, buffer, is_blocking=False) for array, buffer in reads]
+        queue.finish()

@@ -1,0 +1,56 @@
+"""Matrix products."""
+
+import math
+from dataclasses import replace
+
+from tensor_stream.backend import Kernel, Node, Value
+
+from ..codegen.schedule import Schedule
+from ..lookups import strided
+from ..lowering import Lowering
+from ..sizes import ceil_div
+from ..terms import Extent, Layout, Product, Term
+from .elementwise import converted
+from .reductions import reduce, widened
+
+
+def product(schedule: Schedule, left: Term, right: Term, layout: Layout, result: Value) -> Term:
+    """A product with few results and a long sum is cut into chunks of depth, which are then added in order."""
+    left, right = widened(left), widened(right)
+    chunk = schedule.depth_chunk(layout) if layout.batches == 1 and not layout.setup else None
+    if chunk is None:
+        return converted(Product(left, right, layout, result.size), result.dtype)
+    chunks = ceil_div(layout.depth, chunk)
+    partial = Product(left, right, replace(layout, batches=chunks, chunk=chunk), chunks * result.size)
+    return converted(reduce(schedule, partial, Extent(1, chunks, result.size)), result.dtype)
+
+
+def _factor(lowering: Lowering, value: Value, transposed: bool) -> tuple[Term, int, int, int, int]:
+    """The source, its offset, and its strides along the batch, the rows and the columns."""
+    source, strides, offset = strided(lowering[value], value.shape)
+    batch, row, column = strides if len(strides) == 3 and value.shape[0] != 1 else (0, *strides[-2:])
+    return (source, offset, batch, column, row) if transposed else (source, offset, batch, row, column)
+
+
+def _matmul(lowering: Lowering, node: Node) -> Term:
+    (a, b), result = node.inputs, node.outputs[0]
+    left, a_offset, a_batch, a_row, a_depth = _factor(lowering, a, node.attrs["transpose_a"])
+    right, b_offset, b_batch, b_depth, b_column = _factor(lowering, b, node.attrs["transpose_b"])
+    layout = Layout(
+        batches=math.prod(result.shape[:-2]),
+        rows=result.shape[-2],
+        columns=result.shape[-1],
+        depth=a.shape[-2 if node.attrs["transpose_a"] else -1],
+        left_row="{a_offset} + batch * {a_batch} + row * {a_row}",
+        left_depth="k * {a_depth}",
+        right_depth="{b_offset} + batch * {b_batch} + k * {b_depth}",
+        right_step=b_column,
+        sizes={"a_offset": a_offset, "a_batch": a_batch, "a_row": a_row, "a_depth": a_depth}
+        | {"b_offset": b_offset, "b_batch": b_batch, "b_depth": b_depth},
+        left_is_row_major=a_depth <= 1,
+        left_is_linear=True,
+    )
+    return product(lowering.schedule, left, right, layout, result)
+
+
+KERNELS = [Kernel("opencl", "MatMul", _matmul)]
