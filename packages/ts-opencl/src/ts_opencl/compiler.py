@@ -9,7 +9,7 @@ from .codegen.schedule import Schedule
 from .fusion import Fusion
 from .lowering import Lowering
 from .ordering import Ordering
-from .terms import Term, copy_of
+from .terms import Map, Term, copy_of
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,19 @@ class Compiled:
 
 def compile_segment(segment: Segment, schedule: Schedule) -> Compiled:
     lowering = Lowering(segment, schedule)
-    results: dict[Value, Term] = {v: copy_of(lowering[v], v.size) for v in (*segment.fetches, *segment.outputs)}
+    results = _results(segment, lowering)
     fusion = Fusion(list(results.values()))
     ordering = Ordering(fusion, {results[new]: lowering[old] for new, old in segment.replaces.items()})
     source, launches = write_program(fusion, ordering, schedule)
     memory = {value: lowering[value] for value in (*segment.feeds, *segment.inputs)} | results
     return Compiled(source, launches, memory | {new: lowering[old] for new, old in segment.replaces.items()})
+
+
+def _results(segment: Segment, lowering: Lowering) -> dict[Value, Term]:
+    """For each value that leaves the segment, a term that no other one shares."""
+    values: dict[Term, Value] = {}
+    for value in dict.fromkeys((*segment.fetches, *segment.outputs)):
+        term = lowering[value]
+        is_its_own = isinstance(term, Map) and term.size == value.size and term not in values
+        values[term if is_its_own else copy_of(term, value.size)] = value
+    return {value: term for term, value in values.items()}

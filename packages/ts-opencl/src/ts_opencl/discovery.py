@@ -39,7 +39,7 @@ def _listed() -> dict[str, cl.Device]:
         platforms = {(platform.name, platform.version): platform for platform in cl.get_platforms()}
     except cl.Error:  # how the loader says that there are none
         return {}
-    listed = {}
+    listed: dict[str, cl.Device] = {}
     for number, platform in enumerate(platforms.values()):
         try:
             listed |= {f"/ts:opencl:{number}:{n}": device for n, device in enumerate(platform.get_devices())}

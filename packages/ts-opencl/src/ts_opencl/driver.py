@@ -2,9 +2,10 @@
 
 import functools
 import threading
+import warnings
 import weakref
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,24 @@ class Scratch:
     buffer: cl.Buffer
 
 
+@dataclass(eq=False)
+class Kernels:
+    """A kernel object for each launch of a program. They are slow to make, so plans of one size class take turns."""
+
+    each: list[cl.Kernel]
+    bound_for: object = None
+    scalars: dict[tuple[int, int], bytes] = field(default_factory=dict)
+
+    def set_buffer(self, place: tuple[int, int], buffer: cl.Buffer) -> None:
+        """A place is a launch and an index among its arguments. This does not keep the buffer alive."""
+        self.each[place[0]].set_arg(place[1], buffer)
+
+    def set_scalar(self, place: tuple[int, int], scalar: bytes) -> None:
+        if self.scalars.get(place) != scalar:
+            self.each[place[0]].set_arg(place[1], scalar)
+            self.scalars[place] = scalar
+
+
 class Driver:
     """Work is queued in order, and under `lock` wherever it touches scratch buffers or bound kernels."""
 
@@ -39,6 +58,7 @@ class Driver:
         self.lock = threading.RLock()
         self.build = functools.lru_cache(_PROGRAMS_KEPT)(self._build)
         self._scratch: weakref.WeakValueDictionary[tuple[int, int], Scratch] = weakref.WeakValueDictionary()
+        self._kernels: weakref.WeakValueDictionary[tuple[str, ...], Kernels] = weakref.WeakValueDictionary()
         self._is_cpu = device.type == cl.device_type.CPU
         # Without ALLOC_HOST_PTR, PoCL finds out that memory has run out at first use, and kills the process.
         self._flags = cl.mem_flags.READ_WRITE | (cl.mem_flags.ALLOC_HOST_PTR if self._is_cpu else 0)
@@ -49,7 +69,10 @@ class Driver:
             options.append("-cl-fp32-correctly-rounded-divide-sqrt")
         if self._is_cpu:  # as TensorFlow does: an idle unit's Adam slots decay to subnormals, which stall some CPUs
             options.append("-cl-denorms-are-zero")
-        return cl.Program(self.context, source).build(options)
+        # A driver's remarks on generated code are of no use to anyone, and some ignore -w.
+        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+            program: cl.Program = cl.Program(self.context, source).build(options)
+        return program
 
     def allocate(self, size: int) -> cl.Buffer:
         try:
@@ -80,8 +103,12 @@ class Driver:
             cl.enqueue_copy(self.queue, result, array.buffer)
         return result
 
-    def kernel(self, program: cl.Program, name: str) -> cl.Kernel:
-        return cl.Kernel(program, name)
+    def kernels(self, source: str, names: Sequence[str]) -> Kernels:
+        kernels = self._kernels.get((source, *names))
+        if kernels is None:
+            program = self.build(source)
+            kernels = self._kernels[source, *names] = Kernels([cl.Kernel(program, name) for name in names])
+        return kernels
 
     def run(
         self,

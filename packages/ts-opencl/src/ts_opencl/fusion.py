@@ -67,9 +67,13 @@ class Fusion:
         return task.level + 1
 
     def _join_operands(self, term: Map | Reduction, is_result: bool) -> None:
-        hosts = {operand: task for operand in term.operands if (task := self._host_of(operand))}
-        level = max([self._earliest[operand] for operand in term.operands if operand not in hosts], default=0)
-        cost = 1 + sum([self.inline.get(operand, 1) for operand in term.operands if operand not in hosts])
+        hosts: dict[Term, Task] = {}
+        level, cost = 0, 1
+        for operand in term.operands:
+            if task := self._host_of(operand):
+                hosts[operand] = task
+            else:
+                level, cost = max(level, self._earliest[operand]), cost + self.inline.get(operand, 1)
         if isinstance(term, Map) and not (hosts or is_result or term.support) and cost <= _CHEAP:
             self._earliest[term], self.inline[term] = level, cost
             return

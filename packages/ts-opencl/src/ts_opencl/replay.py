@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,6 @@ import numpy as np
 
 from tensor_stream.backend import Array, Segment, Value
 
-from .codegen.function import Argument
 from .compiler import Compiled
 from .memory import assign_blocks
 from .terms import Memory, Term
@@ -41,77 +41,82 @@ def _copied_feeds(segment: Segment, compiled: Compiled) -> dict[int, Term]:
     return {at: term for at, term in enumerate(terms) if isinstance(term, Memory)}
 
 
-def _temporaries(arguments: Sequence[Argument], resident: set[Term]) -> dict[Term, None]:
-    """The terms among a launch's arguments whose memory need not outlast the run."""
-    terms = (argument for argument in arguments if isinstance(argument, Term) and argument not in resident)
-    return dict.fromkeys(term for term in terms if not (isinstance(term, Memory) and term.value.constant is not None))
+def _buffers_for(segment: Segment, compiled: Compiled, driver: Driver) -> dict[Term, Any]:
+    """Memory for the constants, and scratch memory for all that need not outlast a run."""
+    resident = {compiled.memory[value] for value in (*segment.inputs, *segment.outputs)}
+    constants: dict[Term, Array] = {}
+    uses: list[dict[Term, None]] = []
+    for launch in compiled.launches:
+        terms = [argument for argument in launch.arguments if isinstance(argument, Term) and argument not in resident]
+        constants |= {t: t.value.constant for t in terms if isinstance(t, Memory) and t.value.constant is not None}
+        uses.append(dict.fromkeys(term for term in terms if term not in constants))
+    fetched = [term for value in segment.fetches if (term := compiled.memory[value]) not in resident]
+    blocks = assign_blocks(uses, list(_copied_feeds(segment, compiled).values()), fetched)
+    scratch: dict[Term, Any] = {term: driver.scratch(*block) for term, block in blocks.items()}
+    return scratch | {term: driver.upload(array) for term, array in constants.items()}
 
 
-def _argument(array: Array) -> bytes:
-    return (array.astype(np.float32) if array.dtype == np.float16 else array).tobytes()
+def _as_bytes(scalar: int | Array) -> bytes:
+    if isinstance(scalar, int):
+        return scalar.to_bytes(4, sys.byteorder, signed=True)
+    return (scalar.astype(np.float32) if scalar.dtype == np.float16 else scalar).tobytes()
 
 
 class _Bound:
-    """Kernels with all that never changes bound to them, and the places to bind the rest."""
+    """The buffers and the arguments of a segment's launches."""
 
     def __init__(self, segment: Segment, compiled: Compiled, driver: Driver) -> None:
-        self._driver = driver
-        memory, fed = compiled.memory, _copied_feeds(segment, compiled)
-        resident = {memory[value] for value in (*segment.inputs, *segment.outputs)}
-        temporary = [_temporaries(launch.arguments, resident) for launch in compiled.launches]
-        fetched = [memory[value] for value in segment.fetches if memory[value] not in resident]
-        blocks = assign_blocks(temporary, list(fed.values()), fetched)
-
-        # A kernel does not keep its arguments alive; `_buffers` does.
-        self._buffers: dict[Term, Any] = {term: driver.scratch(*block) for term, block in blocks.items()}
-        self._places: dict[Term | Value, list[tuple[Any, int]]] = defaultdict(list)
-        self._launches = []
-        program = driver.build(compiled.source)
-        for launch in compiled.launches:
-            kernel = driver.kernel(program, launch.kernel)
-            self._launches.append(
-                (kernel, (launch.groups * driver.schedule.group_size,), (driver.schedule.group_size,))
-            )
+        memory, fed, group = compiled.memory, _copied_feeds(segment, compiled), driver.schedule.group_size
+        self._driver, self._token = driver, object()
+        self._kernels = driver.kernels(compiled.source, [launch.kernel for launch in compiled.launches])
+        self._launches = [
+            (kernel, (launch.groups * group,), (group,))
+            for kernel, launch in zip(self._kernels.each, compiled.launches)
+        ]
+        self._places: dict[Term | Value, list[tuple[int, int]]] = defaultdict(list)
+        self._fixed_scalars: list[tuple[tuple[int, int], bytes]] = []
+        for number, launch in enumerate(compiled.launches):
             for index, argument in enumerate(launch.arguments):
-                if (fixed := self._fixed(argument)) is not None:
-                    kernel.set_arg(index, fixed)
-                elif isinstance(argument, Term | Value):
-                    self._places[argument].append((kernel, index))
+                if isinstance(argument, Term | Value):
+                    self._places[argument].append((number, index))
+                else:
+                    self._fixed_scalars.append(((number, index), _as_bytes(argument)))
 
+        self._buffers = _buffers_for(segment, compiled, driver)
         self._writes = [(at, self._buffers[term].buffer) for at, term in fed.items()]
-        self._scalars = [(at, self._places[v]) for at, v in enumerate(segment.feeds) if at not in fed]
+        self._fed_scalars = [(at, self._places[value]) for at, value in enumerate(segment.feeds) if at not in fed]
         self._inputs = [memory[value] for value in segment.inputs]
         self._outputs = [memory[value] for value in segment.outputs]
-        self._fresh: list[tuple[Term, Value]] = [(memory[v], v) for v in segment.outputs if v not in segment.replaces]
-        self._fetches = [(memory[value], tuple(map(int, value.shape)), value.dtype.numpy) for value in segment.fetches]
+        self._fresh = [(memory[value], value) for value in segment.outputs if value not in segment.replaces]
+        self._fetches = [(memory[value], value) for value in segment.fetches]
 
-    def _fixed(self, argument: Argument) -> Any:
-        """What to pass for an argument, if that is the same in every run."""
-        if isinstance(argument, int):
-            return np.int32(argument)
-        if not isinstance(argument, Term):
-            return None if isinstance(argument, Value) else _argument(argument)
-        if isinstance(argument, Memory) and argument.value.constant is not None and argument not in self._buffers:
-            self._buffers[argument] = self._driver.upload(argument.value.constant)
-        return self._buffers[argument].buffer if argument in self._buffers else None
-
-    def _bind(self, term: Term, array: DeviceArray) -> None:
+    def _bind(self, term: Term, array: Any) -> None:
         self._buffers[term] = array
-        for kernel, index in self._places[term]:
-            kernel.set_arg(index, array.buffer)
+        for place in self._places[term]:
+            self._kernels.set_buffer(place, array.buffer)
+
+    def _take_over_kernels(self) -> None:
+        self._kernels.bound_for = None  # in case this is interrupted
+        for term, array in self._buffers.items():
+            self._bind(term, array)
+        for place, scalar in self._fixed_scalars:
+            self._kernels.set_scalar(place, scalar)
+        self._kernels.bound_for = self._token
 
     def run(self, feeds: Sequence[Array], inputs: Sequence[DeviceArray]) -> tuple[list[Array], list[DeviceArray]]:
         buffers = self._buffers
+        if self._kernels.bound_for is not self._token:
+            self._take_over_kernels()
         for term, array in zip(self._inputs, inputs):
             if buffers.get(term) is not array:
                 self._bind(term, array)
         for term, value in self._fresh:
             self._bind(term, self._driver.empty(value.shape, value.dtype.numpy))
-        for at, places in self._scalars:
-            argument = _argument(feeds[at])
-            for kernel, index in places:
-                kernel.set_arg(index, argument)
-        reads = [(np.empty(shape, dtype), buffers[term].buffer) for term, shape, dtype in self._fetches]
+        for at, places in self._fed_scalars:
+            scalar = _as_bytes(feeds[at])
+            for place in places:
+                self._kernels.set_scalar(place, scalar)
+        reads = [(np.empty(value.shape, value.dtype.numpy), buffers[term].buffer) for term, value in self._fetches]
         self._driver.run([(buffer, feeds[at]) for at, buffer in self._writes], self._launches, reads)
         outputs = [buffers[term] for term in self._outputs]
         for term, _ in self._fresh:

@@ -82,6 +82,7 @@ NUMBERS = FLOATS | INTEGERS
 ALL = NUMBERS | {bool_, string}
 
 _SPELLINGS: dict[Any, DType] = {dtype.name: dtype for dtype in ALL}
+_SPELLINGS |= {dtype.numpy: dtype for dtype in ALL}
 _SPELLINGS |= {"half": float16, "float": float32, "double": float64, "int": int32, float: float32, int: int32}
 
 
@@ -89,7 +90,7 @@ def as_dtype(value: Any) -> DType:
     """The DType that a name, a NumPy type or a Python type stands for. `float` and `int` are 32-bit."""
     if isinstance(value, DType):
         return value
-    if isinstance(value, str | type) and value in _SPELLINGS:
+    if isinstance(value, str | type | np.dtype) and value in _SPELLINGS:
         return _SPELLINGS[value]
     if isinstance(value, np.dtype | type):
         numpy = np.dtype(value)

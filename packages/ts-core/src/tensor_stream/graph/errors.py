@@ -4,7 +4,7 @@ from typing import Any
 
 
 class OpError(Exception):
-    """A run failed. `op` is the operation at fault, if there is one; the message names it and the line that built it."""
+    """A run failed. `op` is the operation at fault, if any; the message names it and the line that built it."""
 
     def __init__(self, node_def: Any, op: Any, message: str) -> None:
         super().__init__(message)

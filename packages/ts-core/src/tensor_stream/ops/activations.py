@@ -7,11 +7,11 @@ from ..graph import dtypes
 from ..graph.operation import Operation
 from ..graph.shapes import describe, merge
 from ..graph.tensor import Spec, Tensor
-from .arithmetic import EXP, MAXIMUM
+from .arithmetic import EXP, MAXIMUM, add
 from .definition import OpDef
 from .elementwise import unary
 from .logic import SELECT
-from .reductions import sum_to_shape_of
+from .reductions import reduce_sum, sum_to_shape_of
 from .rules import common_dtype, with_rank
 from .shapes import reshape
 from .sources import as_operands, convert_to_tensor
@@ -58,7 +58,7 @@ def bias_add(value: Any, bias: Any, data_format: str | None = None, name: str | 
         return BIAS_ADD.build(value, bias, name=name)
     if not data_format.startswith("NC"):
         raise ValueError(f"data_format must look like 'NHWC' or 'NCHW', not {data_format!r}")
-    return value + reshape(bias, [-1] + [1] * (len(value.shape) - 2))
+    return add(value, reshape(bias, [-1] + [1] * (len(value.shape) - 2)), name)
 
 
 @BIAS_ADD.shape_rule
@@ -73,4 +73,5 @@ def _(x: Spec, bias: Spec) -> Spec:
 
 @BIAS_ADD.gradient
 def _(op: Operation, grad: Tensor) -> list[Tensor]:
-    return [grad, sum_to_shape_of(op.inputs[1], grad)]
+    rank = grad.shape.ndims
+    return [grad, sum_to_shape_of(op.inputs[1], grad) if rank is None else reduce_sum(grad, range(rank - 1))]

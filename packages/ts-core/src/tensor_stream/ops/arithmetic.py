@@ -11,7 +11,7 @@ from ..graph.shapes import merge
 from ..graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor
 from .casts import cast
 from .definition import OpDef
-from .elementwise import binary, unary
+from .elementwise import UnaryFunction, binary, unary
 from .logic import NOT_EQUAL, select
 from .reductions import require
 from .rules import common_dtype
@@ -20,6 +20,10 @@ from .sources import as_operands
 from .values import Value
 
 _SIGNED = dtypes.FLOATS | dtypes.SIGNED
+
+# Used by gradients that stand above them.
+sign: UnaryFunction
+cos: UnaryFunction
 
 ADD, add = binary("AddV2", "add", "`x + y`.", lambda x, y, z, g: (g, g), default_name="Add")
 SUB, subtract = binary("Sub", "subtract", "`x - y`.", lambda x, y, z, g: (g, -g))

@@ -69,7 +69,7 @@ class OpDef:
         return rule
 
     def decomposition(self, rule: Rule) -> Rule:
-        """`rule(*values, **attrs)` computes the outputs from simpler ops, for evaluators with no kernel for this one."""
+        """`rule(*values, **attrs)` computes the outputs from simpler ops, for evaluators that lack this one."""
         self._decomposition = rule
         return rule
 
@@ -132,4 +132,4 @@ def as_attribute(array: Array) -> Any:
 def _static_attribute(tensor: Tensor) -> Any:
     if tensor._static_value is not None:
         return as_attribute(tensor._static_value)
-    return as_attribute(np.full(tensor.shape.as_list(), None)) if tensor.shape.is_fully_defined() else None
+    return as_attribute(np.full(list(map(int, tensor.shape)), None)) if tensor.shape.is_fully_defined() else None

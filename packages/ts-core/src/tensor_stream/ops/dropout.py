@@ -33,7 +33,7 @@ def dropout(
         if isinstance(rate, Real) and not 0 <= float(rate) < 1:
             raise ValueError(f"dropout's rate (1 - keep_prob) must be in [0, 1), but is {rate}")
         if isinstance(rate, Real) and rate == 0:
-            return x
+            return convert_to_tensor(x)
         rate = convert_to_tensor(rate, x.dtype)
         if not rate.shape.is_compatible_with(()):
             raise ValueError(f"dropout's rate must be a scalar, but has shape {rate.shape}")

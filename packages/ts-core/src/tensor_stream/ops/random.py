@@ -31,7 +31,7 @@ def set_random_seed(seed: int | None) -> None:
     get_default_graph().seed = seed
 
 
-def seed_attributes(seed: int | None) -> dict[str, int]:
+def seed_attributes(seed: int | None) -> dict[str, Any]:
     """A new random op's key, from the graph's seed and its own. Two zeros mean that it has no seed."""
     graph = get_default_graph()
     if graph.seed is None and seed is None:

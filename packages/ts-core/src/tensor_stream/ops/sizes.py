@@ -5,10 +5,14 @@ from collections.abc import Callable
 from typing import Any, Self
 
 
-def _carried(function: Callable[[int, int], int], reflected: bool = False) -> Callable[["OpenSize", Any], Any]:
+def _carried(
+    function: Callable[[int, int], int], neutral: int, reflected: bool = False
+) -> Callable[["OpenSize", Any], Any]:
     def method(self: "OpenSize", other: Any) -> Any:
         if not isinstance(other, int):
             return NotImplemented
+        if type(other) is int and other == neutral and not reflected:
+            return self
         a, b = (other, self) if reflected else (self, other)
         return OpenSize(function(int(a), int(b)), function(nominal(a), nominal(b)))
 
@@ -33,11 +37,11 @@ class OpenSize(int):
     def __neg__(self) -> "OpenSize":
         return OpenSize(-int(self), -self.nominal)
 
-    __add__ = __radd__ = _carried(operator.add)
-    __mul__ = __rmul__ = _carried(operator.mul)
-    __sub__, __rsub__ = _carried(operator.sub), _carried(operator.sub, reflected=True)
-    __floordiv__ = _carried(lambda a, b: a // (b or 1))
-    __rfloordiv__ = _carried(lambda a, b: a // (b or 1), reflected=True)
+    __add__ = __radd__ = _carried(operator.add, 0)
+    __mul__ = __rmul__ = _carried(operator.mul, 1)
+    __sub__, __rsub__ = _carried(operator.sub, 0), _carried(operator.sub, 0, reflected=True)
+    __floordiv__ = _carried(lambda a, b: a // (b or 1), 1)
+    __rfloordiv__ = _carried(lambda a, b: a // (b or 1), 1, reflected=True)
 
 
 def nominal(size: int) -> int:

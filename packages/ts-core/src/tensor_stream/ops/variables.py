@@ -54,7 +54,7 @@ class Variable(TensorLike):
         return self._reference
 
     def _read(self) -> Tensor:
-        with self.graph.name_scope(f"{self.op.name}/"):
+        with self.graph.name_scope(f"{self.op.name}/"), self.graph.device(self.device or None):
             return IDENTITY.build(self._reference, name="read")
 
     def read_value(self) -> Tensor:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 @dataclass(frozen=True)
 class Sweep:
-    """How a filter moves along one axis. Tap `t` of output `o` reads the input at `o * stride + t * dilation - before`."""
+    """How a filter moves along one axis. Tap `t` of output `o` reads at `o * stride + t * dilation - before`."""
 
     size: int
     taps: int

@@ -52,14 +52,16 @@ class Builder:
         self.draws: dict[Value, Draw] = {}
         self.decided: dict[Value, Array] = {}
         self._shared: dict[Any, Any] = {}
-        self._decomposing_on: Device | None = None
+        self._device: Device | None = None  # chosen at the operation's first node, for all of them
+
+    def begin(self, origin: Operation, pinned: Device | None) -> None:
+        self.origin, self.pinned, self._device = origin, pinned, None
 
     def fork(self) -> Self:
         """A copy for the next stage. Effects and checks are left behind, as they have run."""
         fork = copy(self)
-        fork.nodes, fork.draws, fork.decided, fork._shared = map(
-            dict, (self.nodes, self.draws, self.decided, self._shared)
-        )
+        fork.nodes, fork.draws = self.nodes.copy(), self.draws.copy()
+        fork.decided, fork._shared = self.decided.copy(), self._shared.copy()
         fork.effects, fork.checks = [], []
         return fork
 
@@ -86,7 +88,8 @@ class Builder:
 
     def _place(self, definition: OpDef, node: Node) -> tuple[Value, ...]:
         fallback = None
-        for device in self.placer.candidates(self._decomposing_on or self.placer.choose(node, self.pinned)):
+        self._device = self._device or self.placer.choose(node, self.pinned)
+        for device in self.placer.candidates(self._device):
             problem = why_not(device, node)
             if not problem and (kernel := self.placer.registry.kernel(device, node)):
                 self.nodes[node] = Placed(len(self.nodes), device, kernel, fallback)
@@ -96,11 +99,11 @@ class Builder:
                 return node.outputs
             if not problem and definition._decomposition:
                 first = len(self.nodes)
-                outer, self._decomposing_on = self._decomposing_on, device
+                chosen, self._device = self._device, device
                 try:
                     outputs = _as_tuple(definition._decomposition(*node.inputs, **node.attrs))
                 finally:
-                    self._decomposing_on = outer
+                    self._device = chosen
                 if fallback and len(self.nodes) > first:
                     last = next(reversed(self.nodes))
                     self.nodes[last] = self.nodes[last]._replace(fallback=fallback)

@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from copy import copy
 from typing import Any, Self
 
-import numpy as np
-
 from ..backend import Array, Device, Node, OpenSize, Value, errors
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
@@ -73,7 +71,7 @@ class Lowering:
         with self._planning():
             for variable, slot in self.slots.items():
                 if slot.was_written:
-                    self.builder.origin, self.builder.pinned = variable, slot.home
+                    self.builder.begin(variable, slot.home)
                     # A device may update the variable in place before the host learns that a check failed.
                     for check in self.builder.checks if slot.was_read else ():
                         slot.value = SELECT(check.condition, slot.value, slot.stored)
@@ -100,12 +98,13 @@ class Lowering:
         definition, builder = DEFINITIONS[op.type], self.builder
         if definition is VARIABLE:
             return
-        builder.origin, builder.pinned = op, builder.placer.pinned(op)
+        pinned = builder.placer.pinned(op)
         slots = [self._slot(tensor) for tensor in op.inputs[: definition.variables]]
-        if slots:
-            builder.pinned = slots[0].home
+        builder.begin(op, slots[0].home if slots else pinned)
         data, deciding = definition._split(op.inputs[definition.variables :])
-        attrs = {**op._attrs, **{name: self._attribute(tensor) for name, tensor in deciding.items()}}
+        attrs = dict(op._attrs)
+        for name, tensor in deciding.items():
+            attrs[name] = self._attribute(tensor)
         inputs: tuple[Any, ...] = (*slots, *map(self._value_of, data))
         for tensor, value in zip(op.outputs, builder.emit(op.type, inputs, attrs)):
             self.values.setdefault(tensor, value)  # a feed has the last word
@@ -117,7 +116,7 @@ class Lowering:
         array, static = self.builder.known(self._value_of(tensor)), tensor._static_value
         if array.ndim > 1 or array.dtype.kind != "i":
             return as_attribute(array)
-        fixed = None if static is None or static.shape != array.shape else tuple(np.ravel(static))
+        fixed = None if static is None or static.shape != array.shape else static.ravel().tolist()
         sizes = _opened(tuple(array.ravel().tolist()), fixed)
         return sizes if array.ndim else sizes[0]
 
@@ -126,12 +125,13 @@ class Lowering:
         if variable not in self.slots:
             stored = Value(reference.dtype, variable.get_attr("shape"))
             node = Node(variable.type, (), variable._attrs, (stored,), variable)
-            chosen = placer.choose(node, placer.pinned(variable))
-            home = next((device for device in placer.candidates(chosen) if not why_not(device, node)), chosen)
+            home = placer.choose(node, placer.pinned(variable))
+            if why_not(home, node):
+                home = next((device for device in placer.candidates(home) if not why_not(device, node)), home)
             self.slots[variable] = Slot(stored, self.values.get(reference, stored), home)
         return self.slots[variable]
 
 
-def _opened(sizes: tuple[int, ...], static: tuple[int | None, ...] | None) -> tuple[int, ...]:
+def _opened(sizes: tuple[int, ...], static: Sequence[int | None] | None) -> tuple[int, ...]:
     """Mark the sizes that the graph did not know."""
     return tuple(OpenSize(size) if static is None or static[at] is None else size for at, size in enumerate(sizes))

@@ -13,6 +13,7 @@ class Placer:
 
     def __init__(self, registry: Registry, preferred: Device, soft: bool) -> None:
         self.registry, self.preferred, self._soft = registry, preferred, soft
+        self._hook = registry.manager.hook.ts_place
         self._named: dict[str, Device | None] = {"": None}
 
     def pinned(self, op: Operation) -> Device | None:
@@ -27,7 +28,7 @@ class Placer:
         return self._named[op.device]
 
     def choose(self, node: Node, pinned: Device | None) -> Device:
-        device: Device = self.registry.manager.hook.ts_place(node=node, pinned=pinned, preferred=self.preferred)
+        device: Device = self._hook(node=node, pinned=pinned, preferred=self.preferred)
         return device
 
     def candidates(self, first: Device) -> Iterator[Device]:

@@ -22,11 +22,13 @@ class Explanation:
 
     placement: each operation's device. Feeds, constants and what planning has already computed run nowhere, and are
         left out. An operation that runs partly on a fallback device is listed with that device.
+    devices: a description of each of those devices, by name.
     launches: the kernels that the run starts.
     transfers: the arrays that it copies between the host and a device.
     """
 
     placement: dict[str, str]
+    devices: dict[str, str]
     launches: int
     transfers: int
     _rows: list[_Row]
@@ -66,7 +68,8 @@ def explain(first: Executable, feeds: list[Array], store: Store) -> Explanation:
     waiting = last.lowering.builder.origin.name if last.decider else None
     caveat = f", up to '{waiting}', whose shape is only known by running" if waiting else ""
     launches = sum(program.launches for program in programs)
-    return Explanation({row.operation: row.device for row in ordered}, launches, transfers, ordered, caveat)
+    devices = {placed.device.name: placed.device.description for placed in nodes.values()}
+    return Explanation({row.operation: row.device for row in ordered}, devices, launches, transfers, ordered, caveat)
 
 
 def _foreseeable(first: Executable, fed: dict[Value, Array]) -> list[Executable]:

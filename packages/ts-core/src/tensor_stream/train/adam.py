@@ -4,12 +4,25 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..graph.graph import Graph, get_default_graph
-from ..graph.tensor import Tensor
+from ..graph.tensor import Spec, Tensor
 from ..ops.arithmetic import SQRT
+from ..ops.definition import OpDef
 from ..ops.sources import convert_to_tensor
-from ..ops.values import Value, VariableSlot
+from ..ops.values import Value, VariableSlot, planner
 from ..ops.variables import Variable, reference_to
 from .optimizer import Optimizer, update_op
+
+# The new variable and slots. It is one op so that a compiler can take it whole, which makes planning much cheaper.
+_ADAM_STEP = OpDef("AdamStep", lambda variable, *_: [Spec(variable.dtype, variable.shape)] * 3)
+
+
+@_ADAM_STEP.decomposition
+def _(
+    variable: Value, mean: Value, square: Value, grad: Value, step: Value, pace1: Value, pace2: Value, epsilon: Value
+) -> list[Value]:
+    mean += (grad - mean) * pace1
+    square += (grad * grad - square) * pace2
+    return [variable - mean * step / (SQRT(square) + epsilon), mean, square]
 
 
 @update_op("ApplyAdam", variables=3)
@@ -26,9 +39,8 @@ def _adam(
     grad: Value,
 ) -> None:
     step = rate * SQRT(1 - beta2_power) / (1 - beta1_power)
-    mean.value += (grad - mean.value) * (1 - beta1)
-    mean_square.value += (grad * grad - mean_square.value) * (1 - beta2)
-    variable.value -= mean.value * step / (SQRT(mean_square.value) + epsilon)
+    inputs = (variable.value, mean.value, mean_square.value, grad, step, 1 - beta1, 1 - beta2, epsilon)
+    variable.value, mean.value, mean_square.value = planner().emit(_ADAM_STEP.type, inputs, {})
 
 
 class AdamOptimizer(Optimizer):

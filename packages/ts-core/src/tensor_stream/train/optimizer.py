@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from ..autodiff import gradients
 from ..graph import dtypes
+from ..graph.dtypes import DType
 from ..graph.graph import GraphKeys
 from ..graph.operation import Operation
 from ..graph.shapes import merge
@@ -105,12 +106,13 @@ class Optimizer(ABC):
             self._create_state(variables)
             with graph.name_scope(name or self._name) as scope:
                 # Everything is read before anything is written.
-                settings = self._settings()
+                dtypes_used = dict.fromkeys(variable.dtype for variable in variables)
+                settings = {dtype: [_scalar(s, dtype) for s in self._hyperparameters()] for dtype in dtypes_used}
                 grads = [convert_to_tensor(grad) for grad, _ in pairs]
                 steps: list[Any] = []
                 for grad, variable in zip(grads, variables):
                     with graph.name_scope(f"update_{variable.op.name}"):
-                        steps.append(self._update(variable, grad, *(_scalar(s, variable) for s in settings)))
+                        steps.append(self._update(variable, grad, *settings[variable.dtype]))
                 steps += self._finish()
                 if global_step is not None:
                     steps.append(assign_add(global_step, 1))
@@ -146,10 +148,6 @@ class Optimizer(ABC):
     def _hyperparameters(self) -> Sequence[Any]:
         """Numbers, tensors, variables or functions that give one. `_update` gets them as tensors."""
 
-    def _settings(self) -> list[Any]:
-        given = (setting() if callable(setting) else setting for setting in self._hyperparameters())
-        return [setting._read() if isinstance(setting, TensorLike) else setting for setting in given]
-
     @abstractmethod
     def _update(self, variable: Variable, grad: Tensor, *settings: Tensor) -> Tensor:
         """The op that updates one variable."""
@@ -159,5 +157,6 @@ class Optimizer(ABC):
         return []
 
 
-def _scalar(setting: Any, variable: Variable) -> Tensor:
-    return cast(setting, variable.dtype) if isinstance(setting, Tensor) else constant(setting, variable.dtype)
+def _scalar(setting: Any, dtype: DType) -> Tensor:
+    setting = setting() if callable(setting) else setting
+    return cast(setting, dtype) if isinstance(setting, TensorLike) else constant(setting, dtype)

@@ -2,9 +2,9 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Mapping
 from importlib.resources import files
-from string import Template
 from typing import TypeAlias
 
 from tensor_stream.backend import Array, Value, nominal
@@ -43,6 +43,8 @@ class Function:
     def pointer(self, term: Term) -> str:
         """The memory that holds a term."""
         term = self._homes.get(term, term)
+        if term in self._names:
+            return self._names[term]
         c_type = f"global {'' if term in self._written else 'const '}{memory_type(term.dtype)} *restrict"
         return self._parameter(term, c_type, term)
 
@@ -59,24 +61,17 @@ class Function:
         """A parameter of its own, for a number that should not cause a new build when it changes."""
         return self._parameter(object(), "int", int(value))
 
-    def add_support(self, code: str, c_type: str, width: int = 1) -> None:
-        self.support[_specialised(code, c_type, width)] = None
-
 
 @functools.cache
-def _specialised(code: str, c_type: str, width: int) -> str:
-    return Template(code).substitute(T=c_type, width=width if width > 1 else "")
-
-
-@functools.cache
-def _template(name: str) -> Template:
-    """Without its comments, which would only lengthen every program."""
+def _template(name: str) -> str:
+    """A template's `$fields` as a format string, which is faster to fill. Comments would only lengthen each program."""
     lines = (files(__package__) / "templates" / f"{name}.cl").read_text().splitlines()
-    return Template("\n".join(line for line in lines if line.strip() and not line.lstrip().startswith("//")))
+    code = "\n".join(line for line in lines if line.strip() and not line.lstrip().startswith("//"))
+    return re.sub(r"\$(?:{{(\w+)}}|(\w+))", r"{\1\2}", code.replace("{", "{{").replace("}", "}}"))
 
 
 def fill(template: str, **fields: object) -> str:
-    return _template(template).substitute(fields)
+    return _template(template).format_map(fields)
 
 
 def block(head: str, body: str) -> str:

@@ -48,7 +48,7 @@ class Schedule(ABC):
 
     @abstractmethod
     def dispatch(self, calls: Sequence[tuple[str, str]]) -> str:
-        """The body of a kernel that runs several tasks. Each is (its count of tiles, a call with `{}` for the tiles)."""
+        """The body of a kernel that runs several tasks. Each is its count of tiles, and a call with `{}` for them."""
 
     @abstractmethod
     def groups(self, functions: Sequence[Function]) -> int:

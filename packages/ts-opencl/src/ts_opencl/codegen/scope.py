@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Sequence
+from string import Template
 from typing import NamedTuple
 
 from tensor_stream.backend import DType, dtypes
@@ -13,6 +15,7 @@ from ..terms import Lookup, Map, Position, Scalar, Term
 from .function import Function
 from .type_names import mask_type, register_type, suffix
 
+_MOST_OPERANDS = 16
 _TO_HALF = """
 $T to_half_$T($T x) {
     ushort$width bits;
@@ -66,40 +69,29 @@ class Scope:
 
     def value(self, term: Term) -> str:
         """The name of a variable that holds the term."""
-        if term not in self.names:
-            self.names[term] = self.let(self.type(term.dtype), self._expression(term))
-        return self.names[term]
+        name = self.names.get(term)
+        if name is None:
+            name = self.names[term] = self.let(register_type(term.dtype, self.width), self._expression(term))
+        return name
 
     def _expression(self, term: Term) -> str:
-        function = self.function
-        spreads_result = isinstance(term, View) and term.source in function.task.members
-        if self.outer is not None and (term.size != self.term_size or spreads_result):
-            wanted = term.operands[0] if spreads_result and term.size == self.term_size else term
-            return f"({self.type(term.dtype)})({self.outer.value(wanted)})"
-        if not function.fusion.computes(function.task, term):
+        function, members = self.function, self.function.task.members
+        if self.outer is not None and term.size != self.term_size:
+            return self.outer.value(term)
+        if isinstance(term, Position) or not function.fusion.computes(function.task, term):
             return self.load(term, self.position)
         if isinstance(term, Map):
-            return self.apply(term.formula, term.dtype, term.operands, term.support)
+            formula, support = _specialised(term.formula, term.support, term.dtype, term.operands[0].dtype, self.width)
+            function.support |= support
+            return formula.format(*map(self.value, term.operands))
         if isinstance(term, Scalar):
             return function.scalar(term)
-        if isinstance(term, Position):
-            return self.load(term, self.position)
+        if self.outer is not None and isinstance(term, View) and term.source in members:  # a reduction's result, spread
+            return self.outer.value(term.source)
         assert isinstance(term, Lookup)
         if self._row_length > 1 and divides(self._row_length, term.run):
             return term.vector(self)
         return self.gather(term.dtype, [term.element(self, f"{self.position} + {lane}") for lane in range(self.lanes)])
-
-    def apply(self, formula: str, dtype: DType, operands: Sequence[Term], support: str) -> str:
-        names, c_type = [self.value(operand) for operand in operands], self.type(dtype)
-        types = {"T": c_type, "X": self.type(operands[0].dtype), "I": mask_type(dtype, self.width)}
-        expression = formula.format(*names, **dict(zip("xyz", names)), **types)
-        if support:
-            self.function.add_support(support, c_type)
-        if dtype is dtypes.float16:
-            self.function.add_support(_TO_HALF, c_type, self.width)
-            return f"to_half_{c_type}({expression})"
-        # Between vectors, true is -1.
-        return f"convert_{c_type}({expression}) & (uchar)1" if dtype.is_bool else expression
 
     def element(self, term: Term, address: str) -> str:
         """One element of a term in memory."""
@@ -120,27 +112,27 @@ class Scope:
         """The lanes of a term in memory, from `start` and `step` apart."""
         if self.width == 1 or step == 0:
             return f"({self.type(term.dtype)})({self.element(term, start)})"
-        if step == 1 and self.lanes == self.width and not isinstance(term, Position):
-            half = "_half" * (term.dtype is dtypes.float16)
-            return f"vload{half}{self.width}(0, {self.function.pointer(term)} + ({start}))"
-        first = self.let("int", start)
-        return self.gather(
-            term.dtype, [self.element(term, f"{first} + {n} * {self.size(step)}") for n in range(self.lanes)]
-        )
+        # PoCL's vector loads and stores of half crash unless they are aligned.
+        if (
+            step == 1
+            and self.lanes == self.width
+            and not isinstance(term, Position)
+            and term.dtype is not dtypes.float16
+        ):
+            return f"vload{self.width}(0, {self.function.pointer(term)} + ({start}))"
+        lane = self.element(term, f"{self.let('int', start)} + {{}} * {self.size(step)}")
+        return self.gather(term.dtype, list(map(lane.format, range(self.lanes))))
 
     def stores(self, terms: Iterable[Term]) -> str:
         """Statements that store terms. They must follow this scope's own, since a store may overwrite what is read."""
         statements = []
         for term, name in [(term, self.value(term)) for term in terms]:
-            for first, count in _pieces(self.lanes):
+            is_half, pointer = term.dtype is dtypes.float16, self.function.pointer(term)
+            for first, count in [(lane, 1) for lane in range(self.lanes)] if is_half else _pieces(self.lanes):
                 part = name if count == self.width else f"{name}.s{'0123456789abcdef'[first : first + count]}"
-                pointer = f"{self.function.pointer(term)} + ({self.position} + {first})"
-                if term.dtype is dtypes.float16:
-                    statements.append(f"vstore_half{suffix(count)}({part}, 0, {pointer});")
-                else:
-                    statements.append(
-                        f"vstore{count}({part}, 0, {pointer});" if count > 1 else f"*({pointer}) = {part};"
-                    )
+                address = f"{pointer} + ({self.position} + {first})"
+                store = "vstore_half" if is_half else f"vstore{count}" if count > 1 else None
+                statements.append(f"{store}({part}, 0, {address});" if store else f"*({address}) = {part};")
         return "\n".join(statements)
 
     def finished(self, terms: Iterable[Term]) -> str:
@@ -149,6 +141,21 @@ class Scope:
         return f"{self}\n{stores}"
 
 
+@functools.cache
+def _specialised(formula: str, support: str, dtype: DType, first: DType, width: int) -> tuple[str, dict[str, None]]:
+    """A formula for these types, with only its operands left to fill in, and the functions that it calls."""
+    c_type = register_type(dtype, width)
+    slots = [f"{{{index}}}" for index in range(_MOST_OPERANDS)]
+    types = {"T": c_type, "X": register_type(first, width), "I": mask_type(dtype, width)}
+    formula, functions = formula.format(*slots, **dict(zip("xyz", slots)), **types), [support]
+    if dtype is dtypes.float16:
+        formula, functions = f"to_half_{c_type}({formula})", [support, _TO_HALF]
+    elif dtype.is_bool:  # between vectors, true is -1
+        formula = f"convert_{c_type}({formula}) & (uchar)1"
+    return formula, {Template(code).substitute(T=c_type, width=suffix(width)): None for code in functions if code}
+
+
+@functools.cache
 def _pieces(lanes: int) -> list[tuple[int, int]]:
     """Lanes as (first, count), in the widths that OpenCL has."""
     return [(lanes & -2 * count, count) for count in (16, 8, 4, 2, 1) if lanes & count]

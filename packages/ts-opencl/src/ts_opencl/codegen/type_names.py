@@ -1,5 +1,7 @@
 """OpenCL C's names for dtypes. float16 is held as float, and rounded after each operation."""
 
+import functools
+
 from tensor_stream.backend import DType, dtypes
 
 _SIGNED = {1: "char", 2: "short", 4: "int", 8: "long"}
@@ -12,6 +14,7 @@ def suffix(width: int) -> str:
     return "" if width == 1 else str(width)
 
 
+@functools.cache
 def register_type(dtype: DType, width: int = 1) -> str:
     return _IN_REGISTERS[dtype] + suffix(width)
 

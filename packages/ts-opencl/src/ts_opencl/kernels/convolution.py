@@ -32,7 +32,7 @@ def _padded(lowering: Lowering, images: Value, rows: tuple[int, int], columns: t
 def _patches(
     lowering: Lowering, images: Value, window: Window, pixel: str, tap: str
 ) -> tuple[Term, str, str, str, Window]:
-    """The matrix [output pixel, (tap, channel)]: its source, the two halves of an address, and where it is not padding."""
+    """The matrix [output pixel, (tap, channel)]: its source, both halves of an address, and where it exists."""
     y = f"(int)((uint){pixel} / {{x_outputs}} % {{y_outputs}}) * {{y_stride}} - {{y_before}}"
     x = f"(int)((uint){pixel} % {{x_outputs}}) * {{x_stride}} - {{x_before}}"
     image = f"(int)((uint){pixel} / ({{y_outputs}} * {{x_outputs}}))"

@@ -36,6 +36,17 @@ def converted(term: Term, dtype: DType) -> Term:
     return Map(dtype, "{x} != ({X})0" if dtype.is_bool else "convert_{T}({x})", [term])
 
 
+def _adam_step(lowering: Lowering, node: Node) -> list[Term]:
+    variable, mean, square, grad, step, pace1, pace2, epsilon = (lowering[value] for value in node.inputs)
+    mean = Map(node.dtype, "{x} + ({y} - {x}) * {z}", [mean, grad, pace1])
+    square = Map(node.dtype, "{x} + ({y} * {y} - {x}) * {z}", [square, grad, pace2])
+    return [
+        Map(node.dtype, "{0} - {1} * {2} / (sqrt({3}) + {4})", [variable, mean, step, square, epsilon]),
+        mean,
+        square,
+    ]
+
+
 # Core refuses a run that divides by zero. The kernel still runs, and must not trap.
 _FLOOR_DIV = """
 $T floor_div_$T($T x, $T y) {
@@ -67,7 +78,10 @@ KERNELS = [
     elementwise("Sqrt", "sqrt({x})"),
     elementwise("Sin", "sin({x})"),
     elementwise("Cos", "cos({x})"),
-    elementwise("Tanh", "tanh({x})"),
+    elementwise("Tanh", "tanh({x})", {dtypes.float64}),
+    elementwise(
+        "Tanh", "fabs({x}) > 9.1f ? sign({x}) : tanh({x})", FLOATS - {dtypes.float64}
+    ),  # PoCL's never reaches 1
     elementwise("AddV2", "{x} + {y}"),
     elementwise("Sub", "{x} - {y}"),
     elementwise("Mul", "{x} * {y}"),
@@ -89,7 +103,8 @@ KERNELS = [
     elementwise("LogicalOr", "{x} | {y}"),
     elementwise("LogicalNot", "{x} == ({X})0"),
     elementwise("SelectV2", "convert_{I}({x}) != ({I})0 ? {y} : {z}"),
-    # Composites. Taken apart, the half that depends on the activation alone would be computed early and stored.
+    Kernel("opencl", "AdamStep", _adam_step),
+    # Taken apart, the half of these that needs only the activation would be computed early and stored.
     elementwise("ReluGrad", "{y} > ({T})0 ? {x} : ({T})0"),
     elementwise("TanhGrad", "{y} * (({T})1 - {x} * {x})"),
     elementwise("SigmoidGrad", "{y} * {x} * (({T})1 - {x})"),

@@ -9,13 +9,13 @@ from ..terms import Map, Position, Scalar, Term
 
 _PHILOX = """
 $T philox_$T($T position, $T c, $T d, $T first, $T second) {
-    const $T left = ($T)0xD2511F53u, right = ($T)0xCD9E8D57u, word = position & 3u;
+    const $T left = ($T)0xD2511F53u, right = ($T)0xCD9E8D57u;
     $T a = position >> 2, b = ($T)0;
     for (int round = 0; round < 10; round++, first += 0x9E3779B9u, second += 0xBB67AE85u) {
         const $T next_a = mul_hi(c, right) ^ b ^ first, next_c = mul_hi(a, left) ^ d ^ second;
         b = c * right, d = a * left, a = next_a, c = next_c;
     }
-    return word == 0u ? a : word == 1u ? b : word == 2u ? c : d;
+    return (position & 2u) == 0u ? ((position & 1u) == 0u ? a : b) : ((position & 1u) == 0u ? c : d);
 }"""
 
 
