@@ -1,0 +1,43 @@
+"""The training step as a TensorFlow 1 program. TensorFlow and TensorStream run the very same one."""
+
+import math
+from typing import Any
+
+from workloads import CLASSES, LEARNING_RATE, Step, Workload
+
+
+def build(tf: Any, workload: Workload) -> tuple[Any, Any, list[Any]]:
+    """The placeholders for images and labels, and the fetches of a step."""
+    x = images = tf.placeholder(tf.float32, [None, *workload.input_shape])
+    labels = tf.placeholder(tf.float32, [None, CLASSES])
+    for number, (weights, bias, stride) in enumerate(workload.layers()):
+        x = tf.nn.relu(x) if number else x
+        if stride:
+            x = tf.nn.conv2d(x, tf.Variable(weights), [1, stride, stride, 1], "SAME")
+        else:
+            flat = tf.reshape(x, [-1, math.prod(x.shape.as_list()[1:])]) if x.shape.ndims > 2 else x
+            x = tf.matmul(flat, tf.Variable(weights))
+        x = tf.nn.bias_add(x, tf.Variable(bias))
+    loss = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits_v2(labels=labels, logits=x))
+    return images, labels, [loss, tf.train.AdamOptimizer(LEARNING_RATE).minimize(loss)]
+
+
+def _step(tf: Any, workload: Workload, **options: str) -> Step:
+    images, labels, fetches = build(tf, workload)
+    session = tf.Session(**options)
+    session.run(tf.global_variables_initializer())
+    return lambda x, y: float(session.run(fetches, {images: x, labels: y})[0])
+
+
+def tensor_stream(workload: Workload, evaluator: str) -> tuple[Step, str]:
+    import tensor_stream as tf
+
+    return _step(tf, workload, evaluator=evaluator), tf.__version__
+
+
+def tensorflow(workload: Workload) -> tuple[Step, str]:
+    import tensorflow.compat.v1 as tf
+
+    tf.disable_v2_behavior()
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    return _step(tf, workload), tf.__version__
