@@ -1,0 +1,128 @@
+import importlib_metadata
+import numpy as np
+import pytest
+
+import tensor_stream as tf
+import ts_reference
+from support import assert_close, normal
+from tensor_stream import backend
+from tensor_stream.plugins import registry
+from ts_reference.kernels import KERNELS
+
+
+@pytest.fixture
+def plugins(monkeypatch):
+    """A registry that starts empty, for the sessions of one test."""
+    fresh = registry.Registry()
+    monkeypatch.setattr("tensor_stream.runtime.session.installed", lambda: fresh)
+    return fresh
+
+
+class Boxes(backend.Evaluator):
+    """Keeps each array in a list, so that a value which misses a transfer breaks."""
+
+    name, api_version = "boxes", 1
+
+    def __init__(self, *op_types):
+        self.op_types, self.calls = op_types, []
+
+    def devices(self):
+        return [backend.Device(self, 0, "gpu", "a box", speed=5)]
+
+    def to_device(self, array, device):
+        return [array.copy()]
+
+    def to_host(self, array, device):
+        return np.array(array[0])
+
+    def _boxed(self, op_type):
+        def kernel(*boxes, **attrs):
+            self.calls.append(op_type)
+            return [KERNELS[op_type](*(content for (content,) in boxes), **attrs)]
+
+        return kernel
+
+    @backend.hookimpl
+    def ts_evaluators(self):
+        return [self]
+
+    @backend.hookimpl
+    def ts_kernels(self):
+        return [backend.Kernel(self.name, op_type, self._boxed(op_type)) for op_type in self.op_types]
+
+
+def test_core_alone_says_what_to_install(plugins):
+    with pytest.raises(tf.errors.NotFoundError, match="install ts-reference"):
+        tf.Session().run(tf.constant(1) + 1)
+
+
+def test_an_unknown_evaluator_lists_those_present():
+    with pytest.raises(tf.errors.NotFoundError, match="no evaluator 'cuda'; installed: opencl, reference"):
+        tf.Session(evaluator="cuda")
+
+
+def test_a_broken_plugin_does_not_stop_the_others(monkeypatch):
+    entries = [("broken", "no_such_module"), ("reference", "ts_reference")]
+    found = [importlib_metadata.EntryPoint(*entry, group="tensor_stream") for entry in entries]
+    monkeypatch.setattr(importlib_metadata, "entry_points", lambda group: found)
+    with pytest.warns(UserWarning, match="the plugin 'broken' is ignored"):
+        assert list(registry._load.__wrapped__().evaluators) == ["reference"]
+
+
+def test_a_plugin_for_another_api_is_refused(plugins):
+    boxes = Boxes()
+    boxes.api_version = 99
+    with pytest.raises(ValueError, match="written for API 99"):
+        plugins.register(boxes, "boxes")
+    assert not plugins.evaluators
+
+
+def test_what_a_device_lacks_falls_back_to_the_host(plugins):
+    boxes = Boxes("Mul", "AddV2")
+    plugins.register(ts_reference, "reference")
+    plugins.register(boxes, "boxes")
+    x = tf.placeholder(tf.float32, [3])
+    y = tf.exp(tf.square(x)) + x
+    session, feeds = tf.Session(evaluator="boxes"), {x: normal(3)}
+    explanation = session.explain(y, feeds)
+    assert explanation.placement == {"Square": "/ts:boxes:0", "Exp": "/ts:reference:0", "add": "/ts:boxes:0"}
+    assert "/ts:boxes:0 has no Exp for float32" in str(explanation)
+    assert boxes.calls == []
+    assert_close(session.run(y, feeds), np.exp(normal(3) ** 2) + normal(3))
+    assert boxes.calls == ["Mul", "AddV2"]
+
+
+@pytest.mark.parametrize("with_host", [True, False])
+def test_primitives_are_enough_to_train_a_convolution(plugins, with_host):
+    boxes = Boxes(*(op_type for op_type in KERNELS if not op_type.startswith("Conv")))
+    plugins.register(boxes, "boxes")
+    if with_host:
+        plugins.register(ts_reference, "reference")
+    images, filter = tf.Variable(normal(2, 5, 6, 2)), tf.Variable(normal(3, 2, 2, 3))
+    loss = tf.reduce_mean(tf.square(tf.nn.conv2d(images, filter, [2, 1], "SAME", dilations=[1, 2])))
+    fetches = [tf.train.AdamOptimizer(0.1).minimize(loss), images, filter]
+
+    def trained(evaluator):
+        with tf.Session(evaluator=evaluator) as session:
+            session.run(tf.global_variables_initializer())
+            return [session.run(fetches) for _ in range(3)][-1][1:]
+
+    got = trained("boxes")
+    assert {"MatMul", "Crop", "Embed"} <= set(boxes.calls)
+    if not with_host:
+        plugins.register(ts_reference, "reference")
+    for one, other in zip(got, trained("reference")):
+        assert_close(one, other)
+
+
+def test_a_plugin_can_place_nodes(plugins):
+    class ProductsInBoxes:
+        @backend.hookimpl
+        def ts_place(self, node):
+            return plugins.devices_of("boxes")[0] if node.type == "Mul" else None
+
+    for name, plugin in {"reference": ts_reference, "boxes": Boxes("Mul"), "placer": ProductsInBoxes()}.items():
+        plugins.register(plugin, name)
+    x = tf.placeholder(tf.float32, [])
+    placement = tf.Session(evaluator="reference").explain(x * x + x, {x: 1}).placement
+    assert placement == {"mul": "/ts:boxes:0", "add": "/ts:reference:0"}

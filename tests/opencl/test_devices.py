@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+import tensor_stream as tf
+from support import assert_close, normal
+
+
+def test_listing():
+    assert tf.list_local_devices()[:2] == ["/ts:reference:0", "/ts:opencl:0"]
+
+
+@pytest.mark.parametrize("name", ["/ts:opencl:0", "/job:localhost/ts:opencl:0", "/device:TS:opencl:0"])
+def test_pinning_overrides_the_evaluator(reference, name):
+    x = reference.feed(normal(3))
+    with tf.device(name):
+        y = x * 2
+    assert reference.explain(y + 1, reference.feeds).placement == {"mul": "/ts:opencl:0", "add": "/ts:reference:0"}
+    assert_close(reference.run(y + 1), normal(3) * 2 + 1)
+
+
+@pytest.mark.parametrize("name", ["/cpu:0", "/device:CPU:0", "/job:localhost/replica:0/task:0/cpu:0", "/ts:opencl:0:0"])
+def test_other_spellings(reference, name):
+    with tf.device(name):
+        y = reference.feed(normal(3)) * 2
+    assert reference.explain(y, reference.feeds).placement["mul"] in tf.list_local_devices()
+
+
+def test_a_missing_device_lists_those_present():
+    with tf.device("/gpu:7"):
+        y = tf.constant([1.0, 2.0]) * 2
+    with pytest.raises(
+        tf.errors.InvalidArgumentError, match=r"no device '/gpu:7'; there are /ts:reference:0.*/ts:opencl"
+    ):
+        tf.Session().run(y)
+    assert tf.Session(allow_soft_placement=True).run(y).tolist() == [2, 4]
+
+
+def test_the_default_session_keeps_small_work_on_the_host():
+    x = tf.placeholder(tf.float32, [None])
+    y, session = tf.exp(x), tf.Session()
+    devices = [session.explain(y, {x: np.ones(size)}).placement["Exp"] for size in (10, 10**6)]
+    assert devices == ["/ts:reference:0", "/ts:opencl:0"]
+
+
+def test_a_variable_follows_the_plan_that_needs_it():
+    v, x = tf.Variable(1.0), tf.placeholder(tf.float32, [None])
+    step, session = v.assign_add(tf.reduce_max(x)), tf.Session()
+    session.run(v.initializer)
+    assert [session.run(step, {x: np.ones(size)}) for size in (2, 10**6, 10**6, 2)] == [2, 3, 4, 5]
+
+
+def test_a_model_split_over_evaluators_trains_alike():
+    session = tf.Session(evaluator="reference")
+
+    def trained(device):
+        x = tf.constant(normal(6, 4))
+        with tf.device(device):
+            first = tf.Variable(normal(4, 5))
+            hidden = tf.tanh(x @ first)
+        second = tf.Variable(normal(5, 2))
+        train = tf.train.AdamOptimizer(0.1).minimize(tf.reduce_mean(tf.square(hidden @ second)))
+        session.run(tf.global_variables_initializer())
+        assert (device or "/ts:reference:0") in session.explain(train).devices
+        return [session.run([train, first, second]) for _ in range(4)][-1][1:]
+
+    for got, expected in zip(trained("/ts:opencl:0"), trained(None)):
+        assert_close(got, expected)
