@@ -69,7 +69,7 @@ def test_buffers_are_reused_along_a_chain(opencl, calls):
 
 def test_ten_steps_with_dropout_give_the_same_losses(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "samples")
-    from fashion_cnn import Network
+    from mnist_cnn import Network
 
     tf.set_random_seed(3)
     network, losses = Network(), []

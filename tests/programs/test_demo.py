@@ -7,7 +7,7 @@ from support import ROOT
 
 
 def demo(tmp_path, *arguments, **environment):
-    command = [sys.executable, ROOT / "samples/fashion_cnn.py", *arguments]
+    command = [sys.executable, ROOT / "samples/mnist_cnn.py", *arguments]
     return subprocess.run(command, cwd=tmp_path, env=os.environ | environment, capture_output=True, text=True)
 
 
