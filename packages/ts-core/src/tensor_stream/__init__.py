@@ -1,7 +1,8 @@
 """TensorStream: dataflow graphs with automatic differentiation. Use it as `import tensor_stream as tf`."""
 
-from . import datasets, errors, nn, train
+from . import datasets, errors, image, nn, testing, train
 from .autodiff import gradients
+from .formulas import to_math
 from .graph.defaults import get_default_session
 from .graph.dtypes import (
     DType,
@@ -25,6 +26,15 @@ from .graph.operation import Operation
 from .graph.scopes import add_to_collection, control_dependencies, device, get_collection, name_scope
 from .graph.shapes import Dimension, TensorShape
 from .graph.tensor import Tensor
+from .initializers import (
+    constant_initializer,
+    glorot_uniform_initializer,
+    ones_initializer,
+    random_normal_initializer,
+    random_uniform_initializer,
+    truncated_normal_initializer,
+    zeros_initializer,
+)
 from .ops.activations import sigmoid, tanh
 from .ops.arithmetic import absolute as abs
 from .ops.arithmetic import (
@@ -72,10 +82,12 @@ from .ops.variables import (
     variables_initializer,
 )
 from .runtime.session import Session, list_local_devices
+from .variable_scopes import AUTO_REUSE, VariableScope, get_variable, get_variable_scope, variable_scope
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AUTO_REUSE",
     "DType",
     "Dimension",
     "Graph",
@@ -85,6 +97,7 @@ __all__ = [
     "Tensor",
     "TensorShape",
     "Variable",
+    "VariableScope",
     "abs",
     "add",
     "add_n",
@@ -100,6 +113,7 @@ __all__ = [
     "cast",
     "concat",
     "constant",
+    "constant_initializer",
     "control_dependencies",
     "convert_to_tensor",
     "cos",
@@ -118,13 +132,17 @@ __all__ = [
     "get_collection",
     "get_default_graph",
     "get_default_session",
+    "get_variable",
+    "get_variable_scope",
     "global_variables",
     "global_variables_initializer",
+    "glorot_uniform_initializer",
     "gradients",
     "greater",
     "greater_equal",
     "group",
     "identity",
+    "image",
     "int8",
     "int16",
     "int32",
@@ -149,11 +167,14 @@ __all__ = [
     "no_op",
     "not_equal",
     "ones",
+    "ones_initializer",
     "ones_like",
     "placeholder",
     "pow",
     "random_normal",
+    "random_normal_initializer",
     "random_uniform",
+    "random_uniform_initializer",
     "rank",
     "realdiv",
     "reduce_max",
@@ -176,18 +197,23 @@ __all__ = [
     "string",
     "subtract",
     "tanh",
+    "testing",
     "tile",
+    "to_math",
     "train",
     "trainable_variables",
     "transpose",
     "truediv",
     "truncated_normal",
+    "truncated_normal_initializer",
     "uint8",
     "uint16",
     "uint32",
     "uint64",
     "unstack",
+    "variable_scope",
     "variables_initializer",
     "zeros",
+    "zeros_initializer",
     "zeros_like",
 ]
