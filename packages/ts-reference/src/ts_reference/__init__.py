@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from tensor_stream.backend import Evaluator, Kernel, hookimpl
 
 from .evaluator import ReferenceEvaluator
+from .images import IMAGE_KERNELS
 from .kernels import KERNELS
 
 
@@ -15,4 +16,5 @@ def ts_evaluators() -> Iterable[Evaluator]:
 
 @hookimpl
 def ts_kernels() -> Iterable[Kernel]:
-    return [Kernel(ReferenceEvaluator.name, op_type, function) for op_type, function in KERNELS.items()]
+    kernels = KERNELS | IMAGE_KERNELS
+    return [Kernel(ReferenceEvaluator.name, op_type, function) for op_type, function in kernels.items()]

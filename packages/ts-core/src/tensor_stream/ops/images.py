@@ -20,11 +20,11 @@ IMAGE_SHAPE = OpDef("ImageShape", lambda contents, channels, ratio: Spec(dtypes.
 IMAGE_PIXELS = OpDef("ImagePixels", lambda contents, shape, dtype, ratio: Spec(dtype, shape))
 
 
-def _decoder(op_type: str, channel_counts: tuple[int, ...]) -> OpDef:
+def _decoder(op_type: str) -> OpDef:
     def shape_rule(contents: Spec, channels: int, dtype: DType, ratio: int, new_shape: tuple[int, ...] | None) -> Spec:
         with_rank(contents, 0, "the contents")
-        if channels not in channel_counts:
-            raise ValueError(f"channels must be one of {channel_counts}, not {channels}")
+        if channels not in (0, 1, 3, 4):
+            raise ValueError(f"channels must be 0, 1, 3 or 4, not {channels}")
         if dtype not in _PIXELS:
             raise TypeError(f"pixels are uint8 or uint16, not {dtype.name}")
         if ratio not in (1, 2, 4, 8):
@@ -49,7 +49,7 @@ def _decode(definition: OpDef, contents: Any, new_shape: Sequence[int] | None, *
     return definition.build(convert_to_tensor(contents), new_shape=size, **attrs)
 
 
-DECODE_PNG = _decoder("DecodePng", (0, 1, 3, 4))
+DECODE_PNG = _decoder("DecodePng")
 
 
 def decode_png(
@@ -68,7 +68,7 @@ def decode_png(
     return _decode(DECODE_PNG, contents, new_shape, channels=channels, dtype=as_dtype(dtype), ratio=1, name=name)
 
 
-DECODE_JPEG = _decoder("DecodeJpeg", (0, 1, 3, 4))
+DECODE_JPEG = _decoder("DecodeJpeg")
 
 
 def decode_jpeg(

@@ -15,18 +15,18 @@ from ..ops.variables import global_variables_initializer
 from ..runtime.session import Session
 
 _DIRECTIONS = 2  # tried for each input and order
-_ROUNDINGS = 4  # units in the last place by which an output may be off
 
 
 class _Precision(NamedTuple):
     step: float  # about the cube root of the rounding error, which balances it against the error of truncation
     tolerance: float
+    rounding: float  # how far off an output may be: eight units in the last place
 
 
 _PRECISIONS = {
-    "float16": _Precision(2**-4, 5e-2),
-    "float32": _Precision(2**-8, 2e-3),
-    "float64": _Precision(2**-17, 1e-6),
+    "float16": _Precision(2**-4, 5e-2, 2**-7),
+    "float32": _Precision(2**-8, 2e-3, 2**-20),
+    "float64": _Precision(2**-17, 1e-6, 2**-49),
 }
 
 
@@ -59,7 +59,7 @@ def check_gradients(
             raise ValueError(f"there is no gradient to check, as no {'output' if inputs else 'input'} is a float")
         coarsest = min((tensor.dtype for tensor in (*inputs.values(), *outputs)), key=lambda dtype: dtype.size)
         default = _PRECISIONS[coarsest.name]
-        precision = _Precision(step or default.step, default.tolerance if tolerance is None else tolerance)
+        precision = _Precision(step or default.step, tolerance or default.tolerance, default.rounding)
         session.run(global_variables_initializer())
         checker = _Checker(session, point, precision, np.random.default_rng(seed))
         for level in range(1, order + 1):
@@ -82,7 +82,7 @@ class _Checker(NamedTuple):
 
     def checked_gradients(self, ys: list[Tensor], xs: dict[int, Tensor], order: int) -> list[Tensor]:
         """The gradients of a weighted sum of `ys`, once they have passed."""
-        weights = [self._noise(y) for y in self.session.run(ys, self.point)]
+        weights = [self._draw(y) for y in self.session.run(ys, self.point)]
         grads = gradients(ys, list(xs.values()), [constant(weight) for weight in weights])
         found = {position: convert_to_tensor(grad) for position, grad in zip(xs, grads) if grad is not None}
         values = self.session.run(found, self.point)
@@ -96,9 +96,9 @@ class _Checker(NamedTuple):
         return list(found.values())
 
     def _compare(self, what: str, ys: list[Tensor], weights: list[Array], x: Tensor, grad: Array) -> None:
-        step, tolerance = self.precision
+        step, tolerance, rounding = self.precision
         array = self.point[x]
-        move = step * self._noise(array)
+        move = step * self._draw(array)
         ahead, behind = array + move, array - move
         high, low = (_flat(self.session.run(ys, self.point | {x: moved})) for moved in (ahead, behind))
         weight = _flat(weights)
@@ -108,19 +108,16 @@ class _Checker(NamedTuple):
             measured = weight * (high - low)
             # Terms of random sign add up like a norm. Their sum may be near zero by chance, so it is no yardstick.
             scale = max(np.linalg.norm(predicted), np.linalg.norm(measured))
-            rounding = _ROUNDINGS * self._epsilon(ys) * np.linalg.norm(weight * np.maximum(np.abs(high), 1))
+            noise = rounding * np.linalg.norm(weight * np.maximum(np.abs(high), 1))
             slope, expected = predicted.sum() / (2 * step), measured.sum() / (2 * step)
-            allowed = (tolerance * scale + rounding) / (2 * step)
+            allowed = (tolerance * scale + noise) / (2 * step)
             if not (np.isfinite(allowed) and abs(slope - expected) <= allowed):
                 raise AssertionError(
                     f"{what} gives a slope of {slope:.8g} in a random direction, but finite differences give "
                     f"{expected:.8g}; they may differ by {allowed:.2g}"
                 )
 
-    def _epsilon(self, ys: list[Tensor]) -> float:
-        return max(float(np.finfo(y.dtype.numpy).eps) for y in ys)
-
-    def _noise(self, like: Array) -> Array:
+    def _draw(self, like: Array) -> Array:
         """Numbers of either sign, none so small that it would hide an element."""
         signs = self.random.choice([-1, 1], like.shape)
         return np.asarray(signs * self.random.uniform(0.5, 1, like.shape), like.dtype)
