@@ -1,15 +1,21 @@
 """Reverse-mode differentiation: the walk that builds gradients out of each op's own rule."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
+from .graph import dtypes
 from .graph.graph import graph_of
+from .graph.indexed_slices import IndexedSlices
 from .graph.operation import Operation
-from .graph.tensor import Tensor, TensorLike
+from .graph.tensor import OPERATOR_FUNCTIONS, Tensor, TensorLike
 from .ops.arithmetic import add_n
+from .ops.casts import cast
 from .ops.definition import DEFINITIONS
 from .ops.filling import ones_like, zeros_like
+from .ops.joining import concat
 from .ops.sources import convert_to_tensor
+
+Gradient: TypeAlias = Tensor | IndexedSlices
 
 
 def gradients(
@@ -22,11 +28,12 @@ def gradients(
     aggregation_method: Any = None,
     stop_gradients: Any = None,
     unconnected_gradients: str = "none",
-) -> list[Tensor | None]:
+) -> list[Any]:
     """The derivative of the sum of `ys` for each of `xs`. The results are ordinary tensors, and can be differentiated.
 
     `grad_ys` weights each of `ys`. `stop_gradients` are treated as independent of whatever they were computed from.
-    An `x` that no `y` depends on gets None, or zeros if `unconnected_gradients` is "zero".
+    The gradient for an `x` that is only gathered from is IndexedSlices. An `x` that no `y` depends on gets None, or
+    zeros if `unconnected_gradients` is "zero".
     """
     if unconnected_gradients not in ("none", "zero"):
         raise ValueError(f"unconnected_gradients must be 'none' or 'zero', not {unconnected_gradients!r}")
@@ -49,6 +56,9 @@ def gradients(
                     sums.add(x, grad)
         found = [sums.total(x) for x in sources]
         return [zeros_like(x) if g is None and unconnected_gradients == "zero" else g for x, g in zip(sources, found)]
+
+
+OPERATOR_FUNCTIONS["gradients"] = gradients  # a conditional differentiates its branches
 
 
 def _as_list(items: Any) -> list[Any]:
@@ -76,14 +86,15 @@ def _between(xs: Iterable[Tensor], ys: Iterable[Tensor], stops: set[Tensor]) -> 
     return ops, influenced
 
 
-def _input_gradients(op: Operation, grads: Sequence[Tensor | None]) -> Sequence[Tensor | None]:
+def _input_gradients(op: Operation, grads: Sequence[Gradient | None]) -> Sequence[Gradient | None]:
     if all(grad is None for grad in grads):
         return ()
-    rule = DEFINITIONS[op.type]._gradient
+    definition = DEFINITIONS[op.type]
+    rule = definition._gradient
     if rule is None:
         raise LookupError(f"{op.type} '{op.name}' has no gradient\n  built at {op._origin}")
     with op.graph.name_scope(f"{op.name}_grad"), op.graph.device(op.device or (lambda _: None)):
-        found = rule(op, *grads)
+        found = rule(op, *(g if g is None or definition.passes_sparse else convert_to_tensor(g) for g in grads))
     return found if isinstance(found, Sequence) else [found]
 
 
@@ -91,14 +102,19 @@ class _Sums:
     """The contributions to each tensor's gradient."""
 
     def __init__(self) -> None:
-        self._parts: dict[Tensor, list[Tensor]] = {}
+        self._parts: dict[Tensor, list[Gradient]] = {}
 
-    def add(self, tensor: Tensor, grad: Tensor) -> None:
-        grad.set_shape(tensor.shape)
+    def add(self, tensor: Tensor, grad: Gradient) -> None:
+        if isinstance(grad, Tensor):
+            grad.set_shape(tensor.shape)
         self._parts.setdefault(tensor, []).append(grad)
 
-    def total(self, tensor: Tensor) -> Tensor | None:
+    def total(self, tensor: Tensor) -> Gradient | None:
         parts = self._parts.get(tensor, [])
-        if len(parts) > 1:
+        sparse = [part for part in parts if isinstance(part, IndexedSlices)]
+        if len(sparse) == len(parts) > 1:
+            indices = concat([cast(part.indices, dtypes.int64) for part in sparse], 0)
+            parts[:] = [IndexedSlices(concat([part.values for part in sparse], 0), indices, sparse[0].dense_shape)]
+        elif len(parts) > 1:
             parts[:] = [add_n(parts)]
         return parts[0] if parts else None

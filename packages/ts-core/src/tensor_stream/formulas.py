@@ -66,7 +66,7 @@ def to_math(tensor: TensorLike) -> str:
     return "\n".join([*definitions, terms[root].text])
 
 
-OPERATOR_FUNCTIONS["to_math"] = to_math  # type: ignore[assignment]
+OPERATOR_FUNCTIONS["to_math"] = to_math
 
 
 def _uses(root: Tensor) -> dict[Operation, int]:

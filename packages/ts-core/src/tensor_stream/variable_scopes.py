@@ -21,7 +21,6 @@ from .ops.variables import Variable
 _Regularizer = Callable[[Variable], Tensor | None]
 
 _STORE_KEY = "__variable_store"
-_REGULARIZATION_LOSSES = "regularization_losses"
 
 
 class _Reuse(enum.Enum):
@@ -193,7 +192,7 @@ def get_variable(
         if regularizer := regularizer or scope.regularizer:
             with graph.name_scope(f"{name}/Regularizer/"):
                 if (loss := regularizer(variable)) is not None:
-                    graph.add_to_collection(_REGULARIZATION_LOSSES, loss)
+                    graph.add_to_collection(GraphKeys.REGULARIZATION_LOSSES, loss)
     return variable
 
 

@@ -9,7 +9,7 @@ from .codegen.schedule import Schedule
 from .fusion import Fusion
 from .lowering import Lowering
 from .ordering import Ordering
-from .terms import Map, Term, copy_of
+from .terms import Map, Memory, Routine, Term, copy_of
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ def _results(segment: Segment, lowering: Lowering) -> dict[Value, Term]:
     values: dict[Term, Value] = {}
     for value in dict.fromkeys((*segment.fetches, *segment.outputs)):
         term = lowering[value]
-        is_its_own = isinstance(term, Map) and term.size == value.size and term not in values
+        is_in_place = isinstance(term, Routine) and isinstance(term.base, Memory)
+        is_its_own = (is_in_place or isinstance(term, Map)) and term.size == value.size and term not in values
         values[term if is_its_own else copy_of(term, value.size)] = value
     return {value: term for term, value in values.items()}

@@ -7,7 +7,7 @@ they can be merged without a check for cycles. A term joins the highest tasks am
 from collections.abc import Sequence
 
 from .lookups import View
-from .terms import Extent, Lookup, Map, Memory, Product, Reduction, Term, walk
+from .terms import Extent, Lookup, Map, Memory, Product, Reduction, Routine, Term, walk
 
 _CHEAP = 8  # a term that costs no more, and needs no task's result, is computed again by each task that uses it
 _HEAVIEST = 96  # keeps a task's arguments within the 1,024 bytes that every device allows
@@ -20,6 +20,7 @@ class Task:
         self.level, self.size, self.weight = level, size, 0
         self.members: set[Term] = set()
         self.product: Product | None = None
+        self.routine: Routine | None = None
         self.extent: Extent | None = None
         self.stores: list[Term] = []
         self.aligned_reads: set[Term] = set()  # memory that it reads at the position being computed
@@ -51,6 +52,8 @@ class Fusion:
     def _place(self, term: Term, is_result: bool) -> None:
         if isinstance(term, Product):
             self._start_task(term, max(map(self._in_memory_by, term.operands))).product = term
+        elif isinstance(term, Routine):
+            self._start_task(term, max(map(self._in_memory_by, term.operands))).routine = term
         elif isinstance(term, Lookup):
             self._earliest[term], self.inline[term] = max(map(self._in_memory_by, term.sources), default=0), term.cost
         elif isinstance(term, Map | Reduction):
@@ -123,7 +126,7 @@ class Fusion:
         for term in walk(list(task.members), followed):
             if not self.computes(task, term):
                 task.aligned_reads.add(term)
-            elif isinstance(term, Product):
+            elif isinstance(term, Product | Routine):
                 task.scattered_reads.update(term.operands)
             elif isinstance(term, Lookup):
                 task.scattered_reads.update(source for source in term.sources if source not in task.members)
@@ -135,7 +138,7 @@ def _can_join(term: Map | Reduction, hosts: dict[Term, Task], cost: int) -> bool
     anchors = {task.product or task.extent for task in tasks} - {None}
     if isinstance(term, Reduction):
         anchors.add(term.extent)
-    if len(anchors) > 1 or cost + sum(task.weight for task in tasks) > _HEAVIEST:
+    if len(anchors) > 1 or any(task.routine for task in tasks) or cost + sum(task.weight for task in tasks) > _HEAVIEST:
         return False
     if isinstance(term, Reduction):
         return True

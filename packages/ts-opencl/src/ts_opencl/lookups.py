@@ -1,4 +1,4 @@
-"""The terms that rearrange elements: strided views, padding and concatenation."""
+"""The terms that rearrange elements: strided views, padding, concatenation and gathering."""
 
 from __future__ import annotations
 
@@ -178,3 +178,23 @@ class Concatenation(Lookup):
 
     def vector(self, scope: Scope) -> str:
         return self._choose(scope, scope.row_start, is_vector=True)
+
+
+class Selection(Lookup):
+    """From a source seen as [outer, count, inner], the slices along `count` that `indices` name."""
+
+    def __init__(self, source: Term, indices: Term, outer: int, count: int, inner: int) -> None:
+        super().__init__(source.dtype, outer * indices.size * inner, [source, indices])
+        self.outer, self.count, self.run = outer, count, inner
+        self.cost = 2 + sum(map(is_open, (count, inner, indices.size)))
+
+    def _address(self, scope: Scope, position: str) -> str:
+        indices = self.operands[1]
+        outer, at, inner = _coordinates(scope, position, (self.outer, indices.size, self.run))
+        return f"({outer} * {scope.size(self.count)} + {scope.element(indices, at)}) * {scope.size(self.run)} + {inner}"
+
+    def element(self, scope: Scope, position: str) -> str:
+        return scope.element(self.operands[0], self._address(scope, position))
+
+    def vector(self, scope: Scope) -> str:
+        return scope.load(self.operands[0], f"{self._address(scope, scope.row_start)} + {scope.column}")

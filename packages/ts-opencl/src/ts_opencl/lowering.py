@@ -10,7 +10,7 @@ class Lowering:
     """The term of each value. This evaluator's kernels are functions `(lowering, node)` that give the output's term."""
 
     def __init__(self, segment: Segment, schedule: Schedule) -> None:
-        self.schedule = schedule
+        self.schedule, self.replaces = schedule, segment.replaces
         self.terms: dict[Value, Term] = {value: Memory(value) for value in segment.inputs}
         self.terms |= {
             value: Scalar(value.dtype, value) if value.size == 1 else Memory(value) for value in segment.feeds

@@ -21,8 +21,12 @@ class Ordering:
                 readers[term].append(task)
                 if term in fusion.task_of:
                     self._must_precede(fusion.task_of[term], task)
+        for task in fusion.tasks:
+            if task.routine and task.routine.base:  # no one who reads its base needs its result, so this cannot fail
+                self._write_after(readers[task.routine.base], task, task.routine, task.routine.base)
         for new, old in replaces.items():
-            self._overwrite(old, new, fusion.task_of[new], readers[old])
+            if new not in self.homes:
+                self._overwrite(old, new, fusion.task_of[new], readers[old])
 
         position = {task: index for index, task in enumerate(self._before)}
         sorter = TopologicalSorter(self._before)
@@ -45,6 +49,9 @@ class Ordering:
             writer, new = copier, copy_of(new, new.size)
             copier.members.add(new)
             copier.stores.append(new)
+        self._write_after(readers, writer, new, old)
+
+    def _write_after(self, readers: list[Task], writer: Task, new: Term, old: Term) -> None:
         for reader in readers:
             if reader is not writer:
                 self._must_precede(reader, writer)

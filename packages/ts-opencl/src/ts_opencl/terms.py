@@ -146,6 +146,34 @@ class Product(Term):
         self.layout = layout
 
 
+class Routine(Term):
+    """The result of a template that runs once for each of `items`, and may read and write anywhere. It never fuses.
+
+    The template gets `$result`, `$T`, and each of `arrays` and `sizes` by name. It writes over `base`, if there is one.
+    """
+
+    def __init__(
+        self,
+        template: str,
+        dtype: DType,
+        size: int,
+        items: int,
+        arrays: Mapping[str, Term],
+        sizes: Mapping[str, int],
+        base: Term | None = None,
+        **text: str,
+    ) -> None:
+        super().__init__(dtype, size, [*arrays.values(), *([base] if base else [])])
+        self.template, self.items, self.arrays, self.sizes, self.base, self.text = (
+            template,
+            items,
+            arrays,
+            sizes,
+            base,
+            text,
+        )
+
+
 def walk(roots: Sequence[Term], operands_of: Callable[[Term], Sequence[Term]]) -> list[Term]:
     """The roots and all that they lead to, operands first."""
     found, pending = set(roots), list(roots)

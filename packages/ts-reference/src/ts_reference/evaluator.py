@@ -7,9 +7,11 @@ import numpy as np
 
 from tensor_stream.backend import Array, Device, Evaluator, Program, Segment
 
+from .rows import PendingPut
+
 
 class ReferenceEvaluator(Evaluator):
-    """Its arrays are NumPy arrays, which no kernel ever changes."""
+    """Its arrays are NumPy arrays, which nothing changes but a write to some rows of a variable."""
 
     name = "reference"
     api_version = 1
@@ -22,18 +24,26 @@ class ReferenceEvaluator(Evaluator):
         return array
 
     def to_host(self, array: Any, device: Device) -> Array:
+        if isinstance(array, PendingPut):
+            return array.result()
         return np.array(array, object if isinstance(array, bytes) else None, order="C")
 
     def compile(self, segment: Segment) -> Program:
-        return _Quiet(super().compile(segment))
+        return _HostProgram(segment, super().compile(segment))
 
 
-class _Quiet:
-    """In a graph, infinities, NaNs and integers that wrap are results like any other."""
-
-    def __init__(self, program: Program) -> None:
-        self._program, self.launches, self.transfers = program, program.launches, program.transfers
+class _HostProgram:
+    def __init__(self, segment: Segment, kernels: Program) -> None:
+        self._kernels, self.launches, self.transfers = kernels, kernels.launches, kernels.transfers
+        # An output that is no variable's new value might be a view of the rows that are overwritten.
+        variables = {node.outputs[0] for node, _ in segment.steps if node.type in ("Snapshot", "FinalPut")}
+        is_safe = variables.issuperset(segment.outputs)
+        self._in_place = [is_safe and value in segment.replaces for value in segment.outputs]
 
     def __call__(self, feeds: Sequence[Array], inputs: Sequence[Any]) -> tuple[Sequence[Array], Sequence[Any]]:
-        with np.errstate(all="ignore"):
-            return self._program(feeds, inputs)
+        with np.errstate(
+            all="ignore"
+        ):  # in a graph, infinities, NaNs and integers that wrap are results like any other
+            fetches, outputs = self._kernels(feeds, inputs)
+        pairs = zip(outputs, self._in_place)
+        return fetches, [out.result(in_place) if isinstance(out, PendingPut) else out for out, in_place in pairs]

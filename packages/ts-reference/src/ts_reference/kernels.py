@@ -9,14 +9,18 @@ from tensor_stream.backend import Array
 
 from .convolution import conv2d, conv2d_backprop_filter, conv2d_backprop_input
 from .philox import random_bits
+from .rows import PendingPut, put, run_sums, sort_order
 
 Ints = tuple[int, ...]
 
 
+def _wide(x: Array) -> Any:
+    """The dtype to accumulate in. NumPy adds rows one after another, which in float32 stalls at 2**24."""
+    return np.float64 if x.dtype.kind == "f" else x.dtype
+
+
 def _sum(x: Array, axes: Ints, keep_dims: bool) -> Any:
-    # NumPy adds the rows of a matrix one after another, which in float32 stalls at 2**24.
-    wide = np.float64 if x.dtype.kind == "f" else x.dtype
-    return np.sum(x, axes, wide, keepdims=keep_dims).astype(x.dtype)
+    return np.sum(x, axes, _wide(x), keepdims=keep_dims).astype(x.dtype)
 
 
 def _power(x: Array, y: Array) -> Any:
@@ -26,6 +30,10 @@ def _power(x: Array, y: Array) -> Any:
 
 def _matmul(a: Array, b: Array, transpose_a: bool, transpose_b: bool) -> Any:
     return (a.mT if transpose_a else a) @ (b.mT if transpose_b else b)
+
+
+def _callback(*arrays: Array, function: Callable[..., object]) -> None:
+    function(*map(np.array, arrays))
 
 
 def _grid(shape: Ints, starts: Ints, steps: Ints) -> tuple[slice, ...]:
@@ -44,17 +52,24 @@ KERNELS: dict[str, Callable[..., Any]] = {
     "Abs": np.abs,
     "Sign": np.sign,
     "Floor": np.floor,
+    "Round": np.rint,
     "Exp": np.exp,
     "Log": np.log,
+    "Log1p": np.log1p,
     "Sqrt": np.sqrt,
     "Sin": np.sin,
     "Cos": np.cos,
+    "Tan": np.tan,
+    "Asin": np.arcsin,
+    "Acos": np.arccos,
+    "Atan": np.arctan,
     "Tanh": np.tanh,
     "AddV2": np.add,
     "Sub": np.subtract,
     "Mul": np.multiply,
     "RealDiv": np.divide,
     "FloorDiv": np.floor_divide,
+    "FloorMod": np.mod,
     "Pow": _power,
     "Maximum": np.maximum,
     "Minimum": np.minimum,
@@ -79,10 +94,21 @@ KERNELS: dict[str, Callable[..., Any]] = {
     "Embed": _embed,
     "ConcatV2": lambda *parts, axis: np.concatenate(parts, axis),
     "Sum": _sum,
+    "Prod": lambda x, axes, keep_dims: np.prod(x, axes, x.dtype, keepdims=keep_dims),
+    "Cumsum": lambda x, axis: np.cumsum(x, axis, _wide(x)).astype(x.dtype),
+    "Cumprod": lambda x, axis: np.cumprod(x, axis, _wide(x)).astype(x.dtype),
+    "SortOrder": sort_order,
+    "Take": lambda x, indices, axis: np.take(x, indices, axis),
+    "Put": put,
+    "RunSums": run_sums,
     "Max": lambda x, axes, keep_dims: np.max(x, axes, keepdims=keep_dims),
     "Min": lambda x, axes, keep_dims: np.min(x, axes, keepdims=keep_dims),
     "MatMul": _matmul,
     "RandomBits": random_bits,
+    "Callback": _callback,
+    # Composites.
+    "FinalPut": PendingPut,
+    "IsIn": np.isin,
     "Conv2D": conv2d,
     "Conv2DBackpropInput": conv2d_backprop_input,
     "Conv2DBackpropFilter": conv2d_backprop_filter,

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from ..graph.dtypes import ALL, Array, DType
+from ..graph.errors import InvalidArgumentError, ResourceExhaustedError
 from ..ops.values import Node, Value
 
 API_VERSION = 1
@@ -38,7 +39,8 @@ class Device:
 class Kernel:
     """How one evaluator runs one op type, for nodes whose `dtype` is in `dtypes` and that `accepts` agrees to.
 
-    Core calls `function(*arrays, **attrs)`. An evaluator with a `compile` of its own decides what its functions are.
+    Core calls `function(*arrays, **attrs)`, and reports a ValueError from it as the op's InvalidArgumentError. An
+    evaluator with a `compile` of its own decides what its functions are.
     """
 
     evaluator: str
@@ -119,7 +121,12 @@ class _Interpreted:
         arrays = self._constants | dict(zip(segment.inputs, inputs))
         arrays |= {value: evaluator.to_device(array, device) for value, array in zip(segment.feeds, feeds)}
         for (node, kernel), finished in zip(segment.steps, self._finished):
-            result = kernel.function(*[arrays[value] for value in node.inputs], **node.attrs)
+            try:
+                result = kernel.function(*[arrays[value] for value in node.inputs], **node.attrs)
+            except ValueError as error:
+                raise InvalidArgumentError._at(node.origin, error) from error
+            except MemoryError as error:
+                raise ResourceExhaustedError._at(node.origin, error) from error
             arrays.update(zip(node.outputs, [result] if len(node.outputs) == 1 else result or ()))
             for value in finished:
                 del arrays[value]

@@ -4,8 +4,9 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
+from .dtypes import Array
 from .operation import Operation
 from .tensor import Spec, Tensor, TensorLike
 
@@ -21,9 +22,25 @@ class GraphKeys:
     LOCAL_VARIABLES = "local_variables"
     TRAINABLE_VARIABLES = "trainable_variables"
     GLOBAL_STEP = "global_step"
+    REGULARIZATION_LOSSES = "regularization_losses"
+    LOSSES = "losses"
+    UPDATE_OPS = "update_ops"
+
+
+class Branch:
+    """One side of a conditional. The operations built while it is open run only if a run takes it."""
+
+    is_open = True
+
+
+class Eager(Protocol):
+    def execute(self, op: Operation) -> None: ...
+
+    def value_of(self, tensor: Tensor) -> Array: ...
 
 
 class _Scopes(threading.local):
+    branch: Branch | None = None
     prefix = ""
     dependencies: tuple[Operation, ...] = ()
     devices: tuple[DeviceRequest, ...] = ()
@@ -39,6 +56,8 @@ class Graph:
         self._collections: dict[str, list[Any]] = {}
         self._scopes = _Scopes()
         self._lock = threading.RLock()
+        self._eager: Eager | None = None
+        self._revision = 0  # counts the changes to existing operations, which outdate plans
 
     def _add_operation(
         self, op_type: str, name: str, inputs: Sequence[Tensor], attrs: Mapping[str, Any], outputs: Sequence[Spec]
@@ -101,6 +120,10 @@ class Graph:
         request = device_name_or_function
         return self._scoped(devices=() if request is None else (*self._scopes.devices, request))
 
+    def colocate_with(self, op: Any, ignore_existing: bool = False) -> AbstractContextManager[None]:
+        """Put new operations on the device of an operation, a tensor or a variable."""
+        return self.device(None if op is None else self.as_graph_element(op).device or None)
+
     @contextmanager
     def as_default(self) -> Iterator["Graph"]:
         """Build new operations in this graph."""
@@ -139,6 +162,10 @@ class Graph:
 
     def add_to_collection(self, name: str, value: Any) -> None:
         self._collections.setdefault(name, []).append(value)
+
+    def get_collection_ref(self, name: str) -> list[Any]:
+        """The collection itself, to be changed in place."""
+        return self._collections.setdefault(name, [])
 
     def get_collection(self, name: str, scope: str | None = None) -> list[Any]:
         """A copy of a collection; with `scope`, the items whose names start with that regular expression."""

@@ -44,6 +44,8 @@ class Operation:
         self.device = ""
         self._attrs = attrs
         self._origin = users_line()
+        self._branch = graph._scopes.branch
+        self._needed_inputs = self.inputs  # those that run whenever it does; a conditional leaves some out
         self._index = -1  # its place in the order of building, which is also a topological order
 
     def get_attr(self, name: str) -> Any:
@@ -53,7 +55,8 @@ class Operation:
 
     def run(self, feed_dict: Any = None, session: Runner | None = None) -> None:
         """Run this operation in `session` or the default session."""
-        run_in(session, self, feed_dict)
+        if not self.graph._eager:
+            run_in(session, self, feed_dict)
 
     def __repr__(self) -> str:
         return f"<tf.Operation '{self.name}' type={self.type}>"

@@ -44,6 +44,12 @@ class Operators(Generic[Result]):
     def __rfloordiv__(self, other: Any) -> Result:
         return self._operate("FloorDiv", "floordiv", other, self)
 
+    def __mod__(self, other: Any) -> Result:
+        return self._operate("FloorMod", "mod", self, other)
+
+    def __rmod__(self, other: Any) -> Result:
+        return self._operate("FloorMod", "mod", other, self)
+
     def __pow__(self, other: Any) -> Result:
         return self._operate("Pow", "pow", self, other)
 

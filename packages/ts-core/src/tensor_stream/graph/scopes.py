@@ -25,6 +25,11 @@ def device(device_name_or_function: DeviceRequest) -> AbstractContextManager[Non
     return get_default_graph().device(device_name_or_function)
 
 
+def colocate_with(op: Any, ignore_existing: bool = False) -> AbstractContextManager[None]:
+    """Put new operations on the device of an operation, a tensor or a variable."""
+    return get_default_graph().colocate_with(op)
+
+
 def add_to_collection(name: str, value: Any) -> None:
     """Append `value` to a collection of the default graph."""
     get_default_graph().add_to_collection(name, value)
@@ -33,3 +38,8 @@ def add_to_collection(name: str, value: Any) -> None:
 def get_collection(key: str, scope: str | None = None) -> list[Any]:
     """A copy of a collection of the default graph."""
     return get_default_graph().get_collection(key, scope)
+
+
+def get_collection_ref(key: str) -> list[Any]:
+    """A collection of the default graph itself, to be changed in place."""
+    return get_default_graph().get_collection_ref(key)

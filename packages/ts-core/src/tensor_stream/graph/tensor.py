@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from .defaults import Runner, run_in
 from .dtypes import Array, DType
@@ -14,8 +16,8 @@ if TYPE_CHECKING:
     from .graph import Graph
     from .operation import Operation
 
-# The function behind each operator, by op type. The ops layer fills it.
-OPERATOR_FUNCTIONS: dict[str, Callable[..., Tensor]] = {}
+# The function behind each operator, by op type, and behind each method that needs an upper layer. Those layers fill it.
+OPERATOR_FUNCTIONS: dict[str, Callable[..., Any]] = {}
 
 
 class Spec:
@@ -69,13 +71,45 @@ class TensorLike(Operators["Tensor"]):
         return self.shape
 
     def _operate(self, op_type: str, name: str, *operands: Any) -> Tensor:
-        return OPERATOR_FUNCTIONS[op_type](*operands, name=name)
+        result: Tensor = OPERATOR_FUNCTIONS[op_type](*operands, name=name)
+        return result
 
-    def __bool__(self) -> NoReturn:
-        raise TypeError(f"'{self.name}' has no value until it runs, so Python cannot test it; try `is not None`")
+    def __getitem__(self, key: Any) -> Tensor:
+        """NumPy's basic indexing: integers, slices, None and `...`. An index or a bound may be a scalar tensor."""
+        return self._operate("StridedSlice", "strided_slice", self, key)
 
-    def __array__(self, *_: Any, **__: Any) -> NoReturn:
-        raise TypeError(f"'{self.name}' has no value until it runs, so NumPy cannot use it; get one with Session.run")
+    def __iter__(self) -> Iterator[Tensor]:
+        dims = self._tensor._spec.shape
+        if not dims or dims[0] is None:
+            raise TypeError(f"cannot iterate over '{self.name}', whose shape is {self.shape}")
+        return (self[index] for index in range(dims[0]))
+
+    def dot(self, other: Any) -> Tensor:
+        """The matrix product."""
+        return self._operate("MatMul", "MatMul", self, other)
+
+    def to_math(self) -> str:
+        """The expression that computes this tensor, as a formula."""
+        return str(OPERATOR_FUNCTIONS["to_math"](self))
+
+    def numpy(self) -> Any:
+        """The value, under eager execution."""
+        if self.graph._eager is None:
+            raise TypeError(f"'{self.name}' has no value until it runs; get one with Session.run")
+        value = self.graph._eager.value_of(self._tensor)
+        return value if value.ndim else value[()]
+
+    def __bool__(self) -> bool:
+        return bool(self.numpy())
+
+    def __float__(self) -> float:
+        return float(self.numpy())
+
+    def __int__(self) -> int:
+        return int(self.numpy())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self.numpy(), dtype)
 
 
 class Tensor(TensorLike):
@@ -85,6 +119,7 @@ class Tensor(TensorLike):
         self._op, self.value_index, self._spec = op, value_index, spec
         # What is known of the value while building. In a shape, an unknown size is None.
         self._static_value: Array | None = None
+        self._breakpoints: tuple[Callable[..., object], ...] = ()
 
     @property
     def _tensor(self) -> Tensor:
@@ -96,7 +131,14 @@ class Tensor(TensorLike):
 
     def eval(self, feed_dict: Any = None, session: Runner | None = None) -> Any:
         """The value, computed in `session` or the default session."""
-        return run_in(session, self, feed_dict)
+        return self.numpy() if self.graph._eager and not feed_dict else run_in(session, self, feed_dict)
+
+    def breakpoint(self, callback: Callable[[Operation, list[Any], Any], object]) -> Self:
+        """Call `callback(op, input_values, value)` whenever a run computes this tensor."""
+        self._breakpoints += (callback,)
+        self.graph._revision += 1
+        return self
 
     def __repr__(self) -> str:
-        return f"<tf.Tensor '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
+        value = f" numpy={self.numpy()!r}" if self.graph._eager else ""
+        return f"<tf.Tensor '{self.name}' shape={self.shape} dtype={self.dtype.name}{value}>"

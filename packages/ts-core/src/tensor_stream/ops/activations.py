@@ -7,10 +7,10 @@ from ..graph import dtypes
 from ..graph.operation import Operation
 from ..graph.shapes import describe, merge
 from ..graph.tensor import Spec, Tensor
-from .arithmetic import EXP, MAXIMUM, add
+from .arithmetic import EXP, MAXIMUM, MINIMUM, add
 from .definition import OpDef
 from .elementwise import unary
-from .logic import SELECT
+from .logic import SELECT, select
 from .reductions import reduce_sum, sum_to_shape_of
 from .rules import common_dtype, with_rank
 from .shapes import reshape
@@ -45,6 +45,16 @@ RELU.gradient(lambda op, grad: RELU_GRAD.build(grad, op.outputs[0]))
 def relu(features: Any, name: str | None = None) -> Tensor:
     """`max(features, 0)`. A NaN stays a NaN."""
     return RELU.build(convert_to_tensor(features), name=name)
+
+
+RELU6 = OpDef("Relu6", dtypes=dtypes.NUMBERS)
+RELU6.decomposition(lambda x: MINIMUM(RELU(x), x.like(6)))
+RELU6.gradient(lambda op, grad: select((op.outputs[0] > 0) & (op.outputs[0] < 6), grad, 0))
+
+
+def relu6(features: Any, name: str | None = None) -> Tensor:
+    """`min(max(features, 0), 6)`."""
+    return RELU6.build(convert_to_tensor(features), name=name)
 
 
 BIAS_ADD = OpDef("BiasAdd", dtypes=dtypes.NUMBERS)

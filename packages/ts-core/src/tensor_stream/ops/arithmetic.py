@@ -23,7 +23,6 @@ _SIGNED = dtypes.FLOATS | dtypes.SIGNED
 
 # Used by gradients that stand above them.
 sign: UnaryFunction
-cos: UnaryFunction
 
 ADD, add = binary("AddV2", "add", "`x + y`.", lambda x, y, z, g: (g, g), default_name="Add")
 SUB, subtract = binary("Sub", "subtract", "`x - y`.", lambda x, y, z, g: (g, -g))
@@ -32,6 +31,12 @@ REAL_DIV, realdiv = binary(
     "RealDiv", "realdiv", "`x / y` for floats.", lambda x, y, z, g: (g / y, -g * z / y), dtypes.FLOATS
 )
 FLOOR_DIV, floor_div = binary("FloorDiv", "floor_div", "`x / y`, rounded down.")
+FLOOR_MOD, mod = binary(
+    "FloorMod",
+    "mod",
+    "The remainder of `floor_div`, which has the sign of `y`.",
+    lambda x, y, z, g: (g, -g * floor_div(x, y)),
+)
 RIGHT_SHIFT, right_shift = binary("RightShift", "right_shift", "`x >> y`.", accepted=dtypes.UNSIGNED)
 
 
@@ -41,6 +46,17 @@ def _(x: Value, y: Value) -> Value | None:
         return FLOOR(x / y)
     require(NOT_EQUAL(y, y.like(0)), "integer division by zero")
     return None
+
+
+@FLOOR_MOD.rewrite
+def _(x: Value, y: Value) -> Value | None:
+    return None if x.dtype.is_floating else x - x // y * y
+
+
+def div(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x / y` as in Python 2: integers are divided with rounding down."""
+    x, y = as_operands(x, y)
+    return (floor_div if x.dtype.is_integer else realdiv)(x, y, name or "div")
 
 
 def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
@@ -58,14 +74,27 @@ NEG, negative = unary("Neg", "negative", "`-x`.", lambda x, y, g: -g, _SIGNED)
 ABS, absolute = unary("Abs", "abs", "The absolute value.", lambda x, y, g: g * sign(x), _SIGNED)
 SIGN, sign = unary("Sign", "sign", "-1, 0 or 1; NaN for NaN.", lambda x, y, g: select(False, g, 0), _SIGNED)
 FLOOR, floor = unary("Floor", "floor", "Round down.")
+CEIL, ceil = unary("Ceil", "ceil", "Round up.")
+CEIL.decomposition(lambda x: -FLOOR(-x))
+ROUND, round_ = unary(
+    "Round", "round", "Round to the nearest integer, and halves to the even one.", accepted=dtypes.NUMBERS
+)
+ROUND.rewrite(lambda x: x if x.dtype.is_integer else None)
 EXP, exp = unary("Exp", "exp", "`e ** x`.", lambda x, y, g: g * y)
 LOG, log = unary("Log", "log", "The natural logarithm.", lambda x, y, g: g / x)
+LOG1P, log1p = unary("Log1p", "log1p", "`log(1 + x)`, accurate for small `x`.", lambda x, y, g: g / (1 + x))
 SQRT, sqrt = unary("Sqrt", "sqrt", "The square root.", lambda x, y, g: 0.5 * g / y)
-SIN, sin = unary("Sin", "sin", "The sine.", lambda x, y, g: g * cos(x))
-COS, cos = unary("Cos", "cos", "The cosine.", lambda x, y, g: -g * sin(x))
 
 SQUARE, square = unary("Square", "square", "`x * x`.", lambda x, y, g: g * (x * 2), dtypes.NUMBERS)
 SQUARE.decomposition(lambda x: x * x)
+RSQRT, rsqrt = unary("Rsqrt", "rsqrt", "`1 / sqrt(x)`.", lambda x, y, g: -0.5 * g * (y * y * y))
+RSQRT.decomposition(lambda x: 1 / SQRT(x))
+RECIPROCAL, reciprocal = unary("Reciprocal", "reciprocal", "`1 / x`.", lambda x, y, g: -g * (y * y))
+RECIPROCAL.decomposition(lambda x: 1 / x)
+SQUARED_DIFFERENCE, squared_difference = binary(
+    "SquaredDifference", "squared_difference", "`(x - y) ** 2`.", lambda x, y, z, g: (2 * g * (x - y), 2 * g * (y - x))
+)
+SQUARED_DIFFERENCE.decomposition(lambda x, y: SQUARE(x - y))
 
 
 def _split_by(first_wins: Tensor, grad: Tensor) -> tuple[Tensor, Tensor]:

@@ -3,12 +3,13 @@
 from typing import Any
 
 from ..graph.graph import graph_of
+from ..graph.nesting import flatten
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
 from .definition import OpDef, no_gradient
 from .sources import convert_to_tensor
 
-IDENTITY = OpDef("Identity")
+IDENTITY = OpDef("Identity", passes_sparse=True)
 IDENTITY.gradient(lambda op, grad: grad)
 IDENTITY.rewrite(lambda x: x)
 IDENTITY.static_value(lambda op: op.inputs[0]._static_value)
@@ -29,9 +30,6 @@ def stop_gradient(input: Any, name: str | None = None) -> Tensor:
     return STOP_GRADIENT.build(convert_to_tensor(input), name=name)
 
 
-# A copy that shares memory with nothing. Plans end with one for each variable that they write.
-SNAPSHOT = OpDef("Snapshot", pure=False)
-
 NO_OP = OpDef("NoOp", lambda: [])
 NO_OP.rewrite(lambda: [])
 
@@ -43,13 +41,7 @@ def no_op(name: str | None = None) -> Operation:
 
 def group(*inputs: Any, name: str | None = None) -> Operation:
     """An operation that runs all of `inputs`, which may be nested in lists, tuples and dicts."""
-    members, pending = [], list(reversed(inputs))
-    while pending:
-        item = pending.pop()
-        if isinstance(item, list | tuple | dict):
-            pending += reversed(item.values() if isinstance(item, dict) else item)
-        else:
-            members.append(item)
+    members = flatten(inputs)
     graph = graph_of(members)
     with graph.as_default(), graph.control_dependencies(members):
         return no_op(name or "group_deps")

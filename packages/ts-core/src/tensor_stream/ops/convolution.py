@@ -13,11 +13,11 @@ from ..graph.shapes import compatible, describe
 from ..graph.tensor import Spec, Tensor
 from .definition import OpDef
 from .grids import CROP, EMBED
-from .joining import CONCAT, pieces
+from .joining import CONCAT, pieces, stack
 from .matmul import MAT_MUL
 from .rules import as_sizes, common_dtype, with_rank
 from .shapes import BROADCAST_TO, RESHAPE, shape, transpose
-from .sources import as_operands
+from .sources import as_indices, as_operands
 from .values import Value
 from .windows import Sweep, Window, padding_along
 
@@ -50,6 +50,46 @@ def conv2d(
     if data_format == "NHWC":
         return CONV_2D.build(images, weights, name=name, **attrs)
     return transpose(CONV_2D.build(transpose(images, _CHANNELS_LAST), weights, **attrs), _CHANNELS_FIRST, name)
+
+
+def conv2d_backprop_input(
+    input_sizes: Any,
+    filter: Any = None,
+    out_backprop: Any = None,
+    strides: Any = None,
+    padding: Any = None,
+    use_cudnn_on_gpu: bool = True,
+    data_format: str = "NHWC",
+    dilations: Any = 1,
+    name: str | None = None,
+    filters: Any = None,
+) -> Tensor:
+    """The gradient of `conv2d` for images of shape `input_sizes`, from the gradient for its result."""
+    weights, grad = as_operands(filters if filter is None else filter, out_backprop)
+    sizes, attrs = as_indices(input_sizes, [grad]), _attributes(strides, padding, dilations, data_format)
+    if data_format == "NHWC":
+        return BACKPROP_INPUT.build(sizes, weights, grad, name=name, **attrs)
+    sizes, grad = stack([sizes[axis] for axis in _CHANNELS_LAST]), transpose(grad, _CHANNELS_LAST)
+    return transpose(BACKPROP_INPUT.build(sizes, weights, grad, **attrs), _CHANNELS_FIRST, name)
+
+
+def conv2d_backprop_filter(
+    input: Any,
+    filter_sizes: Any,
+    out_backprop: Any,
+    strides: Any,
+    padding: Any,
+    use_cudnn_on_gpu: bool = True,
+    data_format: str = "NHWC",
+    dilations: Any = 1,
+    name: str | None = None,
+) -> Tensor:
+    """The gradient of `conv2d` for a filter of shape `filter_sizes`, from the gradient for its result."""
+    images, grad = as_operands(input, out_backprop)
+    attrs = _attributes(strides, padding, dilations, data_format)
+    if data_format == "NCHW":
+        images, grad = transpose(images, _CHANNELS_LAST), transpose(grad, _CHANNELS_LAST)
+    return BACKPROP_FILTER.build(images, as_indices(filter_sizes, [grad]), grad, name=name, **attrs)
 
 
 def _attributes(strides: Any, padding: Any, dilations: Any, data_format: str) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from ..graph.tensor import Spec, Tensor
 from .values import Value, planner
 
 ShapeRule: TypeAlias = Callable[..., Spec | Sequence[Spec]]
-GradientRule: TypeAlias = Callable[..., Tensor | Sequence[Tensor | None] | None]
+GradientRule: TypeAlias = Callable[..., Any]
 Expansion: TypeAlias = Callable[..., Value | Sequence[Value] | None]
 StaticRule: TypeAlias = Callable[[Operation], Any]
 Item = TypeVar("Item")
@@ -29,6 +29,7 @@ class OpDef:
     known: the inputs that decide the output's shape, as {position: name}. Rules and kernels get them as attributes:
         numbers or nested tuples. While the graph is being built, what is not yet known is None.
     variables: how many leading inputs are variables that the op may write. Its rewrite gets them as slots.
+    passes_sparse: whether the gradient rule can be given IndexedSlices.
     pure: whether the outputs depend on the inputs alone. Only pure ops are folded, shared or dropped.
     """
 
@@ -40,18 +41,20 @@ class OpDef:
         dtypes: Set[DType] = tensor_types.ALL,
         known: Mapping[int, str] | None = None,
         variables: int = 0,
+        passes_sparse: bool = False,
         pure: bool = True,
     ) -> None:
         if op_type in DEFINITIONS:
             raise ValueError(f"the op type {op_type} is already defined")
         DEFINITIONS[op_type] = self
         self.type, self.dtypes, self.known, self.variables = op_type, dtypes, known or {}, variables
-        self.pure = pure and not variables
+        self.passes_sparse, self.pure = passes_sparse, pure and not variables
         self._infer: ShapeRule = infer or like_input
         self._gradient: GradientRule | None = None
         self._rewrite: Expansion | None = None
         self._decomposition: Expansion | None = None
         self._static_value: StaticRule | None = None
+        self._choice: Callable[[Operation, Array], Sequence[Tensor]] | None = None
 
     def shape_rule(self, rule: Rule) -> Rule:
         """`rule(*input_specs, **attrs)` gives the outputs' specs, for static and concrete shapes alike."""
@@ -78,6 +81,11 @@ class OpDef:
         self._static_value = rule
         return rule
 
+    def choice(self, rule: Rule) -> Rule:
+        """For a conditional: `rule(op, first_input's_value)` gives the tensors that are its outputs in this run."""
+        self._choice = rule
+        return rule
+
     def __call__(self, *inputs: Value, **attrs: Any) -> Value:
         return planner().emit(self.type, inputs, attrs)[0]
 
@@ -100,6 +108,8 @@ class OpDef:
         op = graph._add_operation(self.type, name or self.type, inputs, attrs, specs)
         if self._static_value and (value := self._static_value(op)) is not None:
             op.outputs[0]._static_value = np.asarray(value)
+        if graph._eager:
+            graph._eager.execute(op)
         return op
 
     def _split(self, inputs: Sequence[Item]) -> tuple[Sequence[Item], dict[str, Item]]:

@@ -34,3 +34,10 @@ def _(x: Value, shape: Ints, starts: Ints, steps: Ints) -> Value | None:
     if not x.size:
         return BROADCAST_TO(x.like(b"" if x.dtype is dtypes.string else 0), shape=shape)
     return _unless_whole(x, shape, starts, steps)
+
+
+def along(shape: Ints, axis: int, size: int, start: int, step: int = 1) -> dict[str, Ints]:
+    """The attributes of a Crop or an Embed that changes only one axis of `shape`, to `size`."""
+    before, after = shape[:axis], shape[axis + 1 :]
+    starts, steps = ((same,) * len(before) + (value,) + (same,) * len(after) for same, value in ((0, start), (1, step)))
+    return {"shape": (*before, size, *after), "starts": starts, "steps": steps}

@@ -14,7 +14,7 @@ from ..graph.shapes import describe, merge
 from ..graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor
 from .definition import OpDef
 from .filling import with_zeros
-from .grids import CROP
+from .grids import CROP, along
 from .reductions import SUM
 from .rules import as_sizes, axis_of, common_dtype
 from .shapes import BROADCAST_TO, EXPAND_DIMS, RESHAPE, SQUEEZE, shape
@@ -80,11 +80,9 @@ UNCONCAT.rewrite(lambda x, *parts, axis: pieces(x, [part.shape[axis] for part in
 
 def pieces(x: Value, lengths: Iterable[int], axis: int) -> list[Value]:
     """`x` cut along an axis into consecutive pieces of these lengths."""
-    rank, found, start = len(x.shape), [], 0
-    at = axis_of(axis, rank)
+    at, found, start = axis_of(axis, len(x.shape)), [], 0
     for length in lengths:
-        starts = tuple(start if dimension == at else 0 for dimension in range(rank))
-        found.append(CROP(x, shape=(*x.shape[:at], length, *x.shape[at + 1 :]), starts=starts, steps=(1,) * rank))
+        found.append(CROP(x, **along(x.shape, at, length, start)))
         start += length
     return found
 

@@ -10,13 +10,15 @@ from ..graph.dtypes import DType, as_dtype
 from ..graph.graph import get_default_graph
 from ..graph.scopes import name_scope
 from ..graph.tensor import Spec, Tensor
-from .arithmetic import ADD, COS, LOG, RIGHT_SHIFT, SQRT
+from .arithmetic import ADD, LOG, RIGHT_SHIFT, SQRT
 from .casts import CAST
 from .definition import OpDef, no_gradient
 from .joining import pieces
-from .rules import as_sizes
+from .reductions import require
+from .rules import as_sizes, common_dtype, with_rank
 from .shapes import RESHAPE
 from .sources import as_indices, convert_to_tensor
+from .trigonometry import COS
 from .values import Value, planner
 
 # `size` words of Philox4x32-10 under the two words of `key`. Word `i` is word `i % 4` of the block whose counter is
@@ -105,6 +107,26 @@ RANDOM_NORMAL = _distribution("RandomStandardNormal", _normal)
 TRUNCATED_NORMAL = _distribution("TruncatedNormal", _truncated_normal)
 
 
+RANDOM_UNIFORM_INT = OpDef("RandomUniformInt", dtypes={dtypes.int32, dtypes.int64}, known={0: "shape"}, pure=False)
+
+
+@RANDOM_UNIFORM_INT.shape_rule
+def _(low: Spec, high: Spec, shape: Any, seed: int, seed2: int) -> Spec:
+    with_rank(low, 0, "minval")
+    with_rank(high, 0, "maxval")
+    return Spec(common_dtype(low, high), as_sizes(shape))
+
+
+@RANDOM_UNIFORM_INT.rewrite
+def _(low: Value, high: Value, shape: tuple[int, ...], seed: int, seed2: int) -> Value:
+    """The remainder of 64 random bits, whose bias is at most the range over 2 ** 64."""
+    require(low < high, "minval must be less than maxval")
+    count = math.prod(shape)
+    upper, lower = pieces(CAST(random_words(seed, seed2)(2 * count), DstT=dtypes.uint64), [count, count], 0)
+    start, stop = (CAST(bound, DstT=dtypes.uint64) for bound in (low, high))
+    return RESHAPE(CAST(start + (upper * 2**32 + lower) % (stop - start), DstT=low.dtype), shape=shape)
+
+
 def random_uniform(
     shape: Any,
     minval: Any = 0,
@@ -113,9 +135,14 @@ def random_uniform(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """Numbers drawn evenly from [minval, maxval), which is [0, 1) by default."""
+    """Numbers drawn evenly from [minval, maxval), which for floats is [0, 1) by default."""
     dtype = as_dtype(dtype)
     with name_scope(name, "random_uniform", [shape, minval, maxval]) as scope:
+        if dtype.is_integer:
+            if maxval is None:
+                raise ValueError("random integers need a maxval")
+            bounds = (convert_to_tensor(bound, dtype) for bound in (minval, maxval))
+            return RANDOM_UNIFORM_INT.build(as_indices(shape), *bounds, name=scope, **seed_attributes(seed))
         unit = RANDOM_UNIFORM.build(as_indices(shape), dtype=dtype, **seed_attributes(seed))
         low = convert_to_tensor(minval, dtype)
         return ADD.build(unit * (convert_to_tensor(1 if maxval is None else maxval, dtype) - low), low, name=scope)

@@ -20,7 +20,7 @@ from .sources import as_indices, convert_to_tensor
 from .values import Value, planner
 
 
-def _axes_of(axes: Any, rank: int) -> tuple[int, ...]:
+def axes_of(axes: Any, rank: int) -> tuple[int, ...]:
     found = sorted(axis_of(axis, rank) for axis in (axes if isinstance(axes, tuple) else (axes,)))
     if len(set(found)) < len(found):
         raise ValueError(f"the axes {axes} name one dimension twice")
@@ -34,17 +34,17 @@ def reduced(x: Spec, axes: Any, keep_dims: bool) -> Spec:
     if axes is None or (isinstance(axes, tuple) and None in axes):
         count = len(x.shape) if keep_dims else None if axes is None else len(x.shape) - len(axes)
         return Spec(x.dtype, None if count is None else (None,) * count)
-    gone = _axes_of(axes, len(x.shape))
+    gone = axes_of(axes, len(x.shape))
     return Spec(x.dtype, tuple(1 if at in gone else n for at, n in enumerate(x.shape) if keep_dims or at not in gone))
 
 
-def _primitive(op_type: str, identity: Callable[[DType], Any], accepted: Set[DType] = dtypes.NUMBERS) -> OpDef:
+def reduction_primitive(op_type: str, identity: Callable[[DType], Any], accepted: Set[DType] = dtypes.NUMBERS) -> OpDef:
     """A reduction whose kernels see sorted axes that hold at least two elements between them."""
     definition = OpDef(op_type, reduced, dtypes=accepted, known={1: "axes"})
 
     @definition.rewrite
     def _(x: Value, axes: Any, keep_dims: bool) -> Value | None:
-        plain = _axes_of(axes, len(x.shape))
+        plain = axes_of(axes, len(x.shape))
         count = math.prod(x.shape[axis] for axis in plain)
         if count < 2:
             result = reduced(x, axes, keep_dims).shape
@@ -70,7 +70,7 @@ _ALL_AXES = OpDef("AllAxes", lambda rank: Spec(dtypes.int32, (rank,)), known={0:
 _ALL_AXES.rewrite(lambda rank: planner().constant(tuple(range(rank)), dtypes.int32))
 
 
-def _reducer(definition: OpDef, public_name: str, what: str) -> Reducer:
+def reducer(definition: OpDef, public_name: str, what: str) -> Reducer:
     def function(
         input_tensor: Any,
         axis: Any = None,
@@ -103,12 +103,12 @@ def spread(op: Operation, result: Tensor) -> Tensor:
     return broadcast_to(result, shape(x))
 
 
-SUM = _primitive("Sum", lambda dtype: 0)
+SUM = reduction_primitive("Sum", lambda dtype: 0)
 SUM.gradient(spread)
-reduce_sum = _reducer(SUM, "reduce_sum", "The sum")
+reduce_sum = reducer(SUM, "reduce_sum", "The sum")
 
 MEAN = OpDef("Mean", reduced, dtypes=dtypes.NUMBERS, known={1: "axes"})
-reduce_mean = _reducer(MEAN, "reduce_mean", "The mean, which for integers is rounded towards zero,")
+reduce_mean = reducer(MEAN, "reduce_mean", "The mean, which for integers is rounded towards zero,")
 
 
 @MEAN.gradient
@@ -120,7 +120,7 @@ def _(op: Operation, grad: Tensor) -> Tensor:
 
 @MEAN.decomposition
 def _(x: Value, axes: Any, keep_dims: bool) -> Value:
-    count = math.prod(x.shape[axis] for axis in _axes_of(axes, len(x.shape)))
+    count = math.prod(x.shape[axis] for axis in axes_of(axes, len(x.shape)))
     wide = dtypes.int64 if x.dtype.is_integer else dtypes.float32 if x.dtype is dtypes.float16 else x.dtype
     total = SUM(CAST(x, DstT=wide), axes=axes, keep_dims=keep_dims)
     if x.dtype.is_floating:
@@ -137,13 +137,13 @@ def _extreme_gradient(op: Operation, grad: Tensor) -> Tensor:
     return winners / SUM.build(winners, axes, keep_dims=True) * spread(op, grad)
 
 
-MAX = _primitive("Max", lambda dtype: -np.inf if dtype.is_floating else dtype.min)
+MAX = reduction_primitive("Max", lambda dtype: -np.inf if dtype.is_floating else dtype.min)
 MAX.gradient(_extreme_gradient)
-reduce_max = _reducer(MAX, "reduce_max", "The greatest element, or NaN if there is one,")
+reduce_max = reducer(MAX, "reduce_max", "The greatest element, or NaN if there is one,")
 
-MIN = _primitive("Min", lambda dtype: np.inf if dtype.is_floating else dtype.max)
+MIN = reduction_primitive("Min", lambda dtype: np.inf if dtype.is_floating else dtype.max)
 MIN.gradient(_extreme_gradient)
-reduce_min = _reducer(MIN, "reduce_min", "The least element, or NaN if there is one,")
+reduce_min = reducer(MIN, "reduce_min", "The least element, or NaN if there is one,")
 
 
 def require(condition: Value, problem: str) -> None:

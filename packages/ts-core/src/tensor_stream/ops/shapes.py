@@ -1,15 +1,16 @@
 """Asking for shapes, and the ops that rearrange elements without computing anything."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from ..graph import dtypes
-from ..graph.dtypes import DType, as_dtype
+from ..graph.dtypes import as_dtype
 from ..graph.operation import Operation
 from ..graph.shapes import Dims, compatible, describe
 from ..graph.tensor import Spec, Tensor
-from .definition import OpDef, no_gradient
+from .definition import OpDef
 from .rules import as_sizes, axis_of, broadcast, element_count
 from .sources import as_indices, convert_to_tensor
 from .values import Value, planner
@@ -22,6 +23,11 @@ SHAPE.rewrite(lambda x, out_type: planner().constant(x.shape, out_type))
 def shape(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
     """The shape that a tensor has when it runs, as a vector."""
     return SHAPE.build(convert_to_tensor(input), out_type=as_dtype(out_type), name=name)
+
+
+def shape_n(input: Iterable[Any], out_type: Any = dtypes.int32, name: str | None = None) -> list[Tensor]:
+    """The shape of each tensor."""
+    return [shape(tensor, name, out_type) for tensor in input]
 
 
 SIZE = OpDef("Size", lambda x, out_type: Spec(out_type, ()))
@@ -148,7 +154,6 @@ def _(x: Spec, shape: Any) -> Spec:
 
 
 TRANSPOSE = OpDef("Transpose", known={1: "perm"})
-TRANSPOSE.gradient(lambda op, grad: TRANSPOSE.build(grad, invert_permutation(op.inputs[1])))
 TRANSPOSE.rewrite(lambda x, perm: x if list(perm) == sorted(perm) else None)
 
 _REVERSED_AXES = OpDef("ReversedAxes", lambda x: Spec(dtypes.int32, (None if x.shape is None else len(x.shape),)))
@@ -163,7 +168,7 @@ def transpose(a: Any, perm: Any = None, name: str | None = "transpose") -> Tenso
     return TRANSPOSE.build(a, as_indices(perm, [a]), name=name)
 
 
-def _is_known_permutation(perm: Any, length: int | None = None) -> bool:
+def _is_known_permutation(perm: Any, length: int | None) -> bool:
     if perm is None or (isinstance(perm, tuple) and None in perm):
         return False
     if not isinstance(perm, tuple) or sorted(perm) != list(range(len(perm) if length is None else length)):
@@ -179,24 +184,15 @@ def _(x: Spec, perm: Any) -> Spec:
     return Spec(x.dtype, None if ranked is None else (None,) * len(ranked))
 
 
-INVERT_PERMUTATION = OpDef("InvertPermutation", known={0: "perm"})
-INVERT_PERMUTATION.gradient(no_gradient)
-INVERT_PERMUTATION.rewrite(lambda perm, T: planner().constant(np.argsort(perm), T))
+_INVERSE_AXES = OpDef(
+    "InverseAxes", lambda perm: Spec(dtypes.int32, (None if perm is None else len(perm),)), known={0: "perm"}
+)
+_INVERSE_AXES.rewrite(lambda perm: planner().constant(np.argsort(perm), dtypes.int32))
+
+TRANSPOSE.gradient(lambda op, grad: TRANSPOSE.build(grad, _INVERSE_AXES.build(op.inputs[1])))
 
 
-def invert_permutation(x: Any, name: str | None = None) -> Tensor:
-    """The vector `y` for which `y[x[i]] == i`."""
-    x = as_indices(x)
-    return INVERT_PERMUTATION.build(x, T=x.dtype, name=name)
-
-
-@INVERT_PERMUTATION.shape_rule
-def _(perm: Any, T: DType) -> Spec:
-    _is_known_permutation(perm)
-    return Spec(T, (None if perm is None else len(perm),))
-
-
-@INVERT_PERMUTATION.static_value
+@_INVERSE_AXES.static_value
 def _(op: Operation) -> Any:
     perm = op.inputs[0]._static_value
     return None if perm is None or None in perm else np.argsort(perm)

@@ -31,7 +31,9 @@ class OpenSize(int):
 
     def __new__(cls, value: int, nominal: int | None = None) -> Self:
         size = super().__new__(cls, value)
-        size.nominal = (1 << (value - 1).bit_length() if value > 1 else value) if nominal is None else nominal
+        size.nominal = (
+            (1 << (value - 1).bit_length() if value > 1 else value) if nominal is None else max(nominal, value)
+        )
         return size
 
     def __neg__(self) -> "OpenSize":
@@ -47,3 +49,8 @@ class OpenSize(int):
 def nominal(size: int) -> int:
     """The size to choose a schedule by: a static size itself, or an open one's size class."""
     return size.nominal if isinstance(size, OpenSize) else size
+
+
+def open_like(size: int, *sources: object) -> int:
+    """A size that was worked out from `sources` by other means than arithmetic: open if any of them is."""
+    return OpenSize(size) if any(isinstance(source, OpenSize) for source in sources) else size

@@ -1,6 +1,6 @@
 """Where tensors come from: constants, placeholders, and the conversion of Python values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from ..graph import dtypes
 from ..graph.arrays import as_array
 from ..graph.dtypes import Array, DType, as_dtype
 from ..graph.graph import graph_of
+from ..graph.indexed_slices import IndexedSlices
 from ..graph.shapes import Dims, TensorShape, as_dims, describe
 from ..graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor, TensorLike
 from .definition import OpDef
@@ -60,9 +61,10 @@ def convert_to_tensor(value: Any, dtype: Any = None, name: str | None = None) ->
         if dtype is not None and value.dtype is not as_dtype(dtype):
             raise ValueError(f"expected a tensor of {as_dtype(dtype).name}, but '{value.name}' is {value.dtype.name}")
         return value._read()
+    if isinstance(value, IndexedSlices):
+        return convert_to_tensor(OPERATOR_FUNCTIONS["densify"](value), dtype)
     if _first_tensor(value) is not None:
-        stack: Callable[..., Tensor] = OPERATOR_FUNCTIONS["Pack"]
-        return convert_to_tensor(stack(value, name=name or "packed"), dtype)
+        return convert_to_tensor(OPERATOR_FUNCTIONS["Pack"](value, name=name or "packed"), dtype)
     return constant(value, dtype, name=name)
 
 
@@ -70,6 +72,7 @@ def _first_tensor(value: Any) -> TensorLike | None:
     if isinstance(value, list | tuple):
         found = (_first_tensor(item) for item in value if not isinstance(item, int | float))
         return next((tensor for tensor in found if tensor is not None), None)
+    value = value.values if isinstance(value, IndexedSlices) else value
     return value if isinstance(value, TensorLike) else None
 
 

@@ -60,7 +60,7 @@ class Node:
         for value in self.inputs:
             if value.dtype is not dtypes.bool_:
                 return value.dtype
-        return (self.inputs or self.outputs)[0].dtype
+        return next((value.dtype for value in self.inputs + self.outputs), dtypes.bool_)
 
     def __repr__(self) -> str:
         return f"{self.type}({', '.join(map(repr, self.inputs))})"
@@ -72,6 +72,11 @@ class VariableSlot(Protocol):
     dtype: DType
     shape: tuple[int, ...]
     value: Value
+
+    def put(self, indices: Value, rows: Value) -> None:
+        """Replace some rows, as the Put primitive does. If that is a run's only write, it costs only those rows."""
+
+    def is_initialized(self) -> Value: ...
 
 
 class Planner(Protocol):

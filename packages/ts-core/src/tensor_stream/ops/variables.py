@@ -9,6 +9,7 @@ from ..graph.graph import GraphKeys, get_default_graph, graph_of
 from ..graph.operation import Operation
 from ..graph.shapes import merge
 from ..graph.tensor import Spec, Tensor, TensorLike
+from .conditionals import cond
 from .control import IDENTITY, group
 from .definition import OpDef, no_gradient
 from .rules import common_dtype
@@ -36,7 +37,12 @@ class Variable(TensorLike):
         if initial_value is None:
             raise ValueError("a Variable needs an initial_value")
         graph = graph_of([initial_value])
-        with graph.as_default(), graph.control_dependencies(None), graph.name_scope(name or "Variable") as scope:
+        # Wherever it is made, a variable belongs to the whole graph.
+        with (
+            graph.as_default(),
+            graph._scoped(dependencies=(), branch=None),
+            graph.name_scope(name or "Variable") as scope,
+        ):
             value = initial_value() if callable(initial_value) else initial_value
             self.initial_value = convert_to_tensor(value, dtype, "initial_value")
             spec = self.initial_value._spec
@@ -63,9 +69,15 @@ class Variable(TensorLike):
 
     value = read_value
 
+    def initialized_value(self) -> Tensor:
+        """The variable's value if it has one, and otherwise its initial value. For other variables' initial values."""
+        with self.graph.as_default(), self.graph.control_dependencies(None):
+            value: Tensor = cond(is_variable_initialized(self), self.read_value, self.initial_value)
+            return value
+
     def eval(self, session: Runner | None = None) -> Any:
         """The current value in `session` or the default session."""
-        return run_in(session, self, None)
+        return self.numpy() if self.graph._eager else run_in(session, self, None)
 
     def assign(self, value: Any, use_locking: bool = False, name: str | None = None) -> Tensor:
         """The new value, once it has been stored."""
@@ -88,6 +100,15 @@ def reference_to(variable: Any) -> Tensor:
     if not isinstance(variable, TensorLike) or variable.op.type != VARIABLE.type:
         raise TypeError(f"only a variable can be written, and {variable!r} is not one")
     return variable._tensor
+
+
+IS_INITIALIZED = OpDef("IsVariableInitialized", lambda variable: Spec(dtypes.bool_, ()), variables=1)
+IS_INITIALIZED.rewrite(lambda variable: variable.is_initialized())
+
+
+def is_variable_initialized(variable: Variable) -> Tensor:
+    """Whether a variable has a value."""
+    return IS_INITIALIZED.build(reference_to(variable))
 
 
 def _write(op_type: str, new_value: Callable[[VariableSlot, Value], Value], **options: Any) -> OpDef:

@@ -5,35 +5,17 @@ from contextlib import contextmanager
 from copy import copy
 from typing import Any, Self
 
-from ..backend import Array, Device, Node, OpenSize, Value, errors
+from ..backend import Array, Node, OpenSize, Value, errors
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
-from ..ops.control import SNAPSHOT
+from ..ops.debugging import call_back
 from ..ops.definition import DEFINITIONS, as_attribute
-from ..ops.logic import SELECT
 from ..ops.values import current_planner
 from ..ops.variables import VARIABLE
 from .builder import Builder, ValueNeeded
 from .placement import Placer, why_not
 from .schedule import Schedule
-
-
-class Slot:
-    """A variable during a run. `stored` is the value that the session holds; `value` follows the writes."""
-
-    def __init__(self, stored: Value, value: Value, home: Device) -> None:
-        self.dtype, self.shape = stored.dtype, stored.shape
-        self.stored, self.home, self._value = stored, home, value
-        self.was_read = self.was_written = False
-
-    @property
-    def value(self) -> Value:
-        self.was_read |= self._value is self.stored
-        return self._value
-
-    @value.setter
-    def value(self, value: Value) -> None:
-        self._value, self.was_written = value, True
+from .slots import Slot
 
 
 class Lowering:
@@ -45,23 +27,27 @@ class Lowering:
         self.slots: dict[Operation, Slot] = {}
         self.values: dict[Tensor, Value] = dict(zip(schedule.feeds, self.feeds))
         self._schedule = schedule
-        self._position = 0
+        self._pending = schedule.operations[::-1]
+        self._done: set[Operation] = set()
 
     def resumed(self, decider: Value, answer: Array) -> Self:
         fork = copy(self)
         fork.builder, fork.values = self.builder.fork(), dict(self.values)
         fork.slots = {variable: copy(slot) for variable, slot in self.slots.items()}
+        fork._pending, fork._done = self._pending.copy(), self._done.copy()
         fork.builder.decided[decider] = answer
         return fork
 
     def advance(self) -> Value | None:
         """Go on to the end, or to a value that must be computed first."""
-        operations = self._schedule.operations
         with self._planning():
             try:
-                while self._position < len(operations):
-                    self._lower(operations[self._position])
-                    self._position += 1
+                while self._pending:
+                    op = self._pending[-1]
+                    if first := self._lower(op):
+                        self._pending += reversed(first)
+                    else:
+                        self._done.add(self._pending.pop())
             except ValueNeeded as needed:
                 return needed.value
         return None
@@ -72,17 +58,14 @@ class Lowering:
             for variable, slot in self.slots.items():
                 if slot.was_written:
                     self.builder.begin(variable, slot.home)
-                    # A device may update the variable in place before the host learns that a check failed.
-                    for check in self.builder.checks if slot.was_read else ():
-                        slot.value = SELECT(check.condition, slot.value, slot.stored)
-                    slot.value = SNAPSHOT(slot.value)
+                    slot.finish([check.condition for check in self.builder.checks])
             return [self._value_of(tensor) for tensor in self._schedule.fetches]
 
     def live(self) -> list[Value]:
         """The values that the rest of the walk may read."""
-        tensors = [tensor for op in self._schedule.operations[self._position :] for tensor in op.inputs]
+        tensors = [tensor for op in self._pending for tensor in op.inputs]
         values = [self.values[tensor] for tensor in (*tensors, *self._schedule.fetches) if tensor in self.values]
-        return values + [slot._value for slot in self.slots.values()]
+        return values + [slot.latest for slot in self.slots.values()]
 
     @contextmanager
     def _planning(self) -> Iterator[None]:
@@ -94,20 +77,31 @@ class Lowering:
         finally:
             current_planner.reset(token)
 
-    def _lower(self, op: Operation) -> None:
+    def _lower(self, op: Operation) -> list[Operation]:
+        """Plan an operation. A conditional first answers with the operations of the branch that it takes."""
         definition, builder = DEFINITIONS[op.type], self.builder
         if definition is VARIABLE:
-            return
+            return []
         pinned = builder.placer.pinned(op)
         slots = [self._slot(tensor) for tensor in op.inputs[: definition.variables]]
         builder.begin(op, slots[0].home if slots else pinned)
-        data, deciding = definition._split(op.inputs[definition.variables :])
-        attrs = dict(op._attrs)
-        for name, tensor in deciding.items():
-            attrs[name] = self._attribute(tensor)
-        inputs: tuple[Any, ...] = (*slots, *map(self._value_of, data))
-        for tensor, value in zip(op.outputs, builder.emit(op.type, inputs, attrs)):
+        if definition._choice:
+            chosen = definition._choice(op, builder.known(self._value_of(op.inputs[0])))
+            if first := self._schedule.needed_for(chosen, done=self._done):
+                return first
+            outputs = tuple(map(self._value_of, chosen))
+        else:
+            data, deciding = definition._split(op.inputs[definition.variables :])
+            attrs = dict(op._attrs)
+            for name, tensor in deciding.items():
+                attrs[name] = self._attribute(tensor)
+            inputs: tuple[Any, ...] = (*slots, *map(self._value_of, data))
+            outputs = builder.emit(op.type, inputs, attrs)
+        for tensor, value in zip(op.outputs, outputs):
             self.values.setdefault(tensor, value)  # a feed has the last word
+            for callback in tensor._breakpoints:
+                call_back(callback, op, list(map(self._value_of, op._needed_inputs)), value)
+        return []
 
     def _value_of(self, tensor: Tensor) -> Value:
         return self._slot(tensor).value if tensor._op.type == VARIABLE.type else self.values[tensor]

@@ -1,6 +1,6 @@
 """The part of planning that does not depend on shapes: which operations run, and in what order."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
@@ -14,14 +14,19 @@ class Schedule:
 
     def __init__(self, fetches: Sequence[Tensor], targets: Sequence[Operation], feeds: Sequence[Tensor]) -> None:
         self.fetches, self.feeds = fetches, feeds
-        fed = set(feeds)
+        self._fed = set(feeds)
+        self.operations = self.needed_for(fetches, targets)
+
+    def needed_for(
+        self, tensors: Iterable[Tensor], targets: Iterable[Operation] = (), done: Container[Operation] = ()
+    ) -> list[Operation]:
         needed: set[Operation] = set()
-        pending = [*targets, *(tensor.op for tensor in fetches if tensor not in fed)]
+        pending = [*targets, *(tensor.op for tensor in tensors if tensor not in self._fed)]
         while pending:
             op = pending.pop()
-            replaced = op.outputs and not op.inputs and fed.issuperset(op.outputs)
-            if op not in needed and not replaced:
+            replaced = op.outputs and not op.inputs and self._fed.issuperset(op.outputs)
+            if op not in needed and op not in done and not replaced:
                 needed.add(op)
                 pending += op.control_inputs
-                pending += (tensor.op for tensor in op.inputs if tensor not in fed)
-        self.operations = sorted(needed, key=lambda op: op._index)
+                pending += (tensor.op for tensor in op._needed_inputs if tensor not in self._fed)
+        return sorted(needed, key=lambda op: op._index)

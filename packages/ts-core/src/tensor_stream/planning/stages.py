@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from ..backend import Array, Device, Node, Value
 from ..graph.operation import Operation
-from ..ops.control import SNAPSHOT
 from ..plugins.registry import Registry
 from .lowering import Lowering
 from .placement import Placer
@@ -40,11 +39,13 @@ class Stage:
         self.nodes = self._needed([*(value.node for value in fetched if value not in done), *builder.effects], done)
         kept = [write.value for write in self.writes if write.device] if self.decider is None else self._live(done)
         self._done = done.union(kept)
-        effects = {node for node in builder.effects if node.type != SNAPSHOT.type}
+        effects = {node for node in builder.effects if node.origin not in written}
         self.segments = cut(self.nodes, builder.nodes, effects)
         on_host, in_place = connect(self.segments, self.location, fetched, kept)
 
         self.draws = [(value, builder.draws[value]) for value in on_host if value in builder.draws]
+        probes = {slot.probe: variable for variable, slot in lowering.slots.items()}
+        self.probes = [(value, probes[value]) for value in on_host if value in probes]
         self.downloads = [(value, builder.nodes[value.node].device) for value in on_host if value.node]
         self.reads = [Access(self._stored[value][0], value, None) for value in on_host if value in self._stored]
         self.reads += [Access(self._stored[v][0], v, self._stored[v][1]) for v in in_place if v in self._stored]
@@ -65,7 +66,9 @@ class Stage:
     def _live(self, done: frozenset[Value]) -> list[Value]:
         """The values of this stage that later ones may read."""
         made = {value for node in self.nodes for value in node.outputs}
-        live, ready = self.lowering.live(), done | made
+        # What is not kept is computed again if a branch turns out to need it, and effects must not be.
+        results = [value for node in self.lowering.builder.effects for value in node.outputs]
+        live, ready = self.lowering.live() + results, done | made
         later = self._needed([value.node for value in live if value not in ready], ready)
         return [value for value in (*live, *(value for node in later for value in node.inputs)) if value in made]
 
@@ -85,8 +88,15 @@ def plan(
 ) -> Stage:
     """The first stage of a run: on the best device of `evaluator`, or with None, wherever suits the work."""
     stage = Stage(Lowering(schedule, feed_shapes, Placer(registry, registry.best_device(evaluator), soft)))
-    if evaluator is None and registry.host is not None and stage.decider is None:
-        work = sum(value.size for node in stage.nodes for value in node.inputs + node.outputs)
-        if work < _TOO_LITTLE_FOR_A_DEVICE:
-            return Stage(Lowering(schedule, feed_shapes, Placer(registry, registry.host, soft)))
+    if evaluator is None and registry.host is not None and _work(stage, schedule) < _TOO_LITTLE_FOR_A_DEVICE:
+        return Stage(Lowering(schedule, feed_shapes, Placer(registry, registry.host, soft)))
     return stage
+
+
+def _work(stage: Stage, schedule: Schedule) -> int:
+    """The elements that a run touches. For the stages that are not planned yet, a guess from what the graph knows."""
+    if stage.decider is None:
+        return sum(value.size for node in stage.nodes for value in node.inputs + node.outputs)
+    planned = (value for node in stage.lowering.builder.nodes for value in node.outputs)
+    static = (tensor.shape.num_elements() or 0 for op in schedule.operations for tensor in op.outputs)
+    return 3 * (sum(value.size for value in (*planned, *stage.lowering.feeds)) + sum(static))

@@ -1,6 +1,6 @@
 """The two arguments of Session.run: nested fetches, and the feed dictionary."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,26 +9,14 @@ from ..graph import dtypes
 from ..graph.arrays import as_strings
 from ..graph.dtypes import Array
 from ..graph.graph import Graph
+from ..graph.nesting import flatten
 from ..graph.operation import Operation
 from ..graph.shapes import compatible, describe
 from ..graph.tensor import Tensor, TensorLike
 
 
-def map_nested(function: Callable[[Any], Any], nested: Any) -> Any:
-    """The same lists, tuples, named tuples and dicts, with `function` applied to everything else in them."""
-    if isinstance(nested, list | tuple):
-        items = [map_nested(function, item) for item in nested]
-        return type(nested)(*items) if hasattr(nested, "_fields") else type(nested)(items)
-    if isinstance(nested, dict):
-        mapped = nested.copy()
-        mapped.update((key, map_nested(function, item)) for key, item in nested.items())
-        return mapped
-    return function(nested)
-
-
 def fetched_elements(graph: Graph, fetches: Any) -> tuple[Tensor | Operation, ...]:
-    leaves: list[Any] = []
-    map_nested(leaves.append, fetches)
+    leaves = flatten(fetches)
     try:
         return tuple(map(graph.as_graph_element, leaves))
     except KeyError as error:

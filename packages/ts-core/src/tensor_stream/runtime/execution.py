@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ..backend import Array, Value, errors
 from ..planning.stages import Stage
 from .cache import Cache
@@ -20,7 +22,10 @@ class Executable:
         self._branches: Cache[Executable] = Cache(_BRANCHES_KEPT)
 
     def following(self, answer: Array) -> "Executable":
-        return self._branches.get(answer.tobytes(), lambda: Executable(self.stage.following(answer.copy())))
+        return self._branches.get(
+            repr(answer.tolist()) if answer.dtype == object else answer.tobytes(),
+            lambda: Executable(self.stage.following(answer.copy())),
+        )
 
     def run(self, feeds: Sequence[Array], store: Store) -> list[Array]:
         """Run the plan that starts here. No variable changes unless all of it succeeds."""
@@ -48,6 +53,8 @@ class Executable:
         for value, draw in stage.draws:
             if value not in host:
                 host[value] = store.next_draw(draw.origin, draw.seeded)
+        for value, variable in stage.probes:
+            host[value] = np.array(store.holds(variable))
         for value, device in stage.downloads:
             if value not in host:
                 host[value] = device.evaluator.to_host(resident[value], device)

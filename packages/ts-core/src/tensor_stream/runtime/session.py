@@ -1,6 +1,7 @@
 """Sessions."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -9,12 +10,13 @@ from typing import Any, Self
 from ..graph.defaults import sessions
 from ..graph.dtypes import Array
 from ..graph.graph import Graph, get_default_graph
+from ..graph.nesting import map_nested
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
 from ..planning.schedule import Schedule
 from ..planning.stages import plan
 from ..plugins.registry import installed
-from .arguments import fed_arrays, fetched_elements, map_nested
+from .arguments import fed_arrays, fetched_elements
 from .cache import Cache
 from .execution import Executable
 from .explanation import Explanation, explain
@@ -28,7 +30,8 @@ class Session:
 
     With `evaluator` (or the environment variable TS_EVALUATOR), that evaluator runs all that it can and that
     `tf.device` does not pin. Without, large work goes to the best device and small work stays on the host.
-    With `allow_soft_placement`, a pin to a device that does not exist is ignored.
+    With `allow_soft_placement`, a pin to a device that does not exist is ignored. With `log_device_placement`,
+    each new plan is explained on standard error.
     """
 
     def __init__(
@@ -38,6 +41,7 @@ class Session:
         *,
         evaluator: str | None = None,
         allow_soft_placement: bool = False,
+        log_device_placement: bool = False,
     ) -> None:
         if target:
             raise ValueError(
@@ -45,7 +49,7 @@ class Session:
             )
         self.graph = graph or get_default_graph()
         self._evaluator = evaluator or os.environ.get("TS_EVALUATOR") or None
-        self._soft = allow_soft_placement
+        self._soft, self._logs = allow_soft_placement, log_device_placement
         self._registry = installed()
         if self._evaluator:
             self._registry.best_device(self._evaluator)
@@ -84,9 +88,12 @@ class Session:
 
         def executable() -> Executable:
             scheduled = self._schedules.get((elements, fed), schedule)
-            return Executable(plan(scheduled, shapes, self._registry, self._evaluator, self._soft))
+            planned = Executable(plan(scheduled, shapes, self._registry, self._evaluator, self._soft))
+            if self._logs:
+                print(explain(planned, list(feeds.values()), self._open_store()), file=sys.stderr)
+            return planned
 
-        return self._plans.get((elements, fed, shapes), executable)
+        return self._plans.get((elements, fed, shapes, self.graph._revision), executable)
 
     def _open_store(self) -> Store:
         if self._store is None:
@@ -116,6 +123,22 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self._contexts.close()
         self.close()
+
+
+class InteractiveSession(Session):
+    """A session that is the default one from now until it is closed, for shells and notebooks."""
+
+    def __init__(self, target: str = "", graph: Graph | None = None, **options: Any) -> None:
+        super().__init__(target, graph, **options)
+        sessions.stack.append(self)
+        if graph is not None:
+            self._contexts.enter_context(graph.as_default())
+
+    def close(self) -> None:
+        """Release everything, and stop being the default."""
+        self._contexts.close()
+        sessions.stack[:] = [session for session in sessions.stack if session is not self]
+        super().close()
 
 
 def _plain(array: Array) -> Any:

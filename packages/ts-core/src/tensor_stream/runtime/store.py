@@ -33,6 +33,9 @@ class Store:
     def write(self, variable: Operation, array: Any, device: Device | None) -> None:
         self._variables[variable] = array, device
 
+    def holds(self, variable: Operation) -> bool:
+        return variable in self._variables
+
     def location(self, variable: Operation) -> Device | None:
         return self._variables.get(variable, (None, None))[1]
 

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ..autodiff import Gradient
 from ..graph.graph import Graph, get_default_graph
 from ..graph.tensor import Spec, Tensor
 from ..ops.arithmetic import SQRT
 from ..ops.definition import OpDef
 from ..ops.sources import convert_to_tensor
 from ..ops.values import Value, VariableSlot, planner
-from ..ops.variables import Variable, reference_to
-from .optimizer import Optimizer, update_op
+from ..ops.variables import Variable
+from .optimizer import Optimizer
+from .updates import update
 
 # The new variable and slots. It is one op so that a compiler can take it whole, which makes planning much cheaper.
 _ADAM_STEP = OpDef("AdamStep", lambda variable, *_: [Spec(variable.dtype, variable.shape)] * 3)
@@ -25,7 +27,8 @@ def _(
     return [variable - mean * step / (SQRT(square) + epsilon), mean, square]
 
 
-@update_op("ApplyAdam", variables=3)
+# As in TensorFlow, a sparse gradient is made dense: the means of every row decay at every step.
+@update("Adam", slots=2, gradient_at=6, is_sparse=False)
 def _adam(
     variable: VariableSlot,
     mean: VariableSlot,
@@ -55,8 +58,8 @@ class AdamOptimizer(Optimizer):
         use_locking: bool = False,
         name: str = "Adam",
     ) -> None:
-        super().__init__(use_locking, name)
-        self._learning_rate, self._betas, self._epsilon = learning_rate, (beta1, beta2), epsilon
+        super().__init__(name, [learning_rate, beta1, beta2, epsilon], slots={"m": 0.0, "v": 0.0})
+        self._betas = beta1, beta2
         self._powers: dict[Graph, list[Variable]] = {}
 
     def _create_state(self, variables: Sequence[Variable]) -> None:
@@ -64,19 +67,16 @@ class AdamOptimizer(Optimizer):
         if graph not in self._powers:
             with graph.device(variables[0].device or None):
                 self._powers[graph] = [self._power(beta, f"beta{n}_power") for n, beta in enumerate(self._betas, 1)]
-        for variable in variables:
-            self._add_slot(variable, "m")
-            self._add_slot(variable, "v")
+        super()._create_state(variables)
 
     def _power(self, beta: Any, name: str) -> Variable:
         return self._new_state(lambda: convert_to_tensor(beta() if callable(beta) else beta), name)
 
-    def _hyperparameters(self) -> Sequence[Any]:
-        return [*self._powers[get_default_graph()], self._learning_rate, *self._betas, self._epsilon]
+    def _all_settings(self) -> Sequence[Any]:
+        return [*self._powers[get_default_graph()], *self._settings]
 
-    def _update(self, variable: Variable, grad: Tensor, *settings: Tensor) -> Tensor:
-        state = (variable, self._slots["m"][variable], self._slots["v"][variable])
-        return _adam.build(*map(reference_to, state), *settings, grad)
+    def _update(self, state: Sequence[Variable], settings: Sequence[Tensor], grad: Gradient) -> Tensor:
+        return _adam.build(state, settings, grad)
 
     def _finish(self) -> list[Tensor]:
         pairs = zip(self._powers[get_default_graph()], self._betas)

@@ -1,15 +1,17 @@
-"""Plain gradient descent."""
+"""Gradient descent, plain and with momentum."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from ..autodiff import Gradient
 from ..graph.tensor import Tensor
 from ..ops.values import Value, VariableSlot
-from ..ops.variables import Variable, reference_to
-from .optimizer import Optimizer, update_op
+from ..ops.variables import Variable
+from .optimizer import Optimizer
+from .updates import update
 
 
-@update_op("ApplyGradientDescent", variables=1)
+@update("GradientDescent", slots=0, gradient_at=1)
 def _descend(variable: VariableSlot, rate: Value, grad: Value) -> None:
     variable.value -= rate * grad
 
@@ -18,11 +20,33 @@ class GradientDescentOptimizer(Optimizer):
     """Moves each variable against its gradient, by `learning_rate` times its length."""
 
     def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
-        super().__init__(use_locking, name)
-        self._learning_rate = learning_rate
+        super().__init__(name, [learning_rate], slots={})
 
-    def _hyperparameters(self) -> Sequence[Any]:
-        return [self._learning_rate]
+    def _update(self, state: Sequence[Variable], settings: Sequence[Tensor], grad: Gradient) -> Tensor:
+        return _descend.build(state, settings, grad)
 
-    def _update(self, variable: Variable, grad: Tensor, *settings: Tensor) -> Tensor:
-        return _descend.build(reference_to(variable), *settings, grad)
+
+@update("Momentum", slots=1, gradient_at=1)
+def _roll(
+    variable: VariableSlot, velocity: VariableSlot, rate: Value, momentum: Value, grad: Value, use_nesterov: bool
+) -> None:
+    velocity.value = velocity.value * momentum + grad
+    variable.value -= rate * (grad + velocity.value * momentum if use_nesterov else velocity.value)
+
+
+class MomentumOptimizer(Optimizer):
+    """Descends along a decaying sum of the gradients (slot "momentum"); with `use_nesterov`, looking one step ahead."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        momentum: Any,
+        use_locking: bool = False,
+        name: str = "Momentum",
+        use_nesterov: bool = False,
+    ) -> None:
+        super().__init__(name, [learning_rate, momentum], slots={"momentum": 0.0})
+        self._use_nesterov = use_nesterov
+
+    def _update(self, state: Sequence[Variable], settings: Sequence[Tensor], grad: Gradient) -> Tensor:
+        return _roll.build(state, settings, grad, use_nesterov=self._use_nesterov)

@@ -1,59 +1,30 @@
 """What all optimizers share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from ..autodiff import gradients
-from ..graph import dtypes
+from ..autodiff import Gradient, gradients
 from ..graph.dtypes import DType
 from ..graph.graph import GraphKeys
+from ..graph.indexed_slices import IndexedSlices
 from ..graph.operation import Operation
-from ..graph.shapes import merge
-from ..graph.tensor import Spec, Tensor, TensorLike
+from ..graph.tensor import Tensor, TensorLike
 from ..ops.casts import cast
 from ..ops.control import group
-from ..ops.definition import OpDef
 from ..ops.filling import fill
-from ..ops.rules import common_dtype, with_rank
 from ..ops.sources import constant, convert_to_tensor
-from ..ops.values import Value
 from ..ops.variables import Variable, assign_add
 
-GradientPair: TypeAlias = tuple[Tensor | None, Variable]
-
-
-def update_op(op_type: str, variables: int, gradient_at: int = -1) -> Callable[[Callable[..., None]], OpDef]:
-    """Declares the op that updates a variable, from a function that sets the `value` of its leading arguments.
-
-    The op's inputs are the variable, its slots, and then scalars, among which the gradient stands at `gradient_at`.
-    """
-
-    def shape_rule(*inputs: Spec, **_: Any) -> Spec:
-        scalars = list(inputs[variables:])
-        grad = scalars.pop(gradient_at)
-        for scalar in scalars:
-            with_rank(scalar, 0, "each of an optimizer's settings")
-        return Spec(common_dtype(*inputs), merge(inputs[0].shape, grad.shape))
-
-    def declare(update: Callable[..., None]) -> OpDef:
-        def rewrite(*inputs: Any, **attrs: Any) -> Value:
-            update(*inputs, **attrs)
-            updated: Value = inputs[0].value
-            return updated
-
-        definition = OpDef(op_type, shape_rule, dtypes=dtypes.FLOATS, variables=variables)
-        definition.rewrite(rewrite)
-        return definition
-
-    return declare
+GradientPair: TypeAlias = tuple[Gradient | None, Variable]
 
 
 class Optimizer(ABC):
     """Turns a loss into an operation that improves the variables it depends on."""
 
-    def __init__(self, use_locking: bool, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, settings: Sequence[Any], slots: Mapping[str, float]) -> None:
+        """`settings` are numbers, tensors, variables or functions that give one. `slots` are initial values."""
+        self._name, self._settings, self._initial_slots = name, settings, slots
         self._slots: dict[str, dict[Variable, Variable]] = {}
         self._variables: list[Variable] = []
 
@@ -107,12 +78,13 @@ class Optimizer(ABC):
             with graph.name_scope(name or self._name) as scope:
                 # Everything is read before anything is written.
                 dtypes_used = dict.fromkeys(variable.dtype for variable in variables)
-                settings = {dtype: [_scalar(s, dtype) for s in self._hyperparameters()] for dtype in dtypes_used}
-                grads = [convert_to_tensor(grad) for grad, _ in pairs]
+                settings = {dtype: [_scalar(s, dtype) for s in self._all_settings()] for dtype in dtypes_used}
+                grads = [grad if isinstance(grad, IndexedSlices) else convert_to_tensor(grad) for grad, _ in pairs]
                 steps: list[Any] = []
                 for grad, variable in zip(grads, variables):
                     with graph.name_scope(f"update_{variable.op.name}"):
-                        steps.append(self._update(variable, grad, *settings[variable.dtype]))
+                        state = [variable, *(self._slots[slot][variable] for slot in self._initial_slots)]
+                        steps.append(self._update(state, settings[variable.dtype], grad))
                 steps += self._finish()
                 if global_step is not None:
                     steps.append(assign_add(global_step, 1))
@@ -129,7 +101,7 @@ class Optimizer(ABC):
         """All of this optimizer's state, sorted by name."""
         return sorted(self._variables, key=lambda variable: variable.name)
 
-    def _add_slot(self, variable: Variable, name: str, initial: float = 0.0) -> None:
+    def _add_slot(self, variable: Variable, name: str, initial: float) -> None:
         slots, graph = self._slots.setdefault(name, {}), variable.graph
         if variable not in slots:
             with graph.name_scope(f"{variable.op.name}/"), graph.device(variable.device or None):
@@ -141,16 +113,18 @@ class Optimizer(ABC):
         self._variables.append(Variable(initial, trainable=False, name=name))
         return self._variables[-1]
 
-    def _create_state(self, variables: Sequence[Variable]) -> None:  # noqa: B027
-        """Make the slots that are missing."""
+    def _create_state(self, variables: Sequence[Variable]) -> None:
+        """Make whatever state is missing."""
+        for variable in variables:
+            for name, initial in self._initial_slots.items():
+                self._add_slot(variable, name, initial)
+
+    def _all_settings(self) -> Sequence[Any]:
+        return self._settings
 
     @abstractmethod
-    def _hyperparameters(self) -> Sequence[Any]:
-        """Numbers, tensors, variables or functions that give one. `_update` gets them as tensors."""
-
-    @abstractmethod
-    def _update(self, variable: Variable, grad: Tensor, *settings: Tensor) -> Tensor:
-        """The op that updates one variable."""
+    def _update(self, state: Sequence[Variable], settings: Sequence[Tensor], grad: Gradient) -> Tensor:
+        """The op that updates a variable, which is the first of `state`; its slots are the rest."""
 
     def _finish(self) -> list[Tensor]:
         """The ops that follow all the updates."""

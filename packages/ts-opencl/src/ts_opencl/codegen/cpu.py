@@ -5,10 +5,19 @@ from collections.abc import Callable, Sequence
 from tensor_stream.backend import nominal
 
 from ..sizes import ceil_div, common_run, is_open, power_of_two
-from ..terms import Extent, Layout, Product, Reduction
+from ..terms import Extent, Layout, Product, Reduction, Routine
 from .cpu_tiles import TILES_PER_CORE, CpuTiles
 from .function import Function, block, fill
-from .schedule import Schedule, chunk_bounds, combine, product_fields, reductions_of, stores_of, uniform_scope
+from .schedule import (
+    Schedule,
+    chunk_bounds,
+    combine,
+    product_fields,
+    reductions_of,
+    routine_code,
+    stores_of,
+    uniform_scope,
+)
 from .scope import Place, Scope
 from .type_names import register_type
 
@@ -32,6 +41,7 @@ def _along_row(length: int, width: int, begin: str, end: str, body: Callable[[in
 class CpuSchedule(Schedule):
     group_size = 1
     pads_images = True
+    merge_ways = 4
     tile_parameters = "int first_tile, int last_tile"
 
     def _width(self, length: int) -> int:
@@ -147,6 +157,10 @@ class CpuSchedule(Schedule):
             epilogue=loops,
         )
 
+    def write_routine(self, function: Function, routine: Routine) -> None:
+        function.tiles = routine.items
+        function.body = block("for (int item = first_tile; item < last_tile; item++)", routine_code(function, routine))
+
     def dispatch(self, calls: Sequence[tuple[str, str]]) -> str:
         """Every group does an even share of every task, however the driver deals the groups out to its threads."""
         shares = (call.format(f"share(group, groups, {n}), share(group + 1, groups, {n})") for n, call in calls)
@@ -161,6 +175,8 @@ def _work(function: Function) -> int:
     task = function.task
     if task.product:
         return task.product.size * (1 + task.product.layout.depth // 32)
+    if task.routine:
+        return max(term.size for term in task.routine.arrays.values())
     return task.extent.full_size if task.extent else task.size
 
 

@@ -5,10 +5,19 @@ from collections.abc import Sequence
 from tensor_stream.backend import nominal
 
 from ..sizes import ceil_div, power_of_two
-from ..terms import Extent, Layout, Product
+from ..terms import Extent, Layout, Product, Routine
 from .function import Function, block, fill
 from .gpu_tiles import GROUP, GpuTiles
-from .schedule import Schedule, chunk_bounds, combine, product_fields, reductions_of, stores_of, uniform_scope
+from .schedule import (
+    Schedule,
+    chunk_bounds,
+    combine,
+    product_fields,
+    reductions_of,
+    routine_code,
+    stores_of,
+    uniform_scope,
+)
 from .scope import Place, Scope
 from .type_names import register_type
 
@@ -16,6 +25,7 @@ from .type_names import register_type
 class GpuSchedule(Schedule):
     group_size = GROUP
     pads_images = False
+    merge_ways = 16
     tile_parameters = "int tile"
 
     def _team(self, extent: Extent) -> int:
@@ -98,6 +108,11 @@ class GpuSchedule(Schedule):
             uniform=uniform or "",
             epilogue=epilogue,
         )
+
+    def write_routine(self, function: Function, routine: Routine) -> None:
+        function.tiles = ceil_div(routine.items, GROUP)
+        work = block(f"if (item < {function.size(routine.items)})", routine_code(function, routine))
+        function.body = f"const int item = tile * {GROUP} + get_local_id(0);\n{work}"
 
     def dispatch(self, calls: Sequence[tuple[str, str]]) -> str:
         """Each group does one tile of one task."""

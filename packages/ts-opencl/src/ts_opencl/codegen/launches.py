@@ -63,6 +63,8 @@ def _function(task: Task, fusion: Fusion, ordering: Ordering, schedule: Schedule
     function = Function(task, fusion, ordering.homes)
     if task.product:
         schedule.write_product(function, task.product)
+    elif task.routine:
+        schedule.write_routine(function, task.routine)
     elif task.extent:
         schedule.write_reductions(function, task.extent)
     else:

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..terms import Extent, Layout, Product, Reduction, Term
-from .function import Function
+from ..terms import Extent, Layout, Product, Reduction, Routine, Term
+from .function import Function, fill
 from .scope import Scope
 from .type_names import register_type
 
@@ -23,6 +23,7 @@ class Schedule(ABC):
 
     group_size: int
     pads_images: bool  # whether a convolution reads a padded copy, rather than testing each position
+    merge_ways: int  # how many sorted runs one pass of a sort merges
     tile_parameters: str  # how a task's function is told which of its tiles to do
 
     def __init__(self, limits: Limits) -> None:
@@ -38,13 +39,16 @@ class Schedule(ABC):
 
     @abstractmethod
     def write_map(self, function: Function) -> None:
-        """Like the next two, sets the function's body, tiles and local bytes."""
+        """Like the next three, sets the function's body, tiles and local bytes."""
 
     @abstractmethod
     def write_reductions(self, function: Function, extent: Extent) -> None: ...
 
     @abstractmethod
     def write_product(self, function: Function, product: Product) -> None: ...
+
+    @abstractmethod
+    def write_routine(self, function: Function, routine: Routine) -> None: ...
 
     @abstractmethod
     def dispatch(self, calls: Sequence[tuple[str, str]]) -> str:
@@ -80,6 +84,13 @@ def chunk_bounds(function: Function, extent: Extent) -> str:
     chunks = function.size(extent.chunks)
     begin = f"line % {chunks} * {extent.chunk}"
     return f"const int outer = line / {chunks}, begin = {begin}, end = min(begin + {extent.chunk}, {count});"
+
+
+def routine_code(function: Function, routine: Routine) -> str:
+    """The work of one `item`."""
+    arrays = {name: function.pointer(term) for name, term in {**routine.arrays, "result": routine}.items()}
+    sizes = {name: function.size(size) for name, size in routine.sizes.items()}
+    return fill(routine.template, **arrays, **sizes, **routine.text, T=register_type(routine.dtype))
 
 
 def product_fields(function: Function, product: Product) -> dict[str, str]:

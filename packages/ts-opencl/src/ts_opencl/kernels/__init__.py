@@ -1,7 +1,9 @@
 """What this evaluator can run, and the terms that each op type becomes."""
 
-from . import convolution, elementwise, layout, matmul, random, reductions
+from . import convolution, elementwise, layout, matmul, random, reductions, rows
 
 KERNELS = [
-    kernel for family in (elementwise, layout, reductions, matmul, convolution, random) for kernel in family.KERNELS
+    kernel
+    for family in (elementwise, layout, reductions, matmul, convolution, random, rows)
+    for kernel in family.KERNELS
 ]

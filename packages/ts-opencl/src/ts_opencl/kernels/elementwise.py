@@ -54,6 +54,12 @@ $T floor_div_$T($T x, $T y) {
     return y == ($T)-1 ? -x : quotient * divisor != x && (x ^ divisor) < ($T)0 ? quotient - ($T)1 : quotient;
 }"""
 
+_FLOOR_MOD = """
+$T floor_mod_$T($T x, $T y) {
+    const $T rest = fmod(x, y);
+    return rest != ($T)0 && (rest < ($T)0) != (y < ($T)0) ? rest + y : rest;
+}"""
+
 _INTEGER_POWER = """
 $T power_$T($T x, $T y) {
     $T result = ($T)1;
@@ -70,14 +76,20 @@ KERNELS = [
     Kernel("opencl", "Cast", lambda lowering, node: converted(lowering[node.inputs[0]], node.outputs[0].dtype)),
     elementwise("Neg", "-{x}"),
     elementwise("Abs", "fabs({x})", FLOATS),
-    elementwise("Abs", "{x} < ({T})0 ? -{x} : {x}", SIGNED),
+    elementwise("Abs", "as_{T}(abs({x}))", SIGNED),
     elementwise("Sign", "{x} > ({T})0 ? ({T})1 : {x} < ({T})0 ? ({T})-1 : {x}"),
     elementwise("Floor", "floor({x})"),
+    elementwise("Round", "rint({x})"),
     elementwise("Exp", "exp({x})"),
     elementwise("Log", "log({x})"),
+    elementwise("Log1p", "log1p({x})"),
     elementwise("Sqrt", "sqrt({x})"),
     elementwise("Sin", "sin({x})"),
     elementwise("Cos", "cos({x})"),
+    elementwise("Tan", "tan({x})"),
+    elementwise("Asin", "asin({x})"),
+    elementwise("Acos", "acos({x})"),
+    elementwise("Atan", "atan({x})"),
     elementwise("Tanh", "tanh({x})", {dtypes.float64}),
     elementwise(
         "Tanh", "fabs({x}) > 9.1f ? sign({x}) : tanh({x})", FLOATS - {dtypes.float64}
@@ -88,6 +100,7 @@ KERNELS = [
     elementwise("RealDiv", "{x} / {y}"),
     elementwise("FloorDiv", "floor_div_{T}({x}, {y})", SIGNED, _FLOOR_DIV),
     elementwise("FloorDiv", "{x} / max({y}, ({T})1)", UNSIGNED),
+    elementwise("FloorMod", "floor_mod_{T}({x}, {y})", FLOATS, _FLOOR_MOD),
     elementwise("Pow", "pow({x}, {y})", FLOATS),
     elementwise("Pow", "power_{T}({x}, {y})", INTEGERS, _INTEGER_POWER),
     elementwise("Maximum", GREATER_OF),

@@ -56,6 +56,7 @@ def _greatest(dtype: DType) -> str:
 
 KERNELS = [
     _kernel("Sum", "{x} + {y}", lambda dtype: "0"),
+    _kernel("Prod", "{x} * {y}", lambda dtype: "1"),
     _kernel("Max", GREATER_OF, _least),
     _kernel("Min", LESSER_OF, _greatest),
 ]

@@ -1,0 +1,44 @@
+"""Sparse gradients."""
+
+from typing import Any, NamedTuple
+
+from .dtypes import DType
+from .graph import Graph
+from .operators import Operators
+from .tensor import Tensor
+
+
+class IndexedSlices(Operators[Tensor]):
+    """A tensor of `dense_shape` that is zero but for the rows `indices`, which are `values`. Repeated rows add up.
+
+    Optimizers update only those rows. Any other op takes it as the dense tensor.
+    """
+
+    def __init__(self, values: Tensor, indices: Tensor, dense_shape: Tensor | None = None) -> None:
+        self.values, self.indices, self.dense_shape = values, indices, dense_shape
+
+    @property
+    def dtype(self) -> DType:
+        return self.values.dtype
+
+    @property
+    def graph(self) -> Graph:
+        return self.values.graph
+
+    @property
+    def name(self) -> str:
+        return self.values.name
+
+    def _operate(self, op_type: str, name: str, *operands: Any) -> Tensor:
+        return self.values._operate(op_type, name, *operands)
+
+    def __repr__(self) -> str:
+        return f"IndexedSlices(values={self.values!r}, indices={self.indices!r})"
+
+
+class IndexedSlicesValue(NamedTuple):
+    """What fetching IndexedSlices gives."""
+
+    values: Any
+    indices: Any
+    dense_shape: Any

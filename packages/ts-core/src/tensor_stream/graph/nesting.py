@@ -1,0 +1,30 @@
+"""Tensors nested in lists, tuples and dicts."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .indexed_slices import IndexedSlices, IndexedSlicesValue
+
+
+def map_nested(function: Callable[[Any], Any], nested: Any, whole: type | tuple[()] = ()) -> Any:
+    """The same lists, tuples, named tuples and dicts, with `function` applied to everything else in them.
+
+    IndexedSlices are taken apart too, unless that class is to be left `whole`.
+    """
+    if isinstance(nested, list | tuple):
+        items = [map_nested(function, item, whole) for item in nested]
+        return type(nested)(*items) if hasattr(nested, "_fields") else type(nested)(items)
+    if isinstance(nested, dict):
+        mapped = nested.copy()
+        mapped.update((key, map_nested(function, item, whole)) for key, item in nested.items())
+        return mapped
+    if isinstance(nested, IndexedSlices) and not isinstance(nested, whole):
+        parts = nested.values, nested.indices, nested.dense_shape
+        return IndexedSlicesValue(*(None if part is None else function(part) for part in parts))
+    return function(nested)
+
+
+def flatten(nested: Any) -> list[Any]:
+    leaves: list[Any] = []
+    map_nested(leaves.append, nested)
+    return leaves

@@ -1,0 +1,111 @@
+"""Running sums and products, and the product along axes, whose gradient is made of them."""
+
+import math
+from typing import Any
+
+from ..graph import dtypes
+from ..graph.operation import Operation
+from ..graph.tensor import Spec, Tensor
+from .definition import OpDef
+from .grids import CROP, along
+from .joining import CONCAT
+from .logic import equal, select
+from .reductions import axes_of, reducer, reduction_primitive, spread
+from .rules import axis_of
+from .shapes import BROADCAST_TO, RESHAPE, TRANSPOSE, shape
+from .sources import as_indices, convert_to_tensor
+from .values import Value
+
+
+def _running(op_type: str, identity: int) -> OpDef:
+    """Its kernels see an axis counted from the front, and neither `exclusive` nor `reverse`."""
+    definition = OpDef(op_type, dtypes=dtypes.NUMBERS, known={1: "axis"})
+
+    @definition.shape_rule
+    def _(x: Spec, axis: Any, **_: bool) -> Spec:
+        if x.shape is not None and axis is not None:
+            axis_of(axis, len(x.shape))
+        return Spec(x.dtype, x.shape)
+
+    @definition.rewrite
+    def _(x: Value, axis: int, **options: bool) -> Value | None:
+        if not options or not x.size:
+            return None
+        axis = axis_of(axis, len(x.shape))
+        size = x.shape[axis]
+        order = along(x.shape, axis, size, size - 1, -1) if options["reverse"] else along(x.shape, axis, size, 0)
+        x = CROP(x, **order)
+        if options["exclusive"]:
+            first = BROADCAST_TO(x.like(identity), shape=along(x.shape, axis, 1, 0)["shape"])
+            x = CONCAT(first, CROP(x, **along(x.shape, axis, size - 1, 0)), axis=axis)
+        return CROP(definition(x, axis=axis), **order)
+
+    return definition
+
+
+CUMSUM, CUMPROD = _running("Cumsum", 0), _running("Cumprod", 1)
+
+
+def cumsum(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None) -> Tensor:
+    """The running sum along an axis. `exclusive` leaves each element out of its own; `reverse` runs from the end."""
+    x = convert_to_tensor(x)
+    return CUMSUM.build(x, as_indices(axis, [x]), exclusive=bool(exclusive), reverse=bool(reverse), name=name)
+
+
+def cumprod(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None) -> Tensor:
+    """The running product along an axis, with the options of `cumsum`."""
+    x = convert_to_tensor(x)
+    return CUMPROD.build(x, as_indices(axis, [x]), exclusive=bool(exclusive), reverse=bool(reverse), name=name)
+
+
+@CUMSUM.gradient
+def _summed_backwards(op: Operation, grad: Tensor) -> Tensor:
+    return cumsum(grad, op.inputs[1], op.get_attr("exclusive"), not op.get_attr("reverse"))
+
+
+@CUMPROD.gradient
+def _(op: Operation, grad: Tensor) -> Tensor:
+    """As in TensorFlow, a factor that is zero gets a gradient of zero."""
+    x = op.inputs[0]
+    return _summed_backwards(op, grad * op.outputs[0]) / select(equal(x, 0), 1, x)
+
+
+PROD = reduction_primitive("Prod", lambda dtype: 1)
+reduce_prod = reducer(PROD, "reduce_prod", "The product")
+
+# A tensor as a matrix with a row for each result of a reduction over `axes`, and back.
+_AS_ROWS = OpDef("AsRows", known={1: "axes"})
+_FROM_ROWS = OpDef("FromRows", lambda x, axes, shape: Spec(x.dtype, shape), known={1: "axes", 2: "shape"})
+_AS_ROWS.shape_rule(lambda x, axes: Spec(x.dtype, (None, None)))
+_AS_ROWS.gradient(lambda op, grad: _FROM_ROWS.build(grad, op.inputs[1], shape(op.inputs[0])))
+_FROM_ROWS.gradient(lambda op, grad: _AS_ROWS.build(grad, op.inputs[1]))
+
+
+@PROD.gradient
+def _(op: Operation, grad: Tensor) -> Tensor:
+    """The product of the other elements, found without dividing, as one of them may be zero."""
+    x, axes = op.inputs
+    rows = _AS_ROWS.build(x, axes)
+    others = cumprod(rows, 1, exclusive=True) * cumprod(rows, 1, exclusive=True, reverse=True)
+    return spread(op, grad) * _FROM_ROWS.build(others, axes, shape(x))
+
+
+def _kept_and_reduced(axes: Any, rank: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    reduced = axes_of(axes, rank)
+    return tuple(axis for axis in range(rank) if axis not in reduced), reduced
+
+
+@_AS_ROWS.rewrite
+def _(x: Value, axes: Any) -> Value:
+    kept, reduced = _kept_and_reduced(axes, len(x.shape))
+    sizes = tuple(math.prod(x.shape[axis] for axis in part) for part in (kept, reduced))
+    return RESHAPE(TRANSPOSE(x, perm=kept + reduced), shape=sizes)
+
+
+@_FROM_ROWS.rewrite
+def _(rows: Value, axes: Any, shape: tuple[int, ...]) -> Value:
+    kept, reduced = _kept_and_reduced(axes, len(shape))
+    order = kept + reduced
+    return TRANSPOSE(
+        RESHAPE(rows, shape=tuple(shape[axis] for axis in order)), perm=tuple(map(order.index, range(len(order))))
+    )

@@ -1,0 +1,121 @@
+"""Gathering slices by index, and summing them by index, which is its gradient."""
+
+from typing import Any
+
+from ..graph import dtypes
+from ..graph.indexed_slices import IndexedSlices
+from ..graph.operation import Operation
+from ..graph.scopes import name_scope
+from ..graph.shapes import describe, merge
+from ..graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor
+from .arithmetic import maximum
+from .casts import cast
+from .definition import OpDef
+from .filling import zeros_like
+from .joining import concat
+from .rows import PUT, TAKE, as_rows, checked, without_repeats, zeros
+from .rules import as_sizes, axis_of
+from .shapes import RESHAPE, TRANSPOSE, reshape, shape, size
+from .sources import as_indices, convert_to_tensor
+from .values import Value
+
+GATHER = OpDef("GatherV2", known={2: "axis"})
+# The transpose of a gather: slices added into zeros of this shape.
+GATHER_GRAD = OpDef("GatherGrad", lambda x, indices, axis, shape: Spec(x.dtype, shape), known={2: "axis", 3: "shape"})
+GATHER_GRAD.gradient(lambda op, grad: GATHER.build(grad, *op.inputs[1:3]))
+
+
+def gather(
+    params: Any, indices: Any, validate_indices: Any = None, name: str | None = None, axis: Any = None
+) -> Tensor:
+    """The slices of `params` along `axis` (0 by default) that `indices` name. The indices' shape replaces that axis."""
+    with name_scope(name, "GatherV2", [params, indices]) as scope:
+        return GATHER.build(
+            convert_to_tensor(params), as_indices(indices), as_indices(0 if axis is None else axis), name=scope
+        )
+
+
+@GATHER.shape_rule
+def _gathered(x: Spec, indices: Spec, axis: Any) -> Spec:
+    if x.shape is None or indices.shape is None:
+        return Spec(x.dtype, None)
+    if axis is None:
+        return Spec(x.dtype, (None,) * (len(x.shape) + len(indices.shape) - 1))
+    at = axis_of(axis, len(x.shape))
+    return Spec(x.dtype, x.shape[:at] + indices.shape + x.shape[at + 1 :])
+
+
+@GATHER.gradient
+def _(op: Operation, grad: Tensor) -> Tensor | IndexedSlices:
+    params, indices, axis = op.inputs
+    whole = shape(params)
+    if axis._static_value is None or axis._static_value != 0:
+        return GATHER_GRAD.build(grad, indices, axis, whole)
+    count = reshape(size(indices), [1]) if indices.shape.num_elements() is None else [indices.shape.num_elements()]
+    return IndexedSlices(reshape(grad, concat([count, whole[1:]], 0)), reshape(indices, count), whole)
+
+
+@GATHER.rewrite
+def _(x: Value, indices: Value, axis: int) -> Value:
+    at = axis_of(axis, len(x.shape))
+    return RESHAPE(TAKE(x, checked(indices, x.shape[at]), axis=at), shape=_gathered(x, indices, axis).shape)
+
+
+@GATHER_GRAD.rewrite
+def _(grad: Value, indices: Value, axis: int, shape: tuple[int, ...]) -> Value:
+    at = axis_of(axis, len(shape))
+    before, after = tuple(range(at)), tuple(range(at + 1, len(shape)))
+    rows = TRANSPOSE(RESHAPE(grad, shape=(*shape[:at], indices.size, *shape[at + 1 :])), perm=(at, *before, *after))
+    sums = SEGMENT_SUM(rows, RESHAPE(indices, shape=(indices.size,)), num_segments=shape[at])
+    return TRANSPOSE(sums, perm=(*range(1, at + 1), 0, *after))
+
+
+SEGMENT_SUM = OpDef("UnsortedSegmentSum", dtypes=dtypes.NUMBERS, known={2: "num_segments"})
+
+
+def unsorted_segment_sum(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
+    """Row `i` of the result is the sum of the slices of `data` whose id is `i`. Negative ids are dropped."""
+    with name_scope(name, "UnsortedSegmentSum", [data, segment_ids]) as scope:
+        return SEGMENT_SUM.build(convert_to_tensor(data), as_indices(segment_ids), as_indices(num_segments), name=scope)
+
+
+def row_shape(data: Spec, indices: Spec) -> Any:
+    """The shape of the slices of `data`, which has one for each index."""
+    if data.shape is None or indices.shape is None:
+        return None
+    try:
+        merge(data.shape[: len(indices.shape)], indices.shape)
+    except ValueError:
+        raise ValueError(
+            f"the data's shape {describe(data.shape)} must start with the indices' {describe(indices.shape)}"
+        ) from None
+    return data.shape[len(indices.shape) :]
+
+
+@SEGMENT_SUM.shape_rule
+def _(data: Spec, ids: Spec, num_segments: Any) -> Spec:
+    row = row_shape(data, ids)
+    return Spec(data.dtype, None if row is None else as_sizes((num_segments, *row)))
+
+
+@SEGMENT_SUM.gradient
+def _(op: Operation, grad: Tensor) -> Tensor:
+    """Dropped slices read a row of zeros that is put before the others."""
+    rows = concat([zeros_like(grad[:1]), grad], 0)
+    return gather(rows, maximum(cast(op.inputs[1], dtypes.int64), -1) + 1)
+
+
+@SEGMENT_SUM.rewrite
+def _(data: Value, ids: Value, num_segments: int) -> Value:
+    row = row_shape(data, ids)
+    ids = checked(ids, num_segments, "a segment id", skip_negative=True)
+    return PUT(zeros(data, (num_segments, *row)), *without_repeats(ids, as_rows(data, ids.size, row), add=True))
+
+
+def _densify(slices: IndexedSlices) -> Tensor:
+    if slices.dense_shape is None:
+        raise ValueError(f"{slices} cannot be made dense, as it has no dense_shape")
+    return unsorted_segment_sum(slices.values, slices.indices, convert_to_tensor(slices.dense_shape)[0])
+
+
+OPERATOR_FUNCTIONS["densify"] = _densify

@@ -1,0 +1,82 @@
+"""Ops that put elements in order."""
+
+import math
+from typing import Any, NamedTuple
+
+from ..graph import dtypes
+from ..graph.operation import Operation
+from ..graph.shapes import describe
+from ..graph.tensor import Spec, Tensor
+from .casts import CAST
+from .definition import OpDef
+from .filling import IOTA
+from .gathering import unsorted_segment_sum
+from .logic import EQUAL
+from .reductions import require
+from .rows import SORT_ORDER, TAKE
+from .rules import with_rank
+from .shapes import RESHAPE, reshape, shape, size
+from .sources import as_indices, convert_to_tensor
+from .values import Value
+
+TOP_K = OpDef("TopKV2", dtypes=dtypes.NUMBERS, known={1: "k"})
+
+# Positions along the last axis of `x`, as positions in the whole of it.
+_FLAT_POSITIONS = OpDef("FlatPositions")
+
+
+class TopK(NamedTuple):
+    values: Tensor
+    indices: Tensor
+
+
+def top_k(input: Any, k: Any = 1, sorted: bool = True, name: str | None = None) -> TopK:
+    """The `k` greatest elements along the last axis, in descending order, and their positions. Of equals, the first."""
+    x = convert_to_tensor(input)
+    return TopK(*TOP_K.build_operation(x, as_indices(k, [x]), name=name).outputs)
+
+
+@TOP_K.shape_rule
+def _(x: Spec, k: Any) -> list[Spec]:
+    last = x.shape[-1] if x.shape else None
+    if x.shape == () or isinstance(k, tuple) or (k or 0) < 0 or (last is not None and (k or 0) > last):
+        raise ValueError(f"cannot take {k} elements along the last axis of the shape {describe(x.shape)}")
+    dims = x.shape and (*x.shape[:-1], k)
+    return [Spec(x.dtype, dims), Spec(dtypes.int32, dims)]
+
+
+@TOP_K.gradient
+def _(op: Operation, grad: Tensor, _: None) -> Tensor:
+    x = op.inputs[0]
+    return reshape(unsorted_segment_sum(grad, _FLAT_POSITIONS.build(op.outputs[1], x), size(x)), shape(x))
+
+
+@TOP_K.rewrite
+def _(x: Value, k: int) -> list[Value]:
+    order = SORT_ORDER(x, k=k, descending=True)
+    positions = RESHAPE(_FLAT_POSITIONS(order, x), shape=(order.size,))
+    return [RESHAPE(TAKE(RESHAPE(x, shape=(x.size,)), positions, axis=0), shape=order.shape), order]
+
+
+@_FLAT_POSITIONS.rewrite
+def _(positions: Value, x: Value) -> Value:
+    rows = RESHAPE(IOTA(size=math.prod(x.shape[:-1]), dtype=dtypes.int32), shape=(*x.shape[:-1], 1))
+    return rows * x.shape[-1] + positions
+
+
+INVERT_PERMUTATION = OpDef("InvertPermutation", lambda x: Spec(x.dtype, with_rank(x, 1, "a permutation")))
+
+
+def invert_permutation(x: Any, name: str | None = None) -> Tensor:
+    """The vector `y` for which `y[x[i]] == i`."""
+    return INVERT_PERMUTATION.build(as_indices(x), name=name)
+
+
+@INVERT_PERMUTATION.rewrite
+def _(x: Value) -> Value:
+    order = SORT_ORDER(x, k=x.size, descending=False)
+    require(
+        EQUAL(TAKE(x, order, axis=0), IOTA(size=x.size, dtype=x.dtype)),
+        f"this is not a permutation of 0 to {x.size - 1}",
+    )
+    return CAST(order, DstT=x.dtype)
