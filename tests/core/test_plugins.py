@@ -126,3 +126,15 @@ def test_a_plugin_can_place_nodes(plugins):
     x = tf.placeholder(tf.float32, [])
     placement = tf.Session(evaluator="reference").explain(x * x + x, {x: 1}).placement
     assert placement == {"mul": "/ts:boxes:0", "add": "/ts:reference:0"}
+
+
+def test_the_first_gpu_is_the_strongest(plugins):
+    class TwoBoxes(Boxes):
+        def devices(self):
+            return [backend.Device(self, index, "gpu", "a box", speed) for index, speed in enumerate([2, 9])]
+
+    plugins.register(TwoBoxes("Neg"), "boxes")
+    x = tf.placeholder(tf.float32, [])
+    with tf.device("/device:GPU:0"):
+        y = -x
+    assert tf.Session().explain(y, {x: 1}).placement == {"Neg": "/ts:boxes:1"}

@@ -72,6 +72,25 @@ class Chain:
         other = self.source((*self.shape[:axis], extra, *self.shape[axis + 1 :]))
         return tf.concat([self.x, other], axis), (*self.shape[:axis], self.shape[axis] + extra, *self.shape[axis + 1 :])
 
+    def crop(self):
+        axis = self.axis()
+        part = slice(self.draw(st.integers(0, self.shape[axis] - 1)), None, self.draw(st.sampled_from([1, 2, -1])))
+        key = (slice(None),) * axis + (part,)
+        return self.x[key], np.empty(self.shape)[key].shape
+
+    def pad(self):
+        paddings = [[self.draw(st.integers(0, 1)) for _ in "ab"] for _ in self.shape]
+        padded = tf.pad(self.x, paddings, self.draw(st.sampled_from(["CONSTANT", "SYMMETRIC"])))
+        return padded, tuple(size + sum(pair) for size, pair in zip(self.shape, paddings))
+
+    def gather(self):
+        axis = self.axis()
+        indices = self.draw(st.lists(st.integers(0, self.shape[axis] - 1), min_size=1, max_size=9))
+        return tf.gather(self.x, indices, axis=axis), (*self.shape[:axis], len(indices), *self.shape[axis + 1 :])
+
+    def cumsum(self):
+        return tf.cumsum(self.x, self.axis(), reverse=self.draw(st.booleans())) / 2, self.shape
+
     def assign(self):
         """A write whose value reads the same variable, at the same positions or at others."""
         variable = tf.Variable(normal(*self.shape))
@@ -82,6 +101,7 @@ class Chain:
         return self.x * old + variable, self.shape
 
     STEPS = (unary, broadcast, reuse, transpose, reshape, reduce, centre, softmax, matmul, concat, assign)
+    STEPS += (crop, pad, gather, cumsum)
 
     def grow(self):
         self.x, self.shape = self.draw(st.sampled_from(self.STEPS))(self)
@@ -103,6 +123,7 @@ def test_opencl_agrees_with_the_reference(data):
         for _ in range(data.draw(st.integers(4, 10))):
             chain.grow()
         grads = tf.gradients(chain.x, [*chain.feeds, *chain.variables], normal(*chain.shape))
+        grads = map(tf.convert_to_tensor, grads)
         fetches = [chain.x, data.draw(st.sampled_from(chain.earlier))[0], *grads, *chain.writes]
         results = []
         for evaluator in ("opencl", "reference"):

@@ -79,3 +79,11 @@ def test_a_fed_axis(session):
     total = tf.reduce_sum(session.feed(value) * 2, axis)
     for at in (0, 1, 0):
         assert_close(session.run(total, {axis: at}), value.sum(at) * 2)
+
+
+def test_sizes_far_below_their_size_class(session):
+    x, value = tf.placeholder(tf.float32, [None] * 7), normal(3, 3, 3, 3, 3, 3, 2)
+    matrix = tf.reshape(x, [-1, 2])
+    got = session.run([tf.reduce_sum(matrix, 0), tf.matmul(matrix, matrix, True)], {x: value})
+    rows = value.reshape(-1, 2).astype(float)
+    assert_all_close(got, [rows.sum(0), rows.T @ rows], "float32")

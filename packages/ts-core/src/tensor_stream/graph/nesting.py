@@ -16,7 +16,8 @@ def map_nested(function: Callable[[Any], Any], nested: Any, whole: type | tuple[
         return type(nested)(*items) if hasattr(nested, "_fields") else type(nested)(items)
     if isinstance(nested, dict):
         mapped = nested.copy()
-        mapped.update((key, map_nested(function, item, whole)) for key, item in nested.items())
+        # In an order that does not depend on how the dict was written, so that two with the same keys line up.
+        mapped.update((key, map_nested(function, nested[key], whole)) for key in sorted(nested, key=str))
         return mapped
     if isinstance(nested, IndexedSlices) and not isinstance(nested, whole):
         parts = nested.values, nested.indices, nested.dense_shape

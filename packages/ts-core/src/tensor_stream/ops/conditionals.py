@@ -1,7 +1,7 @@
 """Conditionals. Planning waits for the predicate, and then plans only the branch that it chooses."""
 
-import functools
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from ..graph import dtypes
@@ -46,16 +46,13 @@ def cond(
     with name_scope(name, "cond", [pred]):
         graph, pred = get_default_graph(), convert_to_tensor(pred)
         if graph._eager:
-            taken = branches[0] if pred else branches[1]
-            result = taken() if callable(taken) else taken
-        else:
-            result = _conditional(graph, pred, branches)
-    return result[0] if not strict and type(result) in (list, tuple) and len(result) == 1 else result
+            return _traced(graph, branches[0] if pred else branches[1], strict)
+        return _conditional(graph, pred, branches, strict)
 
 
-def _conditional(graph: Graph, pred: Tensor, branches: Sequence[Any]) -> Any:
-    nested = [_traced(graph, branch) for branch in branches]
-    if len({repr(map_nested(lambda leaf: leaf is None, results)).translate(_AS_LISTS) for results in nested}) > 1:
+def _conditional(graph: Graph, pred: Tensor, branches: Sequence[Any], strict: bool) -> Any:
+    nested = [_traced(graph, branch, strict) for branch in branches]
+    if _outline(nested[0]) != _outline(nested[1]):
         raise ValueError(f"the branches of a cond must give the same nesting, but give {nested[0]} and {nested[1]}")
     results = [tuple(leaf for leaf in flatten(each) if leaf is not None) for each in nested]
     outside, inner = _captures(y for branch, ys in zip(branches, results) if callable(branch) for y in ys)
@@ -69,10 +66,14 @@ def _conditional(graph: Graph, pred: Tensor, branches: Sequence[Any]) -> Any:
     return map_nested(lambda leaf: None if leaf is None else next(outputs), nested[0])
 
 
-_AS_LISTS = str.maketrans("()", "[]", ",")
+def _outline(nested: Any) -> Any:
+    """The nesting alone. Lists and tuples are alike."""
+    if isinstance(nested, dict):
+        return {key: _outline(item) for key, item in nested.items()}
+    return list(map(_outline, nested)) if isinstance(nested, list | tuple) else nested is None
 
 
-def _traced(graph: Graph, branch: Any) -> Any:
+def _traced(graph: Graph, branch: Any, strict: bool) -> Any:
     """Build a branch. An operation among its results becomes a tensor that depends on it."""
 
     def as_tensor(leaf: Any) -> Any:
@@ -88,7 +89,8 @@ def _traced(graph: Graph, branch: Any) -> Any:
             raise ValueError("a branch of a cond must return something; for nothing, return tf.no_op()")
         results = map_nested(as_tensor, results, whole=IndexedSlices)
     scope.is_open = False
-    return results
+    is_single = type(results) in (list, tuple) and len(results) == 1
+    return results[0] if is_single and not strict else results
 
 
 def _captures(results: Iterable[Tensor]) -> tuple[dict[Any, None], list[Tensor]]:
@@ -177,5 +179,6 @@ def case(
         with get_default_graph().control_dependencies(checks):
             chain = default
             for pred, branch in reversed(pairs):
-                chain = functools.partial(cond, pred, branch, chain, strict)
-            return chain() if callable(chain) else chain
+                chain = partial(cond, pred, branch, chain, strict)
+            chosen = chain() if callable(chain) else chain
+            return map_nested(lambda leaf: leaf if leaf is None or not checks else identity(leaf), chosen)

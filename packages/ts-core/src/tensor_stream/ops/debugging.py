@@ -31,9 +31,14 @@ def call_back(callback: Callable[..., object], op: Operation, inputs: Sequence[V
 
 def _shown(array: Array, edge: int) -> str:
     """An array with at most `edge` elements at each end of each axis; all of them if that is negative."""
-    text = {"object": lambda item: item.decode(errors="replace")}
+    if not array.ndim:
+        return _element(array[()])
     limit = sys.maxsize if edge < 0 else 0
-    return np.array2string(array, threshold=limit, edgeitems=max(edge, 1), formatter=text)  # type: ignore[arg-type]
+    return np.array2string(array, sys.maxsize, threshold=limit, edgeitems=max(edge, 1), formatter={"all": _element})
+
+
+def _element(item: Any) -> str:
+    return item.decode(errors="replace") if isinstance(item, bytes) else str(item)
 
 
 class _Verbatim(str):

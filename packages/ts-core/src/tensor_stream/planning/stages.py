@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..backend import Array, Device, Node, Value
+from ..backend import Array, Device, Node, Value, dtypes
 from ..graph.operation import Operation
 from ..plugins.registry import Registry
 from .lowering import Lowering
@@ -79,7 +79,7 @@ class Stage:
             available = set(segment.inputs) - read_later
             segment.replaces = {new: old_values[new] for new in segment.outputs if old_values.get(new) in available}
             read_later.update(segment.inputs)
-            if any(node in effects for node, _ in segment.steps):
+            if any(node in effects or node.dtype is dtypes.string for node, _ in segment.steps):  # text may not parse
                 break
 
 

@@ -18,7 +18,7 @@ def product(schedule: Schedule, left: Term, right: Term, layout: Layout, result:
     """A product with few results and a long sum is cut into chunks of depth, which are then added in order."""
     left, right = widened(left), widened(right)
     chunk = schedule.depth_chunk(layout) if layout.batches == 1 and not layout.setup else None
-    if chunk is None:
+    if chunk is None or chunk >= layout.depth:
         return converted(Product(left, right, layout, result.size), result.dtype)
     chunks = ceil_div(layout.depth, chunk)
     partial = Product(left, right, replace(layout, batches=chunks, chunk=chunk), chunks * result.size)

@@ -21,7 +21,7 @@ def widened(term: Term) -> Term:
 
 def reduce(schedule: Schedule, term: Term, extent: Extent, formula: str = "{x} + {y}", identity: str = "0") -> Term:
     """A long reduction goes in chunks, and then over the chunks: that is parallel, accurate and always in one order."""
-    while chunk := schedule.reduction_chunk(extent):
+    while (chunk := schedule.reduction_chunk(extent)) and chunk < extent.count:
         partial = Reduction(term, replace(extent, chunk=chunk), formula, identity)
         term, extent = partial, replace(extent, count=partial.extent.chunks)
     return Reduction(term, extent, formula, identity)

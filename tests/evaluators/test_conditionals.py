@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from support import assert_all_close, normal
+
+import tensor_stream as tf
+
+
+def test_only_the_branch_taken_runs(session):
+    a, b, flag = tf.Variable(0), tf.Variable(0), tf.placeholder(tf.bool, [])
+    result = tf.cond(flag, lambda: a.assign_add(1), lambda: b.assign_add(10))
+    session.initialize()
+    assert [session.run(result, {flag: value}) for value in (True, False, True)] == [1, 10, 2]
+    assert session.run([a, b]) == [2, 10]
+
+
+def test_branches_may_be_tensors(session):
+    v, x, flag = tf.Variable(0.0), session.feed(2.0, "float32"), tf.placeholder(tf.bool, [])
+    result = tf.cond(flag, x * 3, tf.check_numerics(x / 0, "untaken") + v.assign(9.0) + tf.placeholder(tf.float32))
+    session.initialize()
+    assert session.run([result, v], {flag: True}) == [6, 0]
+
+
+def test_what_a_function_uses_from_outside_runs_either_way(session):
+    v = tf.Variable(0)
+    outside = v.assign_add(1)
+    result = tf.cond(session.feed(False), lambda: outside * 2, lambda: 7)
+    session.initialize()
+    assert session.run([result, v]) == [7, 1]
+
+
+def test_results_may_be_nested_or_be_operations(session):
+    v, x = tf.Variable(1.0), session.feed(3.0, "float32")
+    nested = tf.cond(x > 0, lambda: {"a": [x, 1], "b": None}, lambda: {"b": None, "a": (-x, 2)})
+    step = tf.cond(x > 0, lambda: tf.train.AdamOptimizer(0.5).minimize(v * x), tf.no_op)
+    session.initialize()
+    session.run(step, {x: -1})
+    assert session.run([nested["a"], v], {x: -4}) == [[4, 2], 1]
+    assert session.run([step, v])[1] == pytest.approx(0.5)
+    with pytest.raises(ValueError, match="same nesting"):
+        tf.cond(x > 0, lambda: [x, x], lambda: x)
+
+
+@pytest.mark.parametrize(("value", "expected"), [(4.0, [64, 48, 24]), (0.25, [0.5, 1, -2]), (-1.0, [-2, 2, 0])])
+def test_gradients_of_nested_conditionals_nest(session, value, expected):
+    x = session.feed(value, "float32")
+
+    def positive():
+        square = x * x
+        return tf.cond(x > 1, lambda: square * x, lambda: tf.sqrt(x))
+
+    y = tf.cond(x > 0, positive, lambda: 2 * x)
+    (first,) = tf.gradients(y, x)
+    assert session.run([y, first, *tf.gradients(first, x)]) == pytest.approx(expected)
+
+
+def test_a_gradient_reuses_the_branchs_random_draw(session):
+    x = session.feed(np.ones(40, "float32"))
+    y = tf.cond(tf.reduce_sum(x) > 0, lambda: tf.nn.dropout(x, 0.5), lambda: x)
+    value, grad = session.run([y, *tf.gradients(y, x)])
+    assert set(value) == {0, 2}
+    np.testing.assert_array_equal(value, grad)
+
+
+def test_variables_train_through_a_conditional(session):
+    a, b, flag = tf.Variable(normal(3)), tf.Variable(normal(3)), tf.placeholder(tf.bool, [])
+    train = tf.train.GradientDescentOptimizer(0.25).minimize(tf.reduce_sum(tf.cond(flag, lambda: a * a, lambda: b + 0)))
+    session.initialize()
+    assert_all_close(session.run([train, a, b], {flag: True})[1:], [normal(3) / 2, normal(3)])
+    assert_all_close(session.run([train, a, b], {flag: False})[1:], [normal(3) / 2, normal(3) - 0.25])
+
+
+def test_case(session):
+    x = tf.placeholder(tf.float32, [])
+    pairs = [(x < 0, lambda: -x), (x < 5, x * 10), (x < 9, tf.check_numerics(1 / (x - 2), "untaken"))]
+    first = tf.case(pairs, lambda: x)
+    assert [session.run(first, {x: value}) for value in (-1, 2, 6, 10)] == [1, 20, 0.25, 10]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="several predicates hold"):
+        session.run(tf.case(pairs, lambda: x, exclusive=True), {x: 3})
+    with pytest.raises(tf.errors.InvalidArgumentError, match="no predicate holds"):
+        session.run(tf.case(pairs), {x: 10})
+
+
+def test_initialized_value(session):
+    v = tf.Variable([1.0, 2.0])
+    w = tf.Variable(v.initialized_value() * 2)
+    assert session.run([w.initializer, w, tf.is_variable_initialized(v)])[1].tolist() == [2, 4]
+    session.run(v.assign([5.0, 5.0]))
+    assert session.run([w.initializer, w])[1].tolist() == [10, 10]
+    session.initialize()
+    assert session.run(w).tolist() == [2, 4]
