@@ -17,6 +17,7 @@ large = pytest.mark.large
         (5, 7, 3),
         (17, 19, 33),
         (40, 3, 70),
+        (36, 24, 68),
         (3, 0, 2),
         (0, 3, 2),
         (3, 2100, 2),
@@ -44,6 +45,18 @@ def test_matmul_dtypes(session, dtype):
 def test_stacks_of_matrices_broadcast(session, shapes):
     a, b = (normal(*shape) for shape in shapes)
     assert_close(session.run(session.feed(a) @ session.feed(b)), a @ b)
+
+
+@pytest.mark.parametrize(
+    ("rows", "depth", "columns"), [(68, 12, 72), (132, 20, 136), pytest.param(520, 2052, 260, marks=large)]
+)
+def test_static_sizes_and_an_update_as_the_epilogue(session, rows, depth, columns):
+    a, b, bias = normal(rows, depth), normal(depth, columns), normal(columns)
+    totals = [tf.Variable(normal(rows, columns)) for _ in range(2)]
+    products = [tf.matmul(a, b), tf.matmul(a.T, b.T, True, True)]
+    session.initialize()
+    got = session.run([total.assign_add(tf.nn.relu(product + bias)) for total, product in zip(totals, products)])
+    assert_all_close(got, [normal(rows, columns) + np.maximum(a.astype(float) @ b + bias, 0)] * 2, "float32")
 
 
 def test_matmul_of_views(session):
@@ -76,6 +89,7 @@ def convolve(images, filter, weights, strides, dilations, pads):
         ((2, 7, 7, 2), (3, 2, 2, 2), (1, 2), (2, 1), "SAME", (2, 0), (7, 4)),
         ((1, 8, 8, 1), (2, 2, 1, 2), (2, 2), (3, 2), "VALID", (0, 0), (3, 3)),
         ((1, 4, 5, 2), (3, 3, 2, 2), (2, 1), (1, 1), [[0, 0], [5, 0], [1, 4], [0, 0]], (5, 1), (4, 8)),
+        ((2, 6, 5, 8), (3, 3, 8, 12), (2, 1), (1, 1), "SAME", (0, 1), (3, 5)),
         ((0, 4, 4, 2), (3, 3, 2, 2), (1, 1), (1, 1), "SAME", (1, 1), (4, 4)),
         pytest.param((21, 28, 28, 6), (5, 5, 6, 12), (2, 2), (1, 1), "SAME", (1, 1), (14, 14), marks=large),
         pytest.param((9, 17, 15, 70), (3, 3, 70, 150), (1, 1), (1, 1), "SAME", (1, 1), (17, 15), marks=large),

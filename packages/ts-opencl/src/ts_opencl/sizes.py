@@ -24,6 +24,10 @@ def divides(a: int, b: int) -> bool:
     return b % a == 0 and nominal(b) % nominal(a) == 0
 
 
+def multiples_of_four(*sizes: int) -> bool:
+    return all(not is_open(size) and size % 4 == 0 for size in sizes)
+
+
 def common_run(sizes: Iterable[int]) -> int:
     """The longest stretch that divides all of `sizes`."""
     found = list(sizes)

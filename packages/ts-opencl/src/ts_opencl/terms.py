@@ -128,6 +128,7 @@ class Layout:
     sizes: Mapping[str, int] = field(default_factory=dict)
     left_is_row_major: bool = True  # whether neighbours in memory differ in k, rather than in row
     left_is_linear: bool = False  # whether left_depth is so cheap that it needs no table
+    in_fours: tuple[bool, bool] = (False, False)  # whether each factor's neighbours come in aligned groups of four
     left_exists: str = "true"  # where this is false, the left factor is zero
     setup: str = ""  # statements run once for each batch
     batch_depth: str = "{depth}"

@@ -63,7 +63,7 @@ class CpuTiles:
                 row_blocks += 1
             else:
                 break
-        packs_left = layout.left_is_linear and not layout.left_is_row_major and nominal(layout.columns) > 4 * width
+        packs_left = not layout.left_is_row_major and nominal(layout.columns) > 4 * width
         return cls(
             width, vectors, lines, max_rows, max_panels, max_depth, packs_left, row_blocks, column_blocks, local_bytes()
         )

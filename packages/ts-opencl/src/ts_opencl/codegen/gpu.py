@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tensor_stream.backend import nominal
 
-from ..sizes import ceil_div, power_of_two
+from ..sizes import ceil_div, multiples_of_four, power_of_two
 from ..terms import Extent, Layout, Product, Routine
 from .function import Function, block, fill
 from .gpu_tiles import GROUP, GpuTiles
@@ -94,7 +94,10 @@ class GpuSchedule(Schedule):
         layout, uniform = product.layout, uniform_scope(function, product.size)
         tiles = GpuTiles.choose(layout, product.dtype.size, self.limits)
         fields = product_fields(function, product)
-        scope = Scope(function, product.size, Place("result_row", "column", layout.columns), uniform)
+        # Four results at a time keep more of a long epilogue's loads in flight.
+        lanes = 4 if multiples_of_four(layout.columns) and tiles.slices == 1 else 1
+        place = Place("result_row", "column", layout.columns)
+        scope = Scope(function, product.size, place, uniform, lanes, is_aligned=True)
         scope.names[product] = "total"
         epilogue = scope.finished(function.task.stores)
         function.tiles = layout.batches * ceil_div(layout.rows, tiles.height) * ceil_div(layout.columns, tiles.width)
@@ -103,8 +106,10 @@ class GpuSchedule(Schedule):
             "gpu_product",
             **fields,
             **vars(tiles),
-            left_is_row_major=int(layout.left_is_row_major),
-            right_is_row_major=int(layout.right_step == 1),
+            **_factor_code(product, tiles, fields, is_left=True),
+            **_factor_code(product, tiles, fields, is_left=False),
+            lanes=lanes,
+            V=register_type(product.dtype, lanes),
             uniform=uniform or "",
             epilogue=epilogue,
         )
@@ -123,3 +128,27 @@ class GpuSchedule(Schedule):
 
     def groups(self, functions: Sequence[Function]) -> int:
         return sum(int(function.tiles) for function in functions)
+
+
+def _factor_code(product: Product, tiles: GpuTiles, fields: dict[str, str], is_left: bool) -> dict[str, str]:
+    """The code that brings one step of a factor into local memory."""
+    layout = product.layout
+    if is_left:
+        size, along_k, address = (
+            tiles.height,
+            layout.left_is_row_major,
+            f"({fields['left_row']}) + ({fields['left_depth']})",
+        )
+        names = {"name": "left", "index": "row", "limit": fields["rows"], "exists": fields["left_exists"], "start": "0"}
+    else:
+        size, along_k = tiles.width, layout.right_step != 1
+        address = f"({fields['right_depth']}) + column * {fields['right_step']}"
+        names = {"name": "right", "index": "column", "limit": fields["columns"], "exists": "true"}
+        names["start"] = f"{tiles.step} * LEFT_LINE"
+    lanes = 4 if layout.in_fours[not is_left] and size * tiles.step >= 2 * GROUP else 1
+    per_line = (tiles.step if along_k else size) // lanes
+    fast, slow = f"item % {per_line} * {lanes}", f"item / {per_line} + n * {GROUP // per_line}"
+    shared = {"across": slow if along_k else fast, "down": fast if along_k else slow, "along_k": int(along_k)}
+    shared |= {"size": size, "step": tiles.step, "lanes": lanes, "loads": ceil_div(size * tiles.step, GROUP * lanes)}
+    shared |= {"T": fields["T"], "V": register_type(product.dtype, lanes), "pointer": fields[names["name"]], **names}
+    return {f"{part}_{names['name']}": fill(f"gpu_{part}", **shared, address=address) for part in ("fetch", "stash")}

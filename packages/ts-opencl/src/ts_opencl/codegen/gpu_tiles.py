@@ -38,7 +38,7 @@ class GpuTiles:
         slices = GROUP * item_rows * item_columns // (height * width)
         budget = min(limits.local_bytes, 32 * 1024) // item
         line = 2 * (height + width + 2 * _PADDING)
-        step = 8 if height * width > 4096 else max(min(16 * slices, 64, power_of_two(layout.depth)), slices, 8)
+        step = 8 if height * width > 8192 else max(min(16 * slices, 64, power_of_two(layout.depth)), slices, 8)
         while step * line > budget and step > slices:
             step //= 2
         round_rows = item_rows
@@ -54,7 +54,8 @@ class GpuTiles:
         tiles, depth = _count(layout, height, width), nominal(layout.depth)
         if depth < 2048 or tiles >= limits.cores // 2:
             return None
-        return max(power_of_two(depth * tiles // (4 * limits.cores) + 1), 128)
+        groups = (2 if tiles >= limits.cores // 4 else 4) * limits.cores  # large partial results are dear to add up
+        return max(power_of_two(depth * tiles // groups + 1), 128)
 
 
 def _widest(layout: Layout, largest: int) -> tuple[int, int]:

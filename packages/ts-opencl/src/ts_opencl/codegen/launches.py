@@ -48,8 +48,9 @@ def write_program(fusion: Fusion, ordering: Ordering, schedule: Schedule) -> tup
             scratch = f"local uint16 scratch[{ceil_div(max(1, *(f.local_bytes for f in functions)), 64)}];"
             text = block(f"({', '.join(_declared(types))})", f"{scratch}\n{schedule.dispatch(calls)}")
             launches.append(
-                Launch(kernels.setdefault(text, f"run{len(kernels)}"), schedule.groups(functions), arguments)
+                Launch(kernels.setdefault(text, f"launch{len(kernels)}_"), schedule.groups(functions), arguments)
             )
+    # No kernel's name begins another's, or Oclgrind would charge it with the other's local memory too.
     head = f"kernel __attribute__((reqd_work_group_size({schedule.group_size}, 1, 1))) void"
     parts = [_PREAMBLE, *support, *(f"void {name}{text}" for text, name in tasks.items())]
     return "\n\n".join(parts + [f"{head} {name}{text}" for text, name in kernels.items()]), launches

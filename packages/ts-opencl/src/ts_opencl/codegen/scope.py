@@ -35,7 +35,8 @@ class Place(NamedTuple):
 class Scope:
     """Computes terms of `term_size` elements; terms of any other size are left to the `outer` scope.
 
-    Values are vectors of `width`, whose first `lanes` lie along the row.
+    Values are vectors of `width`, whose first `lanes` lie along the row. `is_aligned` says that the position is a
+    multiple of the width.
     """
 
     def __init__(
@@ -46,9 +47,11 @@ class Scope:
         outer: Scope | None = None,
         width: int = 1,
         lanes: int | None = None,
+        is_aligned: bool = False,
     ) -> None:
         self.function, self.term_size, self.outer = function, term_size, outer
         self.width, self.lanes = width, lanes or width
+        self._is_aligned = is_aligned and width > 1
         self.size = function.size
         row, self.column, self._row_length = place or Place()
         self.row_start = row if self._row_length == 1 or row == "0" else f"{row} * {self.size(self._row_length)}"
@@ -79,7 +82,7 @@ class Scope:
         if self.outer is not None and term.size != self.term_size:
             return self.outer.value(term)
         if isinstance(term, Position) or not function.fusion.computes(function.task, term):
-            return self.load(term, self.position)
+            return self._aligned(term, "const ") or self.load(term, self.position)
         if isinstance(term, Map):
             formula, support = _specialised(term.formula, term.support, term.dtype, term.operands[0].dtype, self.width)
             function.support |= support
@@ -92,6 +95,12 @@ class Scope:
         if self._row_length > 1 and divides(self._row_length, term.run):
             return term.vector(self)
         return self.gather(term.dtype, [term.element(self, f"{self.position} + {lane}") for lane in range(self.lanes)])
+
+    def _aligned(self, term: Term, qualifier: str = "") -> str | None:
+        """The vector at this position, as a place to read or write in one access. vload cannot assume alignment."""
+        if not self._is_aligned or isinstance(term, Position) or term.dtype is dtypes.float16:
+            return None
+        return f"*(global {qualifier}{self.type(term.dtype)} *)({self.function.pointer(term)} + ({self.position}))"
 
     def element(self, term: Term, address: str) -> str:
         """One element of a term in memory."""
@@ -127,6 +136,9 @@ class Scope:
         """Statements that store terms. They must follow this scope's own, since a store may overwrite what is read."""
         statements = []
         for term, name in [(term, self.value(term)) for term in terms]:
+            if place := self._aligned(term):
+                statements.append(f"{place} = {name};")
+                continue
             is_half, pointer = term.dtype is dtypes.float16, self.function.pointer(term)
             for first, count in [(lane, 1) for lane in range(self.lanes)] if is_half else _pieces(self.lanes):
                 part = name if count == self.width else f"{name}.s{'0123456789abcdef'[first : first + count]}"

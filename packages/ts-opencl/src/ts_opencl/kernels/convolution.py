@@ -6,7 +6,7 @@ from tensor_stream.backend import Kernel, Node, Sweep, Value, Window
 
 from ..lookups import Embedding, Placement
 from ..lowering import Lowering
-from ..sizes import ceil_div
+from ..sizes import ceil_div, multiples_of_four
 from ..terms import Layout, Term
 from .matmul import product
 
@@ -67,6 +67,7 @@ def _conv2d(lowering: Lowering, node: Node) -> Term:
         left_depth=of_tap,
         left_exists=exists,
         right_depth="k * {filters}",
+        in_fours=(multiples_of_four(window.channels), multiples_of_four(window.filters)),
         sizes=_sizes(window),
     )
     return product(lowering.schedule, source, lowering.dense(filter), layout, node.outputs[0])
@@ -83,6 +84,7 @@ def _backprop_filter(lowering: Lowering, node: Node) -> Term:
         left_exists=exists,
         left_is_row_major=False,
         right_depth="k * {filters}",
+        in_fours=(multiples_of_four(window.channels), multiples_of_four(window.filters)),
         sizes=_sizes(window),
     )
     return product(lowering.schedule, source, lowering.dense(grad), layout, node.outputs[0])
@@ -133,6 +135,7 @@ def _backprop_input(lowering: Lowering, node: Node) -> Term:
         left_exists=f"(uint)({_Y} + y_shift - {dy}) < {{height}} && (uint)({_X} + x_shift - {dx}) < {{width}}",
         right_depth=f"({tap}) * {{channels}} * {{filters}} + {_FILTER}",
         right_step=window.filters,
+        in_fours=(multiples_of_four(window.filters), multiples_of_four(window.filters)),
         result_row=f"({_IMAGE} * {{y_size}} + {y}) * {{x_size}} + {x}",
         result_exists=f"{y} < {{y_size}} && {x} < {{x_size}}",
         sizes=_sizes(window) | sizes,

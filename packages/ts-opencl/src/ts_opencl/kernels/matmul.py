@@ -8,7 +8,7 @@ from tensor_stream.backend import Kernel, Node, Value
 from ..codegen.schedule import Schedule
 from ..lookups import strided
 from ..lowering import Lowering
-from ..sizes import ceil_div
+from ..sizes import ceil_div, multiples_of_four
 from ..terms import Extent, Layout, Product, Term
 from .elementwise import converted
 from .reductions import reduce, widened
@@ -32,15 +32,20 @@ def _factor(lowering: Lowering, value: Value, transposed: bool) -> tuple[Term, i
     return (source, offset, batch, column, row) if transposed else (source, offset, batch, row, column)
 
 
+def _in_fours(offset: int, batch_stride: int, line_step: int, line_length: int, line_stride: int) -> bool:
+    return line_step == 1 and multiples_of_four(offset, batch_stride, line_length, line_stride)
+
+
 def _matmul(lowering: Lowering, node: Node) -> Term:
     (a, b), result = node.inputs, node.outputs[0]
     left, a_offset, a_batch, a_row, a_depth = _factor(lowering, a, node.attrs["transpose_a"])
     right, b_offset, b_batch, b_depth, b_column = _factor(lowering, b, node.attrs["transpose_b"])
+    (rows, columns), depth = result.shape[-2:], a.shape[-2 if node.attrs["transpose_a"] else -1]
     layout = Layout(
         batches=math.prod(result.shape[:-2]),
-        rows=result.shape[-2],
-        columns=result.shape[-1],
-        depth=a.shape[-2 if node.attrs["transpose_a"] else -1],
+        rows=rows,
+        columns=columns,
+        depth=depth,
         left_row="{a_offset} + batch * {a_batch} + row * {a_row}",
         left_depth="k * {a_depth}",
         right_depth="{b_offset} + batch * {b_batch} + k * {b_depth}",
@@ -49,6 +54,12 @@ def _matmul(lowering: Lowering, node: Node) -> Term:
         | {"b_offset": b_offset, "b_batch": b_batch, "b_depth": b_depth},
         left_is_row_major=a_depth <= 1,
         left_is_linear=True,
+        in_fours=(
+            _in_fours(a_offset, a_batch, *((a_depth, depth, a_row) if a_depth <= 1 else (a_row, rows, a_depth))),
+            _in_fours(
+                b_offset, b_batch, *((b_column, columns, b_depth) if b_column == 1 else (b_depth, depth, b_column))
+            ),
+        ),
     )
     return product(lowering.schedule, left, right, layout, result)
 

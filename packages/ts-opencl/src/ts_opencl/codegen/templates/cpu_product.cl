@@ -58,10 +58,10 @@ for (int tile = first_tile; tile < last_tile; tile++) {
             }
 #if $packs_left
             for (int step = 0; step < steps; step++) {
-                const int k = first_k + step;
+                const int k = first_k + step, offset = $left_is_linear ? $left_depth : offsets[step];
 #pragma unroll
                 for (int line = 0; line < $lines; line++)
-                    packed_left[step * $lines + line] = lines[line][$left_depth];
+                    packed_left[step * $lines + line] = lines[line][offset];
             }
 #endif
             for (int panel = 0; panel < panels; panel++) {

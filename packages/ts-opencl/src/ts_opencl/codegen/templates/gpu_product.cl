@@ -4,7 +4,6 @@
 enum {
     ACROSS = $width / $item_columns, DOWN = $height / $item_rows,
     LEFT_LINE = $height + 4, RIGHT_LINE = $width + 4, SIDE = $step * (LEFT_LINE + RIGHT_LINE),
-    LEFT_LOADS = ($height * $step + 255) / 256, RIGHT_LOADS = ($width * $step + 255) / 256,
 };
 local $T *const shared = (local $T *)scratch;
 const uint item = get_local_id(0), across = item % ACROSS, down = item / ACROSS % DOWN, slice = item / (ACROSS * DOWN);
@@ -19,26 +18,9 @@ $T sums[$item_rows][$item_columns];
 for (int at = 0; at < $item_rows * $item_columns; at++)
     sums[at / $item_columns][at % $item_columns] = 0;
 
-// Where a work-item's n-th load lies in a step of a factor that is `size` wide, so that neighbours read neighbours.
-#define LOAD_INDEX(n, size, along_k) \
-    (along_k ? item / $step + n * (256 / $step) : item % size)
-#define LOAD_DEPTH(n, size, along_k) \
-    (along_k ? item % $step : item / size + n * (256 / size))
-
 for (int first_k = k_begin, side = 0; first_k < k_end + $step; first_k += $step, side = SIDE - side) {
-    $T next_left[LEFT_LOADS], next_right[RIGHT_LOADS];
-#pragma unroll
-    for (int n = 0; n < LEFT_LOADS; n++) {
-        const int row = first_row + LOAD_INDEX(n, $height, $left_is_row_major);
-        const int k = first_k + LOAD_DEPTH(n, $height, $left_is_row_major);
-        next_left[n] = row < $rows && k < k_end && ($left_exists) ? $left[($left_row) + ($left_depth)] : 0;
-    }
-#pragma unroll
-    for (int n = 0; n < RIGHT_LOADS; n++) {
-        const int column = first_column + LOAD_INDEX(n, $width, !$right_is_row_major);
-        const int k = first_k + LOAD_DEPTH(n, $width, !$right_is_row_major);
-        next_right[n] = column < $columns && k < k_end ? $right[($right_depth) + column * $right_step] : 0;
-    }
+    $fetch_left
+    $fetch_right
 
     if (first_k > k_begin) {
         local const $T *const lefts = shared + SIDE - side + slice * LEFT_LINE + down * 4;
@@ -62,22 +44,10 @@ for (int first_k = k_begin, side = 0; first_k < k_end + $step; first_k += $step,
         }
     }
 
-#pragma unroll
-    for (int n = 0; n < LEFT_LOADS; n++) {
-        const int i = LOAD_INDEX(n, $height, $left_is_row_major), k = LOAD_DEPTH(n, $height, $left_is_row_major);
-        if ($height * $step >= 256 || item < $height * $step)
-            shared[side + k * LEFT_LINE + i] = next_left[n];
-    }
-#pragma unroll
-    for (int n = 0; n < RIGHT_LOADS; n++) {
-        const int j = LOAD_INDEX(n, $width, !$right_is_row_major), k = LOAD_DEPTH(n, $width, !$right_is_row_major);
-        if ($width * $step >= 256 || item < $width * $step)
-            shared[side + $step * LEFT_LINE + k * RIGHT_LINE + j] = next_right[n];
-    }
+    $stash_left
+    $stash_right
     barrier(CLK_LOCAL_MEM_FENCE);
 }
-#undef LOAD_INDEX
-#undef LOAD_DEPTH
 
 // The sums pass through local memory, where the slices are added up, so that the epilogue reads and writes whole rows.
 enum { STAGED = DOWN * $round_rows * $width };
@@ -92,16 +62,16 @@ for (int first = 0; first < $item_rows; first += $round_rows) {
                     (${T}4)(sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]);
         }
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint at = item; at < STAGED; at += 256) {
+    for (uint at = item * $lanes; at < STAGED; at += 256 * $lanes) {
         const int i = first + at / $width % $round_rows;
         const int row = first_row + i / 4 * 4 * DOWN + at / ($width * $round_rows) * 4 + i % 4;
         const int column = first_column + at % $width;
         if (row < $rows && column < $columns && ($result_exists)) {
             const int result_row = $result_row;
-            $T total = shared[at];
+            $V total = *(local const $V *)(shared + at);
 #pragma unroll
             for (int other = 1; other < $slices; other++)
-                total += shared[other * STAGED + at];
+                total += *(local const $V *)(shared + other * STAGED + at);
             $uniform
             $epilogue
         }
