@@ -24,6 +24,8 @@ _STORE_KEY = "__variable_store"
 
 
 class _Reuse(enum.Enum):
+    """As a scope's `reuse`: `get_variable` returns a variable if it exists, and otherwise makes it."""
+
     AUTO_REUSE = enum.auto()
 
 

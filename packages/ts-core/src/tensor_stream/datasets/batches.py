@@ -33,6 +33,8 @@ class DataSet:
 
 
 class Datasets(NamedTuple):
+    """The three parts of a data set."""
+
     train: DataSet
     validation: DataSet
     test: DataSet

@@ -134,14 +134,17 @@ class Graph:
             _defaults.stack.pop()
 
     def get_operations(self) -> list[Operation]:
+        """All the operations, in the order built."""
         return list(self._operations.values())
 
     def get_operation_by_name(self, name: str) -> Operation:
+        """The operation of this full name; KeyError if there is none."""
         if name not in self._operations:
             raise KeyError(f"the graph has no operation named '{name}'")
         return self._operations[name]
 
     def get_tensor_by_name(self, name: str) -> Tensor:
+        """The tensor of a name such as "layer/MatMul:0"; KeyError if there is none."""
         op_name, _, index = name.rpartition(":")
         if not (op_name and index.isdigit()):
             raise ValueError(f"'{name}' is not a tensor's name, which looks like 'operation:0'")
@@ -161,6 +164,7 @@ class Graph:
         return obj._tensor if isinstance(obj, TensorLike) else obj
 
     def add_to_collection(self, name: str, value: Any) -> None:
+        """Append `value` to a collection."""
         self._collections.setdefault(name, []).append(value)
 
     def get_collection_ref(self, name: str) -> list[Any]:

@@ -49,6 +49,7 @@ class Operation:
         self._index = -1  # its place in the order of building, which is also a topological order
 
     def get_attr(self, name: str) -> Any:
+        """The value of an attribute, such as "transpose_a"."""
         if name not in self._attrs:
             raise ValueError(f"{self.type} '{self.name}' has no attribute '{name}'; it has {sorted(self._attrs)}")
         return self._attrs[name]

@@ -111,23 +111,29 @@ class TensorShape:
         return None if self._dims is None else list(self)
 
     def as_list(self) -> list[int | None]:
+        """The sizes, with None for each unknown one."""
         if self._dims is None:
             raise ValueError("the rank of this shape is unknown")
         return list(self._dims)
 
     def is_fully_defined(self) -> bool:
+        """Whether every size is known."""
         return self._dims is not None and None not in self._dims
 
     def num_elements(self) -> int | None:
+        """The product of the sizes, or None if one is unknown."""
         return math.prod(map(int, self)) if self.is_fully_defined() else None
 
     def is_compatible_with(self, other: Any) -> bool:
+        """Whether one tensor could have both shapes."""
         return compatible(self._dims, as_dims(other))
 
     def merge_with(self, other: Any) -> "TensorShape":
+        """All that both shapes say; ValueError if they disagree."""
         return TensorShape(merge(self._dims, as_dims(other)))
 
     def concatenate(self, other: Any) -> "TensorShape":
+        """These dimensions followed by those of `other`."""
         rest = as_dims(other)
         return TensorShape(None if self._dims is None or rest is None else self._dims + rest)
 

@@ -68,6 +68,7 @@ class TensorLike(Operators["Tensor"]):
         return TensorShape(self._tensor._spec.shape)
 
     def get_shape(self) -> TensorShape:
+        """The static shape, which `shape` also gives."""
         return self.shape
 
     def _operate(self, op_type: str, name: str, *operands: Any) -> Tensor:

@@ -29,6 +29,7 @@ class Optimizer(ABC):
         self._variables: list[Variable] = []
 
     def get_name(self) -> str:
+        """The name that its operations and slots get."""
         return self._name
 
     def minimize(
@@ -95,6 +96,7 @@ class Optimizer(ABC):
         return self._slots.get(name, {}).get(var)
 
     def get_slot_names(self) -> list[str]:
+        """The names that `get_slot` takes."""
         return sorted(self._slots)
 
     def variables(self) -> list[Variable]:
