@@ -7,13 +7,14 @@ from ..graph import dtypes
 from ..graph.operation import Operation
 from ..graph.shapes import describe, merge
 from ..graph.tensor import Spec, Tensor
-from .arithmetic import EXP, MAXIMUM, MINIMUM, add
+from .arithmetic import EXP, MAXIMUM, MINIMUM
+from .casts import widened
 from .definition import OpDef
 from .elementwise import unary
 from .logic import SELECT, select
 from .reductions import reduce_sum, sum_to_shape_of
 from .rules import common_dtype, with_rank
-from .shapes import reshape
+from .shapes import axis_last, transpose, transposed_back
 from .sources import as_operands, convert_to_tensor
 from .values import Value
 
@@ -31,7 +32,7 @@ TANH, tanh = unary("Tanh", "tanh", "The hyperbolic tangent.", lambda x, y, g: TA
 
 SIGMOID_GRAD = _slope("SigmoidGrad", lambda y, grad: grad * y * (1 - y), lambda y: 1 - 2 * y)
 SIGMOID, sigmoid = unary("Sigmoid", "sigmoid", "`1 / (1 + exp(-x))`.", lambda x, y, g: SIGMOID_GRAD.build(y, g))
-SIGMOID.decomposition(lambda x: 1 / (1 + EXP(-x)))
+SIGMOID.decomposition(widened(lambda x: 1 / (1 + EXP(-x))))
 
 RELU_GRAD = OpDef("ReluGrad", dtypes=dtypes.FLOATS)
 RELU_GRAD.decomposition(lambda grad, y: SELECT(y > 0, grad, grad.like(0)))
@@ -68,7 +69,8 @@ def bias_add(value: Any, bias: Any, data_format: str | None = None, name: str | 
         return BIAS_ADD.build(value, bias, name=name)
     if not data_format.startswith("NC"):
         raise ValueError(f"data_format must look like 'NHWC' or 'NCHW', not {data_format!r}")
-    return add(value, reshape(bias, [-1] + [1] * (len(value.shape) - 2)), name)
+    order = axis_last(value, 1)
+    return transposed_back(BIAS_ADD.build(transpose(value, order), bias), order, name)
 
 
 @BIAS_ADD.shape_rule

@@ -24,7 +24,14 @@ _SIGNED = dtypes.FLOATS | dtypes.SIGNED
 # Used by gradients that stand above them.
 sign: UnaryFunction
 
-ADD, add = binary("AddV2", "add", "`x + y`.", lambda x, y, z, g: (g, g), default_name="Add")
+ADD, add = binary(
+    "AddV2",
+    "add",
+    "`x + y`. Strings are joined.",
+    lambda x, y, z, g: (g, g),
+    dtypes.NUMBERS | {dtypes.string},
+    default_name="Add",
+)
 SUB, subtract = binary("Sub", "subtract", "`x - y`.", lambda x, y, z, g: (g, -g))
 MUL, multiply = binary("Mul", "multiply", "`x * y`.", lambda x, y, z, g: (g * y, g * x))
 REAL_DIV, realdiv = binary(

@@ -1,6 +1,9 @@
 """Conversion between dtypes."""
 
+from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from ..graph import dtypes
 from ..graph.dtypes import DType, as_dtype
@@ -8,6 +11,7 @@ from ..graph.operation import Operation
 from ..graph.tensor import Spec, Tensor
 from .definition import OpDef
 from .sources import convert_to_tensor
+from .values import Value
 
 CAST = OpDef("Cast", dtypes=dtypes.ALL - {dtypes.string})
 CAST.gradient(lambda op, grad: cast(grad, op.inputs[0].dtype))
@@ -30,5 +34,20 @@ def _(x: Spec, DstT: DType) -> Spec:
 @CAST.static_value
 def _(op: Operation) -> Any:
     source, result = op.inputs[0], op.outputs[0]
-    keeps_value = source.dtype.is_integer and result.dtype in (dtypes.int32, dtypes.int64)
-    return source._static_value if keeps_value else None
+    value = source._static_value
+    if value is None or not source.dtype.is_integer or result.dtype not in (dtypes.int32, dtypes.int64):
+        return None
+    # An array of objects is a shape with unknown sizes, and sizes fit either dtype.
+    return value if value.dtype == np.object_ else value.astype(result.dtype.as_numpy_dtype)
+
+
+def widened(rule: Callable[..., Any]) -> Callable[..., Any]:
+    """A decomposition that works in float32 on float16, whose range is too small for the steps in between."""
+
+    def in_float32(*inputs: Value) -> Any:
+        if inputs[0].dtype is not dtypes.float16:
+            return rule(*inputs)
+        result = rule(*(CAST(x, DstT=dtypes.float32) if x.dtype.is_floating else x for x in inputs))
+        return [CAST(y, DstT=dtypes.float16) for y in ([result] if isinstance(result, Value) else result)]
+
+    return in_float32

@@ -13,9 +13,9 @@ from ..graph.shapes import compatible, describe
 from ..graph.tensor import Spec, Tensor
 from .definition import OpDef
 from .grids import CROP, EMBED
-from .joining import CONCAT, pieces, stack
+from .joining import CONCAT, pieces, stack, unstack
 from .matmul import MAT_MUL
-from .rules import as_sizes, common_dtype, with_rank
+from .rules import as_sizes, common_dtype, either, with_rank
 from .shapes import BROADCAST_TO, RESHAPE, shape, transpose
 from .sources import as_indices, as_operands
 from .values import Value
@@ -45,7 +45,7 @@ def conv2d(
     `padding` is "SAME", "VALID", or a [before, after] pair for each dimension. `strides` and `dilations` are one
     number, two, or one for each dimension.
     """
-    images, weights = as_operands(input, filters if filter is None else filter)
+    images, weights = as_operands(input, either(filter=filter, filters=filters))
     attrs = _attributes(strides, padding, dilations, data_format)
     if data_format == "NHWC":
         return CONV_2D.build(images, weights, name=name, **attrs)
@@ -64,9 +64,16 @@ def conv2d_backprop_input(
     name: str | None = None,
     filters: Any = None,
 ) -> Tensor:
-    """The gradient of `conv2d` for images of shape `input_sizes`, from the gradient for its result."""
-    weights, grad = as_operands(filters if filter is None else filter, out_backprop)
+    """The gradient of `conv2d` for images of shape `input_sizes`, from the gradient for its result.
+
+    `input_sizes` may give the rows and columns alone.
+    """
+    weights, grad = as_operands(either(filter=filter, filters=filters), out_backprop)
     sizes, attrs = as_indices(input_sizes, [grad]), _attributes(strides, padding, dilations, data_format)
+    if sizes.shape.num_elements() == 2:
+        batch, channels = shape(grad, out_type=sizes.dtype)[0], shape(weights, out_type=sizes.dtype)[2]
+        pixels = unstack(sizes)
+        sizes = stack([batch, *pixels, channels] if data_format == "NHWC" else [batch, channels, *pixels])
     if data_format == "NHWC":
         return BACKPROP_INPUT.build(sizes, weights, grad, name=name, **attrs)
     sizes, grad = stack([sizes[axis] for axis in _CHANNELS_LAST]), transpose(grad, _CHANNELS_LAST)

@@ -8,15 +8,15 @@ from ..graph.scopes import name_scope
 from ..graph.shapes import merge
 from ..graph.tensor import Spec, Tensor
 from .arithmetic import EXP, LOG, add_n, exp, log1p
-from .casts import CAST, cast
+from .casts import CAST, cast, widened
 from .control import stop_gradient
 from .definition import OpDef
 from .filling import IOTA
 from .logic import EQUAL, SELECT, select
 from .reductions import SUM, require, sum_to_shape_of
-from .rules import axis_of, broadcast, common_dtype
-from .shapes import BROADCAST_TO, EXPAND_DIMS, expand_dims, transpose
-from .softmax import log_softmax, over_classes, shift, softmax, softmax_gradient
+from .rules import broadcast, common_dtype, either
+from .shapes import BROADCAST_TO, EXPAND_DIMS, axis_last, expand_dims, transpose
+from .softmax import is_last, log_softmax, over_classes, shift, softmax, softmax_gradient
 from .sources import as_indices, as_operands, convert_to_tensor
 from .values import Value
 
@@ -25,26 +25,27 @@ CROSS_ENTROPY = OpDef("SoftmaxCrossEntropyWithLogits", dtypes=dtypes.FLOATS)
 
 
 def softmax_cross_entropy_with_logits_v2(
-    labels: Any, logits: Any, axis: int | None = None, name: str | None = None, dim: int | None = None
+    labels: Any, logits: Any, axis: Any = None, name: str | None = None, dim: Any = None
 ) -> Tensor:
     """The cross-entropy between the distributions `labels` and `softmax(logits)`, one for each example."""
-    axis = dim if axis is None else axis
+    axis = either(axis=axis, dim=dim)
     with name_scope(name, "softmax_cross_entropy_with_logits", [labels, logits]) as scope:
         logits = convert_to_tensor(logits)
         operands = [logits, cast(labels, logits.dtype)]
-        if axis is not None and axis != -1:
-            order = list(range(len(logits.shape)))
-            order.append(order.pop(axis_of(axis, len(order))))
+        if not is_last(axis):
+            order = axis_last(logits, axis)
             operands = [transpose(operand, order) for operand in operands]
         return CROSS_ENTROPY.build(*operands, name=scope)
 
 
 def softmax_cross_entropy_with_logits(
-    *, labels: Any, logits: Any, dim: int = -1, name: str | None = None, axis: int | None = None
+    *, labels: Any, logits: Any, dim: Any = -1, name: str | None = None, axis: Any = None
 ) -> Tensor:
     """Like `softmax_cross_entropy_with_logits_v2`, but no gradient flows into the labels."""
     with name_scope(name, "softmax_cross_entropy_with_logits_sg", [labels, logits]) as scope:
-        return softmax_cross_entropy_with_logits_v2(stop_gradient(labels), logits, axis, scope, dim)
+        return softmax_cross_entropy_with_logits_v2(
+            stop_gradient(labels), logits, axis, scope, None if is_last(dim) else dim
+        )
 
 
 @CROSS_ENTROPY.shape_rule
@@ -66,6 +67,7 @@ def _(op: Operation, for_loss: Tensor | None, for_slope: Tensor | None) -> list[
 
 
 @CROSS_ENTROPY.decomposition
+@widened
 def _(logits: Value, labels: Value) -> list[Value]:
     shifted, total = shift(BROADCAST_TO(logits, shape=broadcast(logits.shape, labels.shape)))
     return [SUM(labels * (LOG(total) - shifted), axes=-1, keep_dims=False), EXP(shifted) / total - labels]
@@ -98,6 +100,7 @@ def _(op: Operation, for_loss: Tensor | None, for_slope: Tensor | None) -> Tenso
 
 
 @SPARSE_CROSS_ENTROPY.rewrite
+@widened
 def _(logits: Value, labels: Value) -> list[Value]:
     classes, labels = logits.shape[-1], CAST(labels, DstT=dtypes.int64)
     require((labels >= 0) & (labels < classes), f"a label is outside the range [0, {classes}) of the classes")
@@ -109,6 +112,8 @@ def _(logits: Value, labels: Value) -> list[Value]:
 
 def sigmoid_cross_entropy_with_logits(labels: Any = None, logits: Any = None, name: str | None = None) -> Tensor:
     """For each element, the cross-entropy between the probabilities `labels` and `sigmoid(logits)`."""
+    if labels is None or logits is None:
+        raise ValueError("sigmoid_cross_entropy_with_logits needs both labels and logits")
     with name_scope(name, "logistic_loss", [labels, logits]):
         x, wanted = as_operands(logits, labels)
         if not x.shape.is_compatible_with(wanted.shape):

@@ -6,6 +6,7 @@ from typing import Any
 from ..graph import dtypes
 from ..graph.operation import Operation
 from ..graph.tensor import Spec, Tensor
+from .casts import cast
 from .definition import OpDef
 from .grids import CROP, along
 from .joining import CONCAT
@@ -65,9 +66,16 @@ def _summed_backwards(op: Operation, grad: Tensor) -> Tensor:
 
 @CUMPROD.gradient
 def _(op: Operation, grad: Tensor) -> Tensor:
-    """As in TensorFlow, a factor that is zero gets a gradient of zero."""
-    x = op.inputs[0]
-    return _summed_backwards(op, grad * op.outputs[0]) / select(equal(x, 0), 1, x)
+    """The products that hold a factor, divided by it. A zero cannot be divided out, so it is left out instead.
+
+    Only the first zero needs that: every product that holds a later one is zero without it too.
+    """
+    (x, axis), reverse = op.inputs, op.get_attr("reverse")
+    is_zero = equal(x, 0)
+    is_first_zero = is_zero & equal(cumsum(cast(is_zero, dtypes.int32), axis, reverse=reverse), 1)
+    without_it = cumprod(select(is_first_zero, 1, x), axis, op.get_attr("exclusive"), reverse)
+    divided = _summed_backwards(op, grad * op.outputs[0]) / select(is_zero, 1, x)
+    return select(is_first_zero, _summed_backwards(op, grad * without_it), divided)
 
 
 PROD = reduction_primitive("Prod", lambda dtype: 1)

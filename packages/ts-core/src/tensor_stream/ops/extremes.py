@@ -12,7 +12,7 @@ from .definition import OpDef
 from .filling import IOTA
 from .logic import EQUAL, SELECT
 from .reductions import MAX, MIN, reduced
-from .rules import axis_of
+from .rules import axis_of, either
 from .shapes import RESHAPE
 from .sources import as_indices, convert_to_tensor
 from .values import Value
@@ -50,8 +50,10 @@ ARG_MIN = _first("ArgMin", MIN, np.inf)
 
 def _build(definition: OpDef, value: Any, axis: Any, dimension: Any, output_type: Any, name: str | None) -> Tensor:
     x = convert_to_tensor(value)
-    axis = axis if axis is not None else dimension if dimension is not None else 0
-    return definition.build(x, as_indices(axis, [x]), output_type=as_dtype(output_type), name=name)
+    axis = either(axis=axis, dimension=dimension)
+    return definition.build(
+        x, as_indices(0 if axis is None else axis, [x]), output_type=as_dtype(output_type), name=name
+    )
 
 
 def argmax(

@@ -38,7 +38,7 @@ def _filled(shape: Any, number: int, dtype: DType, name: str) -> Tensor:
     with name_scope(name, values=[shape]) as scope:
         dims = as_indices(shape)
         if dims.shape.ndims == 0:
-            dims = as_indices([shape]) if isinstance(shape, int) else reshape(dims, [1])
+            dims = reshape(dims, [1])
         element = "" if dtype is dtypes.string and not number else dtype.as_numpy_dtype(number)
         return FILL.build(dims, constant(element, dtype), name=scope)
 

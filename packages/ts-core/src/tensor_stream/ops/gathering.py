@@ -1,22 +1,23 @@
 """Gathering slices by index, and summing them by index, which is its gradient."""
 
+import math
 from typing import Any
 
 from ..graph import dtypes
 from ..graph.indexed_slices import IndexedSlices
 from ..graph.operation import Operation
 from ..graph.scopes import name_scope
-from ..graph.shapes import describe, merge
-from ..graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor
+from ..graph.shapes import compatible, describe, merge
+from ..graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor, TensorLike
 from .arithmetic import maximum
 from .casts import cast
 from .definition import OpDef
-from .filling import zeros_like
+from .filling import IOTA
 from .joining import concat
 from .rows import PUT, TAKE, as_rows, checked, without_repeats, zeros
 from .rules import as_sizes, axis_of
-from .shapes import RESHAPE, TRANSPOSE, reshape, shape, size
-from .sources import as_indices, convert_to_tensor
+from .shapes import RESHAPE, TRANSPOSE, broadcast_to, rank, reshape, shape, size
+from .sources import as_indices, constant, convert_to_tensor
 from .values import Value
 
 GATHER = OpDef("GatherV2", known={2: "axis"})
@@ -26,13 +27,58 @@ GATHER_GRAD.gradient(lambda op, grad: GATHER.build(grad, *op.inputs[1:3]))
 
 
 def gather(
-    params: Any, indices: Any, validate_indices: Any = None, name: str | None = None, axis: Any = None
+    params: Any,
+    indices: Any,
+    validate_indices: Any = None,
+    name: str | None = None,
+    axis: Any = None,
+    batch_dims: int = 0,
 ) -> Tensor:
-    """The slices of `params` along `axis` (0 by default) that `indices` name. The indices' shape replaces that axis."""
+    """The slices of `params` along `axis` that `indices` name. The indices' shape replaces that axis.
+
+    The first `batch_dims` dimensions are common to both, so that each example has indices of its own. By default
+    `axis` is the one after them.
+    """
     with name_scope(name, "GatherV2", [params, indices]) as scope:
-        return GATHER.build(
-            convert_to_tensor(params), as_indices(indices), as_indices(0 if axis is None else axis), name=scope
+        params, indices = convert_to_tensor(params), as_indices(indices)
+        if batch_dims < 0:
+            batch_dims = axis_of(batch_dims, len(indices.shape))
+        axis = batch_dims if axis is None else axis
+        if batch_dims:
+            params, indices, axis = *_without_batch(params, indices, axis, batch_dims), 0
+        return GATHER.build(params, indices, as_indices(axis), name=scope)
+
+
+# Each example's indices along the last of the `leading` dimensions, as indices into all of those made one.
+_FLAT_INDICES = OpDef("FlatIndices", known={1: "leading"})
+
+
+def _without_batch(params: Tensor, indices: Tensor, axis: Any, batch_dims: int) -> tuple[Tensor, Tensor]:
+    """The table and the indices for a plain gather of rows that does the same as a batched one."""
+    whole, ndims = shape(params), params.shape.ndims
+    end = 1 + (axis % rank(params) if ndims is None or isinstance(axis, TensorLike) else axis_of(axis, ndims))
+    rows = reshape(params, concat([[-1], whole[end:]], 0))
+    return rows, _FLAT_INDICES.build(indices, whole[:end], batch_dims=batch_dims)
+
+
+@_FLAT_INDICES.shape_rule
+def _flat_indices(indices: Spec, leading: Any, batch_dims: int) -> Spec:
+    if indices.shape is None or leading is None:
+        return Spec(dtypes.int32, None)
+    if batch_dims >= len(leading) or not compatible(leading[:batch_dims], indices.shape[:batch_dims]):
+        raise ValueError(
+            f"the indices {describe(indices.shape)} must start with the first {batch_dims} of the dimensions before "
+            f"the axis, which are {describe(leading[:-1])}"
         )
+    return Spec(dtypes.int32, leading[:-1] + indices.shape[batch_dims:])
+
+
+@_FLAT_INDICES.rewrite
+def _(indices: Value, leading: tuple[int, ...], batch_dims: int) -> Value:
+    outer, batch, inner = leading[:-1], indices.shape[:batch_dims], indices.shape[batch_dims:]
+    tables = RESHAPE(IOTA(size=math.prod(outer), dtype=dtypes.int32), shape=outer + (1,) * len(inner))
+    within = RESHAPE(checked(indices, leading[-1]), shape=batch + (1,) * (len(outer) - batch_dims) + inner)
+    return tables * leading[-1] + within
 
 
 @GATHER.shape_rule
@@ -98,11 +144,13 @@ def _(data: Spec, ids: Spec, num_segments: Any) -> Spec:
     return Spec(data.dtype, None if row is None else as_sizes((num_segments, *row)))
 
 
-@SEGMENT_SUM.gradient
-def _(op: Operation, grad: Tensor) -> Tensor:
-    """Dropped slices read a row of zeros that is put before the others."""
-    rows = concat([zeros_like(grad[:1]), grad], 0)
-    return gather(rows, maximum(cast(op.inputs[1], dtypes.int64), -1) + 1)
+def gather_or_zeros(table: Tensor, ids: Tensor) -> Tensor:
+    """The rows that `ids` name. A negative id reads a row of zeros, which is put before the others."""
+    nothing = broadcast_to(constant(0, table.dtype), concat([[1], shape(table)[1:]], 0))
+    return gather(concat([nothing, table], 0), maximum(cast(ids, dtypes.int64), -1) + 1)
+
+
+SEGMENT_SUM.gradient(lambda op, grad: gather_or_zeros(grad, op.inputs[1]))
 
 
 @SEGMENT_SUM.rewrite

@@ -11,12 +11,13 @@ import numpy as np
 from ..graph.operation import Operation
 from ..graph.scopes import name_scope
 from ..graph.shapes import describe, merge
-from ..graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor
+from ..graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor, TensorLike
+from .control import identity
 from .definition import OpDef
 from .filling import with_zeros
 from .grids import CROP, along
 from .reductions import SUM
-from .rules import as_sizes, axis_of, common_dtype
+from .rules import as_sizes, axis_of, common_dtype, element_count
 from .shapes import BROADCAST_TO, EXPAND_DIMS, RESHAPE, SQUEEZE, shape
 from .sources import as_indices, as_operands, convert_to_tensor
 from .values import Value
@@ -32,6 +33,8 @@ def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
         raise ValueError("concat needs at least one tensor")
     with name_scope(name, "concat", parts) as scope:
         tensors = as_operands(*parts)
+        if len(tensors) == 1:
+            return identity(tensors[0], scope)
         return CONCAT.build(*tensors, as_indices(axis, tensors), name=scope)
 
 
@@ -97,9 +100,15 @@ UNPACK.rewrite(lambda x, num, axis: [SQUEEZE(part, squeeze_dims=(axis,)) for par
 
 def stack(values: Iterable[Any], axis: int = 0, name: str | None = "stack") -> Tensor:
     """Join tensors of one shape along a new axis."""
+    if isinstance(values, TensorLike) and axis == 0:
+        return convert_to_tensor(values)
     parts = list(values)
     with name_scope(name, "stack", parts) as scope:
-        return PACK.build(*as_operands(*parts), axis=axis, name=scope) if parts else convert_to_tensor([], name=scope)
+        if all(isinstance(part, int | float) for part in parts) and axis == 0:
+            return convert_to_tensor(parts, name=scope)  # all the numbers decide the dtype, not only the first
+        if not parts:
+            raise ValueError(f"stack needs at least one tensor to make axis {axis}")
+        return PACK.build(*as_operands(*parts), axis=int(axis), name=scope)
 
 
 OPERATOR_FUNCTIONS["Pack"] = stack
@@ -127,7 +136,11 @@ def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None 
         num = tensor.shape[axis_of(axis, tensor.shape.ndims)].value
     if num is None:
         raise ValueError(f"unstack needs `num`, because axis {axis} of the shape {tensor.shape} is unknown")
-    return list(UNPACK.build_operation(tensor, num=int(num), axis=axis, name=name).outputs)
+    parts = list(UNPACK.build_operation(tensor, num=int(num), axis=int(axis), name=name).outputs)
+    if tensor.shape.ndims == 1 and tensor._static_value is not None:  # the sizes in a shape stay known
+        for part, element in zip(parts, tensor._static_value):
+            part._static_value = None if element is None else np.asarray(element)
+    return parts
 
 
 @UNPACK.shape_rule
@@ -160,7 +173,7 @@ def _(x: Spec, multiples: Any) -> Spec:
         return Spec(x.dtype, None if ranked is None else (None,) * len(ranked))
     if len(multiples) != len(x.shape):
         raise ValueError(f"the shape {describe(x.shape)} needs {len(x.shape)} multiples, not {multiples}")
-    return Spec(x.dtype, tuple(None if n is None or m is None else n * m for n, m in zip(x.shape, multiples)))
+    return Spec(x.dtype, tuple(0 if 0 in pair else element_count(pair) for pair in zip(x.shape, multiples)))
 
 
 @TILE.decomposition

@@ -31,6 +31,8 @@ def matmul(
     name: str | None = None,
 ) -> Tensor:
     """The matrix product over the last two dimensions. Any others broadcast."""
+    if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
+        raise ValueError("an operand of matmul may be transposed or adjoint, but not both")
     a, b = as_operands(a, b)
     flip_a, flip_b = bool(transpose_a or adjoint_a), bool(transpose_b or adjoint_b)
     if a.shape.ndims == b.shape.ndims == 2:

@@ -5,13 +5,13 @@ from typing import Any
 from ..graph import dtypes
 from ..graph.scopes import name_scope
 from ..graph.shapes import describe
-from ..graph.tensor import Spec, Tensor, TensorLike
+from ..graph.tensor import Spec, Tensor
 from .definition import OpDef
-from .filling import ones_like
+from .filling import fill, ones_like
 from .grids import CROP, EMBED, along
 from .joining import CONCAT, pieces
 from .logic import select
-from .sources import as_indices, convert_to_tensor
+from .sources import as_indices, as_operands, convert_to_tensor
 from .values import Value
 
 Paddings = tuple[tuple[int, int], ...]
@@ -34,9 +34,10 @@ def pad(
         x, paddings = convert_to_tensor(tensor), as_indices(paddings)
         if mode != "CONSTANT":
             return MIRROR_PAD.build(x, paddings, mode=mode, name=scope)
-        if not isinstance(constant_values, TensorLike) and constant_values == 0:
+        if isinstance(constant_values, int | float) and constant_values == 0:
             return PAD.build(x, paddings, name=scope)
-        return select(PAD.build(ones_like(x, dtypes.bool_), paddings), PAD.build(x, paddings), constant_values, scope)
+        margin = fill([], as_operands(x, constant_values)[1])  # which refuses all but a scalar
+        return select(PAD.build(ones_like(x, dtypes.bool_), paddings), PAD.build(x, paddings), margin, scope)
 
 
 def _resized(x: Spec, paddings: Any, sign: int, mode: str | None = None) -> Spec:

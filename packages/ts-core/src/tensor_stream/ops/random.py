@@ -16,7 +16,7 @@ from .definition import OpDef, no_gradient
 from .joining import pieces
 from .reductions import require
 from .rules import as_sizes, common_dtype, with_rank
-from .shapes import RESHAPE
+from .shapes import BROADCAST_TO, RESHAPE
 from .sources import as_indices, convert_to_tensor
 from .trigonometry import COS
 from .values import Value, planner
@@ -120,8 +120,10 @@ def _(low: Spec, high: Spec, shape: Any, seed: int, seed2: int) -> Spec:
 @RANDOM_UNIFORM_INT.rewrite
 def _(low: Value, high: Value, shape: tuple[int, ...], seed: int, seed2: int) -> Value:
     """The remainder of 64 random bits, whose bias is at most the range over 2 ** 64."""
-    require(low < high, "minval must be less than maxval")
     count = math.prod(shape)
+    if not count:
+        return BROADCAST_TO(low, shape=shape)
+    require(low < high, "minval must be less than maxval")
     upper, lower = pieces(CAST(random_words(seed, seed2)(2 * count), DstT=dtypes.uint64), [count, count], 0)
     start, stop = (CAST(bound, DstT=dtypes.uint64) for bound in (low, high))
     return RESHAPE(CAST(start + (upper * 2**32 + lower) % (stop - start), DstT=low.dtype), shape=shape)
@@ -139,6 +141,8 @@ def random_uniform(
     dtype = as_dtype(dtype)
     with name_scope(name, "random_uniform", [shape, minval, maxval]) as scope:
         if dtype.is_integer:
+            if dtype not in RANDOM_UNIFORM_INT.dtypes:
+                raise ValueError(f"random integers must be int32 or int64, not {dtype.name}")
             if maxval is None:
                 raise ValueError("random integers need a maxval")
             bounds = (convert_to_tensor(bound, dtype) for bound in (minval, maxval))

@@ -14,7 +14,7 @@ from ..graph.scopes import name_scope
 from ..graph.tensor import Spec, Tensor
 from .casts import CAST, cast
 from .definition import OpDef
-from .rules import axis_of, broadcast
+from .rules import axis_of, broadcast, either
 from .shapes import BROADCAST_TO, RESHAPE, broadcast_to, rank, reshape, shape, size
 from .sources import as_indices, convert_to_tensor
 from .values import Value, planner
@@ -80,12 +80,13 @@ def reducer(definition: OpDef, public_name: str, what: str) -> Reducer:
         keep_dims: bool | None = None,
     ) -> Tensor:
         x = convert_to_tensor(input_tensor)
-        axis = reduction_indices if axis is None else axis
+        axis = either(axis=axis, reduction_indices=reduction_indices)
+        keep = bool(either(keepdims=keepdims, keep_dims=keep_dims))
         axes = axis
         if axis is None:
             axes = _ALL_AXES.build(rank(x)) if x.shape.ndims is None else range(x.shape.ndims)
-        result = definition.build(x, as_indices(axes, [x]), keep_dims=bool(keepdims or keep_dims), name=name)
-        if axis is None and not (keepdims or keep_dims):
+        result = definition.build(x, as_indices(axes, [x]), keep_dims=keep, name=name)
+        if axis is None and not keep:
             result.set_shape(())
         return result
 
@@ -121,7 +122,10 @@ def _(op: Operation, grad: Tensor) -> Tensor:
 @MEAN.decomposition
 def _(x: Value, axes: Any, keep_dims: bool) -> Value:
     count = math.prod(x.shape[axis] for axis in axes_of(axes, len(x.shape)))
-    wide = dtypes.int64 if x.dtype.is_integer else dtypes.float32 if x.dtype is dtypes.float16 else x.dtype
+    if x.dtype.is_integer:
+        wide = dtypes.uint64 if x.dtype in dtypes.UNSIGNED else dtypes.int64
+    else:
+        wide = dtypes.float32 if x.dtype is dtypes.float16 else x.dtype
     total = SUM(CAST(x, DstT=wide), axes=axes, keep_dims=keep_dims)
     if x.dtype.is_floating:
         return CAST(total / count, DstT=x.dtype)

@@ -4,6 +4,8 @@ import math
 from itertools import zip_longest
 from typing import Any
 
+import numpy as np
+
 from ..graph.dtypes import DType
 from ..graph.shapes import Dims, describe
 from ..graph.tensor import Spec
@@ -39,11 +41,19 @@ def with_rank(spec: Spec, rank: int, what: str) -> Dims:
 
 def axis_of(axis: Any, rank: int) -> int:
     """An axis counted from the front."""
-    if not isinstance(axis, int):
+    if not isinstance(axis, int | np.integer):
         raise ValueError(f"an axis must be one integer, not {axis}")
     if not -rank <= axis < rank:
         raise ValueError(f"axis {axis} is out of range for rank {rank}")
     return int(axis) % rank
+
+
+def either(**spellings: Any) -> Any:
+    """The value of an argument that goes by several names, or None if it was not given."""
+    given = {name: value for name, value in spellings.items() if value is not None}
+    if len(given) > 1:
+        raise ValueError(f"{' and '.join(given)} are names for one argument; give only one")
+    return next(iter(given.values()), None)
 
 
 def as_sizes(shape: Any) -> Dims | None:

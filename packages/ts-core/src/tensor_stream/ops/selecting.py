@@ -1,6 +1,7 @@
 """Choosing elements by their values. Where that decides the result's size, the stage ends at the count."""
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -13,19 +14,19 @@ from ..graph.operation import Operation
 from ..graph.scopes import name_scope
 from ..graph.shapes import merge
 from ..graph.tensor import Spec, Tensor
-from .casts import CAST
+from .casts import CAST, cast
 from .definition import OpDef
 from .filling import IOTA, with_zeros, zeros_like
-from .gathering import gather, row_shape, unsorted_segment_sum
+from .gathering import gather, gather_or_zeros, row_shape, unsorted_segment_sum
 from .joining import CONCAT, PACK
-from .logic import EQUAL, SELECT
+from .logic import EQUAL, SELECT, equal, select
 from .ranges import range_
 from .reductions import MAX, SUM
 from .rows import PUT, SORT_ORDER, TAKE, as_rows, checked, without_repeats, zeros
 from .rules import common_dtype, with_rank
 from .shapes import EXPAND_DIMS, RESHAPE, reshape, shape, size
 from .sizes import OpenSize
-from .sources import as_indices, as_operands, convert_to_tensor
+from .sources import as_indices, as_operands, constant, convert_to_tensor
 from .values import Value, planner
 
 
@@ -145,8 +146,16 @@ def _(*inputs: Spec) -> Spec:
 
 @STITCH.gradient
 def _(op: Operation, grad: Tensor) -> list[Tensor | None]:
+    """A slice that a later one replaced gets zeros. Stitching the slices' serial numbers tells which those are."""
     indices, _ = _halves(op.inputs)
-    return [*[None] * len(indices), *(gather(grad, part) for part in indices)]
+    starts = itertools.accumulate(map(size, indices[:-1]), initial=constant(0))
+    serials = [start + reshape(range_(size(part)), shape(part)) for start, part in zip(starts, indices)]
+    winners = dynamic_stitch(indices, serials)
+    kept = (
+        select(equal(gather(winners, part), serial), cast(part, dtypes.int64), -1)
+        for part, serial in zip(indices, serials)
+    )
+    return [*[None] * len(indices), *(gather_or_zeros(grad, part) for part in kept)]
 
 
 @STITCH.rewrite

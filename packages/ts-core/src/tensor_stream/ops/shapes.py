@@ -6,14 +6,22 @@ from typing import Any
 import numpy as np
 
 from ..graph import dtypes
-from ..graph.dtypes import as_dtype
+from ..graph.dtypes import DType, as_dtype
 from ..graph.operation import Operation
 from ..graph.shapes import Dims, compatible, describe
-from ..graph.tensor import Spec, Tensor
+from ..graph.tensor import Spec, Tensor, TensorLike
 from .definition import OpDef
-from .rules import as_sizes, axis_of, broadcast, element_count
+from .rules import as_sizes, axis_of, broadcast, either, element_count
 from .sources import as_indices, convert_to_tensor
 from .values import Value, planner
+
+
+def _size_type(out_type: Any) -> DType:
+    dtype = as_dtype(out_type)
+    if dtype not in (dtypes.int32, dtypes.int64):
+        raise TypeError(f"out_type must be int32 or int64, not {dtype.name}")
+    return dtype
+
 
 SHAPE = OpDef("Shape", lambda x, out_type: Spec(out_type, (None if x.shape is None else len(x.shape),)))
 SHAPE.static_value(lambda op: op.inputs[0]._spec.shape)
@@ -22,7 +30,7 @@ SHAPE.rewrite(lambda x, out_type: planner().constant(x.shape, out_type))
 
 def shape(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
     """The shape that a tensor has when it runs, as a vector."""
-    return SHAPE.build(convert_to_tensor(input), out_type=as_dtype(out_type), name=name)
+    return SHAPE.build(convert_to_tensor(input), out_type=_size_type(out_type), name=name)
 
 
 def shape_n(input: Iterable[Any], out_type: Any = dtypes.int32, name: str | None = None) -> list[Tensor]:
@@ -37,7 +45,7 @@ SIZE.rewrite(lambda x, out_type: planner().constant(x.size, out_type))
 
 def size(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
     """The number of elements in a tensor."""
-    return SIZE.build(convert_to_tensor(input), out_type=as_dtype(out_type), name=name)
+    return SIZE.build(convert_to_tensor(input), out_type=_size_type(out_type), name=name)
 
 
 RANK = OpDef("Rank", lambda x: Spec(dtypes.int32, ()))
@@ -85,6 +93,14 @@ def _reshaped_back(op: Operation, grad: Tensor) -> Tensor:
 RESHAPE.gradient(_reshaped_back)
 
 
+@RESHAPE.static_value
+def _same_elements(op: Operation) -> Any:
+    """So that a size stays known when it is made into a shape."""
+    value, result = op.inputs[0]._static_value, op.outputs[0]
+    is_sized = result.dtype.is_integer and result.shape.is_fully_defined()
+    return np.reshape(value, list(map(int, result.shape))) if is_sized and value is not None else None
+
+
 @RESHAPE.rewrite
 def _(x: Value, shape: Any) -> Value | None:
     if not isinstance(shape, tuple) or -1 in shape:
@@ -94,12 +110,15 @@ def _(x: Value, shape: Any) -> Value | None:
 
 EXPAND_DIMS = OpDef("ExpandDims", known={1: "axis"})
 EXPAND_DIMS.gradient(_reshaped_back)
+EXPAND_DIMS.static_value(_same_elements)
 
 
 def expand_dims(input: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
     """Insert a dimension of size 1 at `axis`."""
-    input = convert_to_tensor(input)
-    return EXPAND_DIMS.build(input, as_indices(dim if axis is None else axis, [input]), name=name)
+    input, axis = convert_to_tensor(input), either(axis=axis, dim=dim)
+    if axis is None:
+        raise ValueError("expand_dims needs an axis")
+    return EXPAND_DIMS.build(input, as_indices(axis, [input]), name=name)
 
 
 @EXPAND_DIMS.shape_rule
@@ -119,7 +138,7 @@ SQUEEZE.gradient(_reshaped_back)
 
 def squeeze(input: Any, axis: Any = None, name: str | None = None, squeeze_dims: Any = None) -> Tensor:
     """Remove the given dimensions of size 1, or all of them."""
-    axis = squeeze_dims if axis is None else axis
+    axis = either(axis=axis, squeeze_dims=squeeze_dims)
     axes = () if axis is None else tuple(np.ravel(axis).tolist())
     return SQUEEZE.build(convert_to_tensor(input), squeeze_dims=axes, name=name)
 
@@ -154,13 +173,12 @@ def _(x: Spec, shape: Any) -> Spec:
 
 
 TRANSPOSE = OpDef("Transpose", known={1: "perm"})
-TRANSPOSE.rewrite(lambda x, perm: x if list(perm) == sorted(perm) else None)
 
 _REVERSED_AXES = OpDef("ReversedAxes", lambda x: Spec(dtypes.int32, (None if x.shape is None else len(x.shape),)))
 _REVERSED_AXES.rewrite(lambda x: planner().constant(tuple(reversed(range(len(x.shape)))), dtypes.int32))
 
 
-def transpose(a: Any, perm: Any = None, name: str | None = "transpose") -> Tensor:
+def transpose(a: Any, perm: Any = None, name: str | None = "transpose", conjugate: bool = False) -> Tensor:
     """Reorder the dimensions: dimension `i` of the result is dimension `perm[i]`. By default, reverse them."""
     a = convert_to_tensor(a)
     if perm is None:
@@ -168,10 +186,21 @@ def transpose(a: Any, perm: Any = None, name: str | None = "transpose") -> Tenso
     return TRANSPOSE.build(a, as_indices(perm, [a]), name=name)
 
 
+def _from_front(perm: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(axis_of(axis, len(perm)) for axis in perm)
+
+
+@TRANSPOSE.rewrite
+def _(x: Value, perm: tuple[int, ...]) -> Value | None:
+    if min(perm, default=0) < 0:
+        return TRANSPOSE(x, perm=_from_front(perm))
+    return x if list(perm) == sorted(perm) else None
+
+
 def _is_known_permutation(perm: Any, length: int | None) -> bool:
     if perm is None or (isinstance(perm, tuple) and None in perm):
         return False
-    if not isinstance(perm, tuple) or sorted(perm) != list(range(len(perm) if length is None else length)):
+    if not isinstance(perm, tuple) or sorted(_from_front(perm)) != list(range(len(perm) if length is None else length)):
         raise ValueError(f"{perm} is not a permutation" + ("" if length is None else f" of {length} axes"))
     return True
 
@@ -187,12 +216,34 @@ def _(x: Spec, perm: Any) -> Spec:
 _INVERSE_AXES = OpDef(
     "InverseAxes", lambda perm: Spec(dtypes.int32, (None if perm is None else len(perm),)), known={0: "perm"}
 )
-_INVERSE_AXES.rewrite(lambda perm: planner().constant(np.argsort(perm), dtypes.int32))
+_INVERSE_AXES.rewrite(lambda perm: planner().constant(np.argsort(_from_front(perm)), dtypes.int32))
 
-TRANSPOSE.gradient(lambda op, grad: TRANSPOSE.build(grad, _INVERSE_AXES.build(op.inputs[1])))
+
+def transposed_back(x: Tensor, perm: Tensor, name: str | None = None) -> Tensor:
+    """Undo a transposition by `perm`."""
+    return TRANSPOSE.build(x, _INVERSE_AXES.build(perm), name=name)
+
+
+TRANSPOSE.gradient(lambda op, grad: transposed_back(grad, op.inputs[1]))
 
 
 @_INVERSE_AXES.static_value
 def _(op: Operation) -> Any:
     perm = op.inputs[0]._static_value
-    return None if perm is None or None in perm else np.argsort(perm)
+    return None if perm is None or None in perm else np.argsort(_from_front(tuple(perm)))
+
+
+def _moved_last(rank: Any, axis: Any) -> tuple[int, ...]:
+    at = axis_of(axis, rank)
+    return (*range(at), *range(at + 1, rank), at)
+
+
+_AXIS_LAST = OpDef("AxisLast", lambda rank, axis: Spec(dtypes.int32, (rank,)), known={0: "rank", 1: "axis"})
+_AXIS_LAST.rewrite(lambda rank, axis: planner().constant(_moved_last(rank, axis), dtypes.int32))
+
+
+def axis_last(x: Tensor, axis: Any) -> Tensor:
+    """The permutation that moves one axis of `x` to the end. The rank and the axis may be unknown until the run."""
+    if x.shape.ndims is None or isinstance(axis, TensorLike):
+        return _AXIS_LAST.build(rank(x), as_indices(axis, [x]))
+    return as_indices(_moved_last(x.shape.ndims, axis), [x])

@@ -5,10 +5,11 @@ from typing import Any
 from ..graph import dtypes
 from ..graph.tensor import Spec, Tensor
 from .arithmetic import EXP, LOG, exp
+from .casts import widened
 from .definition import OpDef
 from .reductions import MAX, SUM, reduce_sum
-from .rules import axis_of
-from .shapes import transpose
+from .rules import either
+from .shapes import axis_last, transpose, transposed_back
 from .sources import convert_to_tensor
 from .values import Value
 
@@ -25,26 +26,24 @@ def shift(logits: Value) -> tuple[Value, Value]:
     return shifted, SUM(EXP(shifted), axes=-1, keep_dims=True)
 
 
-def _classes_last(x: Tensor, axis: int | None) -> Tensor:
-    """Swap an axis with the last one. Doing it twice restores the order."""
-    if axis is None or axis == -1:
-        return x
-    order = list(range(len(x.shape)))
-    at = axis_of(axis, len(order))
-    order[at], order[-1] = order[-1], order[at]
-    return transpose(x, order)
+def is_last(axis: Any) -> bool:
+    return axis is None or (isinstance(axis, int) and axis == -1)
 
 
-def _along(definition: OpDef, logits: Any, axis: int | None, name: str | None) -> Tensor:
-    return _classes_last(definition.build(_classes_last(convert_to_tensor(logits), axis), name=name), axis)
+def _along(definition: OpDef, logits: Any, axis: Any, name: str | None) -> Tensor:
+    x = convert_to_tensor(logits)
+    if is_last(axis):
+        return definition.build(x, name=name)
+    order = axis_last(x, axis)
+    return transposed_back(definition.build(transpose(x, order)), order, name)
 
 
 SOFTMAX = OpDef("Softmax", over_classes, dtypes=dtypes.FLOATS)
 
 
-def softmax(logits: Any, axis: int | None = None, name: str | None = None, dim: int | None = None) -> Tensor:
+def softmax(logits: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
     """Probabilities proportional to `exp(logits)` along `axis`, the last by default."""
-    return _along(SOFTMAX, logits, dim if axis is None else axis, name)
+    return _along(SOFTMAX, logits, either(axis=axis, dim=dim), name)
 
 
 def softmax_gradient(probabilities: Tensor, grad: Tensor) -> Tensor:
@@ -55,6 +54,7 @@ SOFTMAX.gradient(lambda op, grad: softmax_gradient(op.outputs[0], grad))
 
 
 @SOFTMAX.decomposition
+@widened
 def _(logits: Value) -> Value:
     shifted, total = shift(logits)
     return EXP(shifted) / total
@@ -64,12 +64,13 @@ LOG_SOFTMAX = OpDef("LogSoftmax", over_classes, dtypes=dtypes.FLOATS)
 LOG_SOFTMAX.gradient(lambda op, grad: grad - reduce_sum(grad, -1, keepdims=True) * exp(op.outputs[0]))
 
 
-def log_softmax(logits: Any, axis: int | None = None, name: str | None = None, dim: int | None = None) -> Tensor:
+def log_softmax(logits: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
     """The logarithm of `softmax`, accurate where the probabilities are tiny."""
-    return _along(LOG_SOFTMAX, logits, dim if axis is None else axis, name)
+    return _along(LOG_SOFTMAX, logits, either(axis=axis, dim=dim), name)
 
 
 @LOG_SOFTMAX.decomposition
+@widened
 def _(logits: Value) -> Value:
     shifted, total = shift(logits)
     return shifted - LOG(total)
