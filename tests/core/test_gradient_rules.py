@@ -14,7 +14,7 @@ def real(*shape, seed=0):
 
 X, ROW, CUBE = real(3, 4), real(4), real(2, 3, 4)
 UNIT = 0.5 + 0.4 * np.tanh(X)
-WITH_ZEROS = X * (1 - np.eye(3, 4))
+WITH_ZEROS = X * [[1, 0, 1, 1], [0, 1, 0, 1], [0, 0, 1, 0]]
 IMAGES, FILTER, OUTPUTS = real(2, 5, 4, 2), real(2, 3, 2, 3), real(2, 3, 2, 3, seed=1)
 WINDOW = {"strides": 2, "padding": "SAME"}
 
@@ -57,7 +57,7 @@ CASES = {
     "bias_add": (lambda x, a, b: [tf.nn.bias_add(x, a), tf.nn.bias_add(x, b, "NCW")], CUBE, ROW, real(3)),
     "clip_by_norm": (lambda x, limit: tf.clip_by_norm(x, limit, axes=0), X, np.float64(1.5)),
     "cumsum": (in_each_order(tf.cumsum), X),
-    "cumprod": (in_each_order(tf.cumprod), X),
+    "cumprod": (in_each_order(tf.cumprod), real(2, 7)),
     "cumprod of zeros": (in_each_order(tf.cumprod), WITH_ZEROS),
     "reduce_prod of zeros": (lambda x: tf.reduce_prod(x, 1), WITH_ZEROS),
     "shapes": (lambda x: [tf.reshape(x, [-1, 2]), tf.squeeze(tf.expand_dims(x, 1)), tf.transpose(x, [1, -1, 0])], CUBE),

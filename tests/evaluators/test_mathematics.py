@@ -69,6 +69,14 @@ def test_a_factor_of_zero_has_a_gradient(session):
     assert [grad.tolist() for grad in got] == expected
 
 
+@pytest.mark.parametrize("length", [1, 2, 10, pytest.param(1000, marks=pytest.mark.large)])
+def test_the_gradient_of_a_running_product(session, length):
+    value, weights = 1 + normal(length, 2, dtype="float64") / 50, normal(length, 2, dtype="float64", seed=1)
+    x = session.feed(value)
+    expected = (weights * value.cumprod(0))[::-1].cumsum(0)[::-1] / value
+    assert_all_close(session.run(tf.gradients(tf.cumprod(x), x, weights)), [expected])
+
+
 def log_softmax(logits, axis=-1):
     logits = logits.astype(float)
     return logits - np.logaddexp.reduce(logits, axis, keepdims=True)

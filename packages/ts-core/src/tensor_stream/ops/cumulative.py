@@ -6,11 +6,9 @@ from typing import Any
 from ..graph import dtypes
 from ..graph.operation import Operation
 from ..graph.tensor import Spec, Tensor
-from .casts import cast
 from .definition import OpDef
-from .grids import CROP, along
+from .grids import CROP, EMBED, along
 from .joining import CONCAT
-from .logic import equal, select
 from .reductions import axes_of, reducer, reduction_primitive, spread
 from .rules import axis_of
 from .shapes import BROADCAST_TO, RESHAPE, TRANSPOSE, shape
@@ -59,23 +57,44 @@ def cumprod(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = Fals
     return CUMPROD.build(x, as_indices(axis, [x]), exclusive=bool(exclusive), reverse=bool(reverse), name=name)
 
 
-@CUMSUM.gradient
-def _summed_backwards(op: Operation, grad: Tensor) -> Tensor:
-    return cumsum(grad, op.inputs[1], op.get_attr("exclusive"), not op.get_attr("reverse"))
+CUMSUM.gradient(lambda op, grad: cumsum(grad, op.inputs[1], op.get_attr("exclusive"), not op.get_attr("reverse")))
+
+# At each position, the sum of the `terms` before it, each multiplied by the `factors` that lie in between.
+_CARRIED = OpDef("CarriedSum", known={2: "axis"})
 
 
 @CUMPROD.gradient
 def _(op: Operation, grad: Tensor) -> Tensor:
-    """The products that hold a factor, divided by it. A zero cannot be divided out, so it is left out instead.
-
-    Only the first zero needs that: every product that holds a later one is zero without it too.
-    """
+    """The factors before each one, times the gradients carried back to it. It never divides, so zeros do no harm."""
     (x, axis), reverse = op.inputs, op.get_attr("reverse")
-    is_zero = equal(x, 0)
-    is_first_zero = is_zero & equal(cumsum(cast(is_zero, dtypes.int32), axis, reverse=reverse), 1)
-    without_it = cumprod(select(is_first_zero, 1, x), axis, op.get_attr("exclusive"), reverse)
-    divided = _summed_backwards(op, grad * op.outputs[0]) / select(is_zero, 1, x)
-    return select(is_first_zero, _summed_backwards(op, grad * without_it), divided)
+    before = cumprod(x, axis, exclusive=True, reverse=reverse)
+    if op.get_attr("exclusive"):
+        return before * _CARRIED.build(x, grad, axis, reverse=not reverse)
+    return before * (grad + _CARRIED.build(x, grad * x, axis, reverse=not reverse))
+
+
+@_CARRIED.gradient
+def _(op: Operation, grad: Tensor) -> list[Tensor]:
+    factors, _, axis = op.inputs
+    for_terms = _CARRIED.build(factors, grad, axis, reverse=not op.get_attr("reverse"))
+    return [op.outputs[0] * for_terms, for_terms]
+
+
+@_CARRIED.decomposition
+def _(factors: Value, terms: Value, axis: int, reverse: bool) -> Value:
+    """Each step doubles how far the terms have been carried."""
+    axis = axis_of(axis, len(terms.shape))
+    size = terms.shape[axis]
+
+    def moved(x: Value, distance: int) -> Value:
+        source, target = (distance, 0) if reverse else (0, distance)
+        return EMBED(CROP(x, **along(x.shape, axis, size - distance, source)), **along(x.shape, axis, size, target))
+
+    distance = 1
+    while distance < size - 1:
+        terms, factors = terms + factors * moved(terms, distance), factors * moved(factors, distance)
+        distance *= 2
+    return moved(terms, 1)
 
 
 PROD = reduction_primitive("Prod", lambda dtype: 1)
