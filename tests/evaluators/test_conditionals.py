@@ -88,3 +88,11 @@ def test_initialized_value(session):
     assert session.run([w.initializer, w])[1].tolist() == [10, 10]
     session.initialize()
     assert session.run(w).tolist() == [2, 4]
+
+
+def test_a_gradient_sees_the_variable_that_the_branch_saw(session):
+    v = tf.Variable(3.0)
+    y = tf.cond(session.feed(True), lambda: v * v, lambda: 0.0)
+    overwrite = v.assign(100.0)
+    session.initialize()
+    assert session.run([*tf.gradients(y, v), overwrite]) == [6, 100]

@@ -165,14 +165,8 @@ class Routine(Term):
         **text: str,
     ) -> None:
         super().__init__(dtype, size, [*arrays.values(), *([base] if base else [])])
-        self.template, self.items, self.arrays, self.sizes, self.base, self.text = (
-            template,
-            items,
-            arrays,
-            sizes,
-            base,
-            text,
-        )
+        self.template, self.items, self.base = template, items, base
+        self.arrays, self.sizes, self.text = arrays, sizes, text
 
 
 def walk(roots: Sequence[Term], operands_of: Callable[[Term], Sequence[Term]]) -> list[Term]:

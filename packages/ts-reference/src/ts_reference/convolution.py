@@ -18,15 +18,8 @@ def _patches(padded: Array, window: Window) -> Array:
     rows, columns = window.rows, window.columns
     image, row, column, channel = padded.strides
     shape = (window.batch, rows.outputs, columns.outputs, rows.taps, columns.taps, window.channels)
-    strides = (
-        image,
-        row * rows.stride,
-        column * columns.stride,
-        row * rows.dilation,
-        column * columns.dilation,
-        channel,
-    )
-    return as_strided(padded, shape, strides)
+    by_output, by_tap = (row * rows.stride, column * columns.stride), (row * rows.dilation, column * columns.dilation)
+    return as_strided(padded, shape, (image, *by_output, *by_tap, channel))
 
 
 def _patch_matrix(images: Array, window: Window) -> Array:

@@ -155,7 +155,8 @@ def _(op: Operation, *grads: Tensor | None) -> list[Tensor | None]:
         found = OPERATOR_FUNCTIONS["gradients"](ys, floats, weights, stop_gradients=captured)
         return [zeros_like(x) if grad is None else grad for x, grad in zip(floats, found)]
 
-    either = cond(pred, lambda: backward("then_results"), lambda: backward("else_results"), strict=True)
+    with op.graph.control_dependencies([op]):  # so that the forward branch reads variables at its own place in the run
+        either = cond(pred, lambda: backward("then_results"), lambda: backward("else_results"), strict=True)
     found = dict(zip(floats, either))
     return [None, *map(found.get, captured)]
 

@@ -31,9 +31,9 @@ class OpenSize(int):
 
     def __new__(cls, value: int, nominal: int | None = None) -> Self:
         size = super().__new__(cls, value)
-        size.nominal = (
-            (1 << (value - 1).bit_length() if value > 1 else value) if nominal is None else max(nominal, value)
-        )
+        if nominal is None:
+            nominal = 1 << (value - 1).bit_length() if value > 1 else value
+        size.nominal = max(nominal, value)
         return size
 
     def __neg__(self) -> "OpenSize":

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from tensor_stream.backend import nominal
 
-from ..sizes import ceil_div, multiples_of_four, power_of_two
+from ..sizes import ceil_div, power_of_two
 from ..terms import Extent, Layout, Product, Routine
+from . import gpu_product
 from .function import Function, block, fill
-from .gpu_tiles import GROUP, GpuTiles
+from .gpu_product import GROUP, GpuTiles
 from .schedule import (
     Schedule,
     chunk_bounds,
     combine,
-    product_fields,
     reductions_of,
     routine_code,
     stores_of,
@@ -57,12 +57,9 @@ class GpuSchedule(Schedule):
     def write_reductions(self, function: Function, extent: Extent) -> None:
         team, uniform = self._team(extent), uniform_scope(function, extent.kept_size)
         kept = Scope(function, extent.kept_size, Place("line", "column", extent.inner), uniform)
-        in_row = Place("outer", "at", extent.count)
-        place = (
-            in_row
-            if extent.inner == 1
-            else Place(f"(outer * {function.size(extent.count)} + at)", "column", extent.inner)
-        )
+        place = Place(f"(outer * {function.size(extent.count)} + at)", "column", extent.inner)
+        if extent.inner == 1:
+            place = Place("outer", "at", extent.count)
         loop = f"for (int at = begin + member; is_real && at < end; at += {team})"
         for number, reduction in enumerate(reductions_of(function)):
             full, total = Scope(function, extent.full_size, place, kept), f"total{number}"
@@ -91,28 +88,7 @@ class GpuSchedule(Schedule):
         )
 
     def write_product(self, function: Function, product: Product) -> None:
-        layout, uniform = product.layout, uniform_scope(function, product.size)
-        tiles = GpuTiles.choose(layout, product.dtype.size, self.limits)
-        fields = product_fields(function, product)
-        # Four results at a time keep more of a long epilogue's loads in flight.
-        lanes = 4 if multiples_of_four(layout.columns) and tiles.slices == 1 else 1
-        place = Place("result_row", "column", layout.columns)
-        scope = Scope(function, product.size, place, uniform, lanes, is_aligned=True)
-        scope.names[product] = "total"
-        epilogue = scope.finished(function.task.stores)
-        function.tiles = layout.batches * ceil_div(layout.rows, tiles.height) * ceil_div(layout.columns, tiles.width)
-        function.local_bytes = tiles.local_bytes
-        function.body = fill(
-            "gpu_product",
-            **fields,
-            **vars(tiles),
-            **_factor_code(product, tiles, fields, is_left=True),
-            **_factor_code(product, tiles, fields, is_left=False),
-            lanes=lanes,
-            V=register_type(product.dtype, lanes),
-            uniform=uniform or "",
-            epilogue=epilogue,
-        )
+        gpu_product.write(function, product, self.limits)
 
     def write_routine(self, function: Function, routine: Routine) -> None:
         function.tiles = ceil_div(routine.items, GROUP)
@@ -128,27 +104,3 @@ class GpuSchedule(Schedule):
 
     def groups(self, functions: Sequence[Function]) -> int:
         return sum(int(function.tiles) for function in functions)
-
-
-def _factor_code(product: Product, tiles: GpuTiles, fields: dict[str, str], is_left: bool) -> dict[str, str]:
-    """The code that brings one step of a factor into local memory."""
-    layout = product.layout
-    if is_left:
-        size, along_k, address = (
-            tiles.height,
-            layout.left_is_row_major,
-            f"({fields['left_row']}) + ({fields['left_depth']})",
-        )
-        names = {"name": "left", "index": "row", "limit": fields["rows"], "exists": fields["left_exists"], "start": "0"}
-    else:
-        size, along_k = tiles.width, layout.right_step != 1
-        address = f"({fields['right_depth']}) + column * {fields['right_step']}"
-        names = {"name": "right", "index": "column", "limit": fields["columns"], "exists": "true"}
-        names["start"] = f"{tiles.step} * LEFT_LINE"
-    lanes = 4 if layout.in_fours[not is_left] and size * tiles.step >= 2 * GROUP else 1
-    per_line = (tiles.step if along_k else size) // lanes
-    fast, slow = f"item % {per_line} * {lanes}", f"item / {per_line} + n * {GROUP // per_line}"
-    shared = {"across": slow if along_k else fast, "down": fast if along_k else slow, "along_k": int(along_k)}
-    shared |= {"size": size, "step": tiles.step, "lanes": lanes, "loads": ceil_div(size * tiles.step, GROUP * lanes)}
-    shared |= {"T": fields["T"], "V": register_type(product.dtype, lanes), "pointer": fields[names["name"]], **names}
-    return {f"{part}_{names['name']}": fill(f"gpu_{part}", **shared, address=address) for part in ("fetch", "stash")}

@@ -30,10 +30,8 @@ def reduce(schedule: Schedule, term: Term, extent: Extent, formula: str = "{x} +
 def _kernel(op_type: str, formula: str, identity: Callable[[DType], str]) -> Kernel:
     def lower(lowering: Lowering, node: Node) -> Term:
         x = node.inputs[0]
-        term, axes = (
-            widened(lowering.dense(x)),
-            [(n, at in node.attrs["axes"]) for at, n in enumerate(x.shape) if n != 1],
-        )
+        term = widened(lowering.dense(x))
+        axes = [(size, axis in node.attrs["axes"]) for axis, size in enumerate(x.shape) if size != 1]
         while any(reduced for _, reduced in axes):  # one stretch of neighbouring axes at a time, from the last
             start = stop = max(at for at, (_, reduced) in enumerate(axes) if reduced) + 1
             while start and axes[start - 1][1]:

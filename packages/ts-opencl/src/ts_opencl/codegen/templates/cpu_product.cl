@@ -24,7 +24,6 @@ for (int tile = first_tile; tile < last_tile; tile++) {
     do {
         const int steps = min(k_end - first_k, $max_depth);
 
-        // Columns past the end repeat the last one. Their sums are never stored.
 #if $right_is_row_major
         for (int step = 0; step < steps; step++)
             for (int panel = 0; panel < panels; panel++) {
@@ -37,9 +36,8 @@ for (int tile = first_tile; tile < last_tile; tile++) {
 #pragma unroll
                 for (int v = 0; v < $vectors; v++) {
                     const int column = first_column + panel * PANEL + v * $width;
-                    const bool is_whole = $right_is_row_major && column + $width <= $columns;
                     packed[(panel * $max_depth + step) * $vectors + v] =
-                        is_whole ? vload$width(0, from + column) : ($V)($gathered);
+                        column + $width <= $columns ? $whole_vector : column < $columns ? $last_vector : ($V)0;
                 }
             }
 #if !$left_is_linear

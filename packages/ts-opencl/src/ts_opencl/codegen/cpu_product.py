@@ -1,4 +1,4 @@
-"""How a product is blocked for a CPU's registers and caches."""
+"""A product, blocked for a CPU's registers and caches."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,11 +6,16 @@ from typing import Self
 from tensor_stream.backend import nominal
 
 from ..sizes import ceil_div, is_open, power_of_two
-from ..terms import Product
-from .schedule import Limits
+from ..terms import Layout, Product
+from .cpu_loops import along_row
+from .function import Function, fill
+from .schedule import Limits, product_fields, uniform_scope
+from .scope import Place, Scope
+from .type_names import register_type
 
 TILES_PER_CORE = 4
 _WORTH_A_TILE = 2**16  # in multiplications
+_WORTH_PACKING = 64  # in rows
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class CpuTiles:
             # Each block of rows packs the right factor again, which costs more than reading the left one again.
             if column_blocks < panels and rows / row_blocks < 4 * layout.columns / column_blocks:
                 column_blocks += 1
-            elif row_blocks < ceil_div(rows, lines):
+            elif row_blocks < ceil_div(rows, lines if row_blocks * column_blocks < wanted / 2 else _WORTH_PACKING):
                 row_blocks += 1
             else:
                 break
@@ -86,5 +91,54 @@ def _registers(columns: int, item: int, limits: Limits) -> tuple[int, int, int]:
     def cost(vectors: int) -> float:
         return ceil_div(columns, width * vectors) * (vectors + 0.5 * (vectors + lines(vectors)) / lines(vectors))
 
-    vectors = min(range(1, registers // 8 + 2), key=cost)
+    vectors = min(range(1, 4 if registers == 16 else 5), key=cost)
     return width, vectors, lines(vectors)
+
+
+def write(function: Function, product: Product, limits: Limits) -> None:
+    layout, tiles = product.layout, CpuTiles.choose(product, limits)
+    uniform, fields = uniform_scope(function, product.size), product_fields(function, product)
+
+    def epilogue(width: int, lanes: int) -> str:
+        scope = Scope(function, product.size, Place("result_row", "column", layout.columns), uniform, width, lanes)
+        c_type = scope.type(product.dtype)
+        scope.names[product] = scope.let(c_type, f"((local const {c_type} *)totals)[(column - first_column) / {width}]")
+        return scope.finished(function.task.stores)
+
+    loops = along_row(layout.columns, tiles.width, "first_column", "last_column", epilogue)
+    is_one_panel = not is_open(layout.columns) and layout.columns <= tiles.width * tiles.vectors
+    function.tiles = layout.batches * tiles.row_blocks * tiles.column_blocks
+    function.local_bytes = tiles.local_bytes
+    function.body = fill(
+        "cpu_product",
+        **fields,
+        **tiles.constants(),
+        V=register_type(product.dtype, tiles.width),
+        row_blocks=function.number(tiles.row_blocks),
+        column_blocks=1 if is_one_panel else function.number(tiles.column_blocks),
+        right_is_row_major=int(layout.right_step == 1),
+        left_is_linear=int(layout.left_is_linear),
+        **_packing_code(layout, fields, tiles.width),
+        uniform=uniform or "",
+        epilogue=loops,
+    )
+
+
+def _packing_code(layout: Layout, fields: dict[str, str], width: int) -> dict[str, str]:
+    """How to read a vector of the right factor's columns, and the last one, which may be short."""
+    step, columns = fields["right_step"], fields["columns"]
+
+    def gathered(positions: list[str]) -> str:
+        lanes = [f"from[({position}) * {step}]" for position in positions]
+        return f"({fields['T']}{width})({', '.join(lanes + ['0'] * (width - len(lanes)))})"
+
+    if is_open(layout.columns):
+        last = gathered([f"min(column + {lane}, {columns} - 1)" for lane in range(width)])
+    else:
+        last = gathered(list(map(str, range(layout.columns // width * width, layout.columns))))
+    whole = (
+        f"vload{width}(0, from + column)"
+        if layout.right_step == 1
+        else gathered([f"column + {n}" for n in range(width)])
+    )
+    return {"whole_vector": whole, "last_vector": last}

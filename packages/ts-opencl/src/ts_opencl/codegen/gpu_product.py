@@ -1,13 +1,16 @@
-"""How a product is tiled for a GPU's work-groups."""
+"""A product, tiled for a GPU's work-groups."""
 
 from dataclasses import dataclass
 from typing import Self
 
 from tensor_stream.backend import nominal
 
-from ..sizes import ceil_div, power_of_two
-from ..terms import Layout
-from .schedule import Limits
+from ..sizes import ceil_div, multiples_of_four, power_of_two
+from ..terms import Layout, Product
+from .function import Function, fill
+from .schedule import Limits, product_fields, uniform_scope
+from .scope import Place, Scope
+from .type_names import register_type
 
 GROUP = 256
 _PADDING = 4  # on each line of local memory, against bank conflicts
@@ -73,3 +76,49 @@ def _shape(layout: Layout, limits: Limits, largest: int) -> tuple[int, int]:
     while height * width > 256 and _count(layout, height, width) < 0.9 * limits.cores:
         height, width = (height // 2, width) if height > width else (height, width // 2)
     return height, width
+
+
+def write(function: Function, product: Product, limits: Limits) -> None:
+    layout, uniform = product.layout, uniform_scope(function, product.size)
+    tiles = GpuTiles.choose(layout, product.dtype.size, limits)
+    fields = product_fields(function, product)
+    # Four results at a time keep more of a long epilogue's loads in flight.
+    lanes = 4 if multiples_of_four(layout.columns) and tiles.slices == 1 else 1
+    place = Place("result_row", "column", layout.columns)
+    scope = Scope(function, product.size, place, uniform, lanes, is_aligned=True)
+    scope.names[product] = "total"
+    epilogue = scope.finished(function.task.stores)
+    function.tiles = layout.batches * ceil_div(layout.rows, tiles.height) * ceil_div(layout.columns, tiles.width)
+    function.local_bytes = tiles.local_bytes
+    function.body = fill(
+        "gpu_product",
+        **fields,
+        **vars(tiles),
+        **_factor_code(product, tiles, fields, is_left=True),
+        **_factor_code(product, tiles, fields, is_left=False),
+        lanes=lanes,
+        V=register_type(product.dtype, lanes),
+        uniform=uniform or "",
+        epilogue=epilogue,
+    )
+
+
+def _factor_code(product: Product, tiles: GpuTiles, fields: dict[str, str], is_left: bool) -> dict[str, str]:
+    """The code that brings one step of a factor into local memory."""
+    layout = product.layout
+    if is_left:
+        size, along_k = tiles.height, layout.left_is_row_major
+        address = f"({fields['left_row']}) + ({fields['left_depth']})"
+        names = {"name": "left", "index": "row", "limit": fields["rows"], "exists": fields["left_exists"], "start": "0"}
+    else:
+        size, along_k = tiles.width, layout.right_step != 1
+        address = f"({fields['right_depth']}) + column * {fields['right_step']}"
+        names = {"name": "right", "index": "column", "limit": fields["columns"], "exists": "true"}
+        names["start"] = f"{tiles.step} * LEFT_LINE"
+    lanes = 4 if layout.in_fours[not is_left] and size * tiles.step >= 2 * GROUP else 1
+    per_line = (tiles.step if along_k else size) // lanes
+    fast, slow = f"item % {per_line} * {lanes}", f"item / {per_line} + n * {GROUP // per_line}"
+    shared = {"across": slow if along_k else fast, "down": fast if along_k else slow, "along_k": int(along_k)}
+    shared |= {"size": size, "step": tiles.step, "lanes": lanes, "loads": ceil_div(size * tiles.step, GROUP * lanes)}
+    shared |= {"T": fields["T"], "V": register_type(product.dtype, lanes), "pointer": fields[names["name"]], **names}
+    return {f"{part}_{names['name']}": fill(f"gpu_{part}", **shared, address=address) for part in ("fetch", "stash")}
