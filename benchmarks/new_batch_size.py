@@ -3,10 +3,9 @@
 import statistics
 import time
 
+import tensor_stream as tf
 from with_graphs import build
 from workloads import WORKLOADS
-
-import tensor_stream as tf
 
 images, labels, fetches = build(tf, WORKLOADS["mlp"])
 x, y = WORKLOADS["mlp"].batches(1)[0]

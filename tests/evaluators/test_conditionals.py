@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from support import assert_all_close, normal
 
 import tensor_stream as tf
+from support import assert_all_close, normal
 
 
 def test_only_the_branch_taken_runs(session):

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import assert_close, normal
 
 import tensor_stream as tf
+from support import assert_close, normal
 
 
 def after_steps(session, optimizer, steps):

@@ -2,9 +2,9 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from support import assert_all_close, assert_close, normal
 
 import tensor_stream as tf
+from support import assert_all_close, assert_close, normal
 from ts_opencl.driver import Driver
 
 
