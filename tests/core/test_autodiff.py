@@ -51,3 +51,9 @@ def test_minimizing_an_unrelated_loss_is_an_error():
     tf.Variable(1.0, name="w")
     with pytest.raises(ValueError, match=r"no gradient for any of the variables \['w:0'\]"):
         tf.train.AdamOptimizer().minimize(tf.constant(1.0))
+
+
+def test_static_shapes_need_no_feed(reference):
+    x = tf.placeholder(tf.float32, [2])
+    got = reference.run([tf.shape(x), *tf.gradients(tf.reduce_sum(x * 3), x), *tf.gradients(x * 3, x, 2.0)])
+    assert [array.tolist() for array in got] == [[2], [3, 3], [6, 6]]

@@ -29,7 +29,7 @@ REDUCTIONS = [tf.reduce_sum, tf.reduce_mean, tf.reduce_prod, tf.reduce_max, tf.r
 # All ops of two operands share a rule, which gives these no gradient.
 NOT_DIFFERENTIABLE = {
     *("Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual"),
-    *("LogicalAnd", "LogicalOr", "FloorDiv", "RightShift"),
+    *("LogicalAnd", "LogicalOr", "LogicalXor", "FloorDiv", "RightShift"),
 }
 
 

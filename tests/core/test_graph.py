@@ -106,3 +106,8 @@ def test_an_error_names_the_op_the_shapes_and_the_line():
 def test_importing_core_loads_no_evaluator():
     code = "import sys, tensor_stream; print(sorted({'ts_opencl', 'ts_reference', 'pyopencl'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_operands_do_not_use_up_the_names_of_constants():
+    tf.placeholder(tf.float32) * 2
+    assert tf.constant(1).name == "Const:0"

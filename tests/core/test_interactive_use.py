@@ -60,3 +60,22 @@ def test_colocate_with():
         v = tf.Variable(1.0)
     with tf.device("/gpu:0"), tf.colocate_with(v):
         assert tf.constant(1).device == "/ts:reference:0"
+
+
+def test_eager_seeds_advance_and_restart():
+    tf.enable_eager_execution()
+    draws = []
+    for _ in range(2):
+        tf.set_random_seed(1)
+        draws.append([float(tf.random_normal([], seed=seed)) for seed in (5, 5, None, None)])
+    assert draws[0] == draws[1]
+    assert len(set(draws[0])) == 4
+
+
+def test_an_eager_rate_decays():
+    tf.enable_eager_execution()
+    v, step = tf.Variable(0.0), tf.Variable(0, trainable=False)
+    optimizer = tf.train.GradientDescentOptimizer(tf.train.exponential_decay(1.0, step, 1, 0.5))
+    for _ in range(3):
+        optimizer.minimize(lambda: v * 1, step, var_list=v)
+    assert float(v) == -1.75

@@ -96,3 +96,34 @@ def test_a_gradient_sees_the_variable_that_the_branch_saw(session):
     overwrite = v.assign(100.0)
     session.initialize()
     assert session.run([*tf.gradients(y, v), overwrite]) == [6, 100]
+
+
+def test_what_neither_branch_depends_on_has_no_gradient(session):
+    v, w = tf.Variable(1.0), tf.Variable(2.0)
+    a, _ = tf.cond(session.feed(True), lambda: [v * v, w * w], lambda: [v + 1, w + 1])
+    assert [grad is None for grad in tf.gradients(a, [v, w])] == [False, True]
+
+
+def test_a_write_keeps_to_its_branch_when_reached_from_outside(session):
+    v, flag, updates = tf.Variable(0), tf.placeholder(tf.bool, []), []
+    tf.cond(flag, lambda: updates.append(v.assign_add(1)) or 1, lambda: 0)
+    step = tf.group(updates)
+    session.initialize()
+    assert [session.run([step, v], {flag: value})[1] for value in (False, True, False)] == [0, 1, 1]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="was not taken"):
+        session.run(updates, {flag: False})
+
+
+def test_a_tensor_branch_reads_in_the_order_built(session):
+    v = tf.Variable(1.0)
+    doubled, overwrite = v * 2, v.assign(5.0)
+    session.initialize()
+    assert session.run([tf.cond(session.feed(True), doubled, 0.0), overwrite]) == [2, 5]
+
+
+def test_a_variable_made_in_a_branch_belongs_to_the_graph(session):
+    y = tf.cond(
+        session.feed(True), lambda: tf.Variable(tf.ones([])) + tf.get_variable("w", initializer=2.0), lambda: 0.0
+    )
+    session.initialize()
+    assert session.run(y) == 3

@@ -74,4 +74,4 @@ def test_integer_powers(session):
 def test_logic(session):
     a, b = normal(19) > 0, normal(19, seed=1) > 0
     x, y = session.feed(a), session.feed(b)
-    assert_all_close(session.run([x & y, x | y, ~x, tf.equal(x, y)]), [a & b, a | b, ~a, a == b])
+    assert_all_close(session.run([x & y, x | y, ~x, tf.equal(x, y), True ^ x]), [a & b, a | b, ~a, a == b, ~a])

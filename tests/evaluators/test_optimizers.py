@@ -146,3 +146,19 @@ def test_sparse_gradients_repeat_exactly(session):
     results = [session.run(grad) for _ in range(4)]
     assert len({result.tobytes() for result in results}) == 1
     assert_close(results[0], expected, "float32")
+
+
+def test_slots_are_named_within_the_variable_scope():
+    v, w = tf.Variable(1.0, name="v"), tf.Variable(1.0, name="w")
+    with tf.variable_scope("opt"):
+        train = tf.train.MomentumOptimizer(0.1, 0.5).minimize(v * w, var_list=[[v], (w,)])
+    assert [slot.name for slot in tf.global_variables("opt")] == ["opt/v/Momentum:0", "opt/w/Momentum:0"]
+    assert tf.get_collection(tf.GraphKeys.TRAIN_OP) == [train]
+
+
+def test_a_sparse_gradient_can_be_fed_to_adam(session):
+    v = tf.Variable(tf.zeros([3, 1]))
+    grad = tf.IndexedSlices(tf.placeholder(tf.float32, [None, 1]), tf.placeholder(tf.int32, [None]))
+    train = tf.train.AdamOptimizer(0.5).apply_gradients([(grad, v)])
+    session.initialize()
+    assert_close(session.run([train, v], {grad: ([[4.0]], [1])})[1], np.float32([[0], [-0.5], [0]]))

@@ -48,5 +48,7 @@ def test_dropout_and_its_gradient_share_one_mask(session):
 
 
 def test_dropout_with_a_noise_shape(session):
-    value = session.run(tf.nn.dropout(session.feed(np.ones((30, 4), "float32")), rate=0.5, noise_shape=[30, 1], seed=1))
+    value = session.run(
+        tf.nn.dropout(session.feed(np.ones((30, 4), "float32")), rate=0.5, noise_shape=[None, 1], seed=1)
+    )
     assert {tuple(row) for row in value} == {(0,) * 4, (2,) * 4}

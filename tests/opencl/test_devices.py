@@ -65,3 +65,11 @@ def test_a_model_split_over_evaluators_trains_alike():
 
     for got, expected in zip(trained("/ts:opencl:0"), trained(None)):
         assert_close(got, expected)
+
+
+def test_the_default_session_chooses_for_each_branch():
+    x, flag = tf.placeholder(tf.float32, [None, 1]), tf.placeholder(tf.bool, [])
+    y, session = tf.cond(flag, lambda: tf.reduce_sum(x * tf.transpose(x)), lambda: tf.reduce_sum(x)), tf.Session()
+    feeds = [{x: np.ones((1024, 1)), flag: value} for value in (True, False)]
+    assert [list(session.explain(y, each).devices) for each in feeds] == [["/ts:opencl:0"], ["/ts:reference:0"]]
+    assert [session.run(y, each) for each in feeds] == [1024**2, 1024]

@@ -87,7 +87,18 @@ from .ops.extremes import argmax, argmin
 from .ops.filling import fill, ones, ones_like, zeros, zeros_like
 from .ops.gathering import gather, unsorted_segment_sum
 from .ops.joining import concat, stack, tile, unstack
-from .ops.logic import equal, greater, greater_equal, less, less_equal, logical_and, logical_not, logical_or, not_equal
+from .ops.logic import (
+    equal,
+    greater,
+    greater_equal,
+    less,
+    less_equal,
+    logical_and,
+    logical_not,
+    logical_or,
+    logical_xor,
+    not_equal,
+)
 from .ops.matmul import matmul
 from .ops.norms import clip_by_norm, l2_normalize
 from .ops.padding import pad
@@ -226,6 +237,7 @@ __all__ = [
     "logical_and",
     "logical_not",
     "logical_or",
+    "logical_xor",
     "matmul",
     "max",
     "maximum",

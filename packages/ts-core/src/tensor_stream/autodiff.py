@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
-from .graph import dtypes
 from .graph.graph import graph_of
 from .graph.indexed_slices import IndexedSlices
 from .graph.operation import Operation
@@ -13,6 +12,7 @@ from .ops.casts import cast
 from .ops.definition import DEFINITIONS
 from .ops.filling import ones_like, zeros_like
 from .ops.joining import concat
+from .ops.shapes import broadcast_to, shape
 from .ops.sources import convert_to_tensor
 
 Gradient: TypeAlias = Tensor | IndexedSlices
@@ -48,7 +48,9 @@ def gradients(
         sums = _Sums()
         for y, weight in zip(targets, weights):
             if y in influenced:
-                sums.add(y, ones_like(y) if weight is None else convert_to_tensor(weight, y.dtype))
+                sums.add(
+                    y, ones_like(y) if weight is None else broadcast_to(convert_to_tensor(weight, y.dtype), shape(y))
+                )
         for op in reversed(ops):
             grads = [None if output in stops else sums.total(output) for output in op.outputs]
             for x, grad in zip(op.inputs, _input_gradients(op, grads)):
@@ -113,7 +115,8 @@ class _Sums:
         parts = self._parts.get(tensor, [])
         sparse = [part for part in parts if isinstance(part, IndexedSlices)]
         if len(sparse) == len(parts) > 1:
-            indices = concat([cast(part.indices, dtypes.int64) for part in sparse], 0)
+            widest = max((part.indices.dtype for part in sparse), key=lambda dtype: dtype.size)
+            indices = concat([cast(part.indices, widest) for part in sparse], 0)
             parts[:] = [IndexedSlices(concat([part.values for part in sparse], 0), indices, sparse[0].dense_shape)]
         elif len(parts) > 1:
             parts[:] = [add_n(parts)]

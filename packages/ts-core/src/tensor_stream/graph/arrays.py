@@ -36,7 +36,7 @@ def as_array(value: Any, dtype: DType | None = None) -> Array:
         raise TypeError(f"{reprlib.repr(value)} cannot be converted to a {dtype.name if dtype else 'numeric'} tensor")
     if dtype is None:
         dtype = dtypes.int32 if isinstance(value, TensorShape) else _default_dtype(array)
-    elif array.size and array.dtype.kind not in ("b" if dtype.is_bool else "iu" if dtype.is_integer else "iuf"):
+    elif array.size and array.dtype.kind not in ("b" if dtype.is_bool else "iu" if dtype.is_integer else "biuf"):
         raise TypeError(f"expected {dtype.name}, but got {reprlib.repr(value)}")
     with np.errstate(over="ignore"):
         return array.astype(dtype.numpy)

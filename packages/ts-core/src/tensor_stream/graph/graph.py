@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Protocol, TypeAlias
@@ -24,13 +25,16 @@ class GraphKeys:
     GLOBAL_STEP = "global_step"
     REGULARIZATION_LOSSES = "regularization_losses"
     LOSSES = "losses"
+    TRAIN_OP = "train_op"
     UPDATE_OPS = "update_ops"
 
 
 class Branch:
     """One side of a conditional. The operations built while it is open run only if a run takes it."""
 
-    is_open = True
+    def __init__(self, predicate: Tensor, side: bool, outer: "Branch | None") -> None:
+        self.conditions: list[tuple[Tensor, bool]] = [*(outer.conditions if outer else ()), (predicate, side)]
+        self.is_open = True
 
 
 class Eager(Protocol):
@@ -56,6 +60,7 @@ class Graph:
         self._collections: dict[str, list[Any]] = {}
         self._scopes = _Scopes()
         self._lock = threading.RLock()
+        self._seed_uses: Counter[int | None] = Counter()  # how many random ops have been given each seed
         self._eager: Eager | None = None
         self._revision = 0  # counts the changes to existing operations, which outdate plans
 
@@ -111,7 +116,7 @@ class Graph:
         """Make new operations run `control_inputs` first. None clears the dependencies in force."""
         if control_inputs is None:
             return self._scoped(dependencies=())
-        elements = map(self.as_graph_element, control_inputs)
+        elements = (self.as_graph_element(getattr(item, "op", item)) for item in control_inputs)
         ops = [element.op if isinstance(element, Tensor) else element for element in elements]
         return self._scoped(dependencies=tuple(dict.fromkeys((*self._scopes.dependencies, *ops))))
 

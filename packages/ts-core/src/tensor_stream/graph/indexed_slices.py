@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from .dtypes import DType
 from .graph import Graph
+from .operation import Operation
 from .operators import Operators
 from .tensor import Tensor
 
@@ -24,6 +25,10 @@ class IndexedSlices(Operators[Tensor]):
     @property
     def graph(self) -> Graph:
         return self.values.graph
+
+    @property
+    def op(self) -> Operation:
+        return self.values.op
 
     @property
     def name(self) -> str:

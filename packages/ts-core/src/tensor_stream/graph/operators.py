@@ -68,6 +68,18 @@ class Operators(Generic[Result]):
     def __or__(self, other: Any) -> Result:
         return self._operate("LogicalOr", "or", self, other)
 
+    def __rand__(self, other: Any) -> Result:
+        return self._operate("LogicalAnd", "and", other, self)
+
+    def __ror__(self, other: Any) -> Result:
+        return self._operate("LogicalOr", "or", other, self)
+
+    def __xor__(self, other: Any) -> Result:
+        return self._operate("LogicalXor", "xor", self, other)
+
+    def __rxor__(self, other: Any) -> Result:
+        return self._operate("LogicalXor", "xor", other, self)
+
     def __lt__(self, other: Any) -> Result:
         return self._operate("Less", "Less", self, other)
 

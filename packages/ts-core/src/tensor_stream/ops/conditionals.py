@@ -16,14 +16,13 @@ from ..graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor
 from .arithmetic import add_n
 from .assertions import ASSERT
 from .casts import cast
-from .control import identity
+from .control import IDENTITY, identity
 from .definition import OpDef
 from .filling import zeros_like
-from .rules import common_dtype
 from .sources import constant, convert_to_tensor
 
 # Its inputs are the predicate and all that the branches take from outside. Its attributes hold each branch's results.
-IF = OpDef("If", dtypes=dtypes.ALL - {dtypes.string})
+IF = OpDef("If", dtypes={dtypes.bool_})
 
 
 def cond(
@@ -46,12 +45,17 @@ def cond(
     with name_scope(name, "cond", [pred]):
         graph, pred = get_default_graph(), convert_to_tensor(pred)
         if graph._eager:
-            return _traced(graph, branches[0] if pred else branches[1], strict)
+            return _traced(graph, branches[0] if pred else branches[1], bool(pred), strict)
         return _conditional(graph, pred, branches, strict)
 
 
 def _conditional(graph: Graph, pred: Tensor, branches: Sequence[Any], strict: bool) -> Any:
-    nested = [_traced(graph, branch, strict) for branch in branches]
+    nested = []
+    for branch, side in zip(branches, (True, False)):
+        scope = Branch(pred, side, graph._scopes.branch)
+        with graph._scoped(branch=scope):
+            nested.append(_traced(graph, branch, side, strict))
+        scope.is_open = False
     if _outline(nested[0]) != _outline(nested[1]):
         raise ValueError(f"the branches of a cond must give the same nesting, but give {nested[0]} and {nested[1]}")
     results = [tuple(leaf for leaf in flatten(each) if leaf is not None) for each in nested]
@@ -59,7 +63,7 @@ def _conditional(graph: Graph, pred: Tensor, branches: Sequence[Any], strict: bo
     given = [y for branch, ys in zip(branches, results) if not callable(branch) for y in ys]
     needed = [item for item in outside if isinstance(item, Tensor)]
     lazy = [item for item in _all_captures(inner + given) if isinstance(item, Tensor) and item not in outside]
-    with graph.control_dependencies(item for item in outside if isinstance(item, Operation)):
+    with graph.control_dependencies([*(item for item in outside if isinstance(item, Operation)), *_reads_in(given)]):
         op = IF.build_operation(pred, *needed, *lazy, then_results=results[0], else_results=results[1])
     op._needed_inputs = (pred, *needed)
     outputs = iter(op.outputs)
@@ -73,22 +77,19 @@ def _outline(nested: Any) -> Any:
     return list(map(_outline, nested)) if isinstance(nested, list | tuple) else nested is None
 
 
-def _traced(graph: Graph, branch: Any, strict: bool) -> Any:
+def _traced(graph: Graph, branch: Any, side: bool, strict: bool) -> Any:
     """Build a branch. An operation among its results becomes a tensor that depends on it."""
 
     def as_tensor(leaf: Any) -> Any:
         if isinstance(leaf, Operation):
             with graph.control_dependencies([leaf]):
-                return identity(constant(True))
+                return identity(constant(side))
         return None if leaf is None else convert_to_tensor(leaf)
 
-    scope = Branch()
-    with graph._scoped(branch=scope):
-        results = branch() if callable(branch) else branch
-        if results is None:
-            raise ValueError("a branch of a cond must return something; for nothing, return tf.no_op()")
-        results = map_nested(as_tensor, results, whole=IndexedSlices)
-    scope.is_open = False
+    results = branch() if callable(branch) else branch
+    if results is None:
+        raise ValueError("a branch of a cond must return something; for nothing, return tf.no_op()")
+    results = map_nested(as_tensor, results, whole=IndexedSlices)
     is_single = type(results) in (list, tuple) and len(results) == 1
     return results[0] if is_single and not strict else results
 
@@ -114,6 +115,17 @@ def _captures(results: Iterable[Tensor]) -> tuple[dict[Any, None], list[Tensor]]
     return outside, lazy
 
 
+def _reads_in(tensors: list[Tensor]) -> list[Operation]:
+    """The reads of variables behind some tensors. They cost nothing, and must keep their place among the writes."""
+    seen: dict[Operation, bool] = {}
+    pending = [tensor.op for tensor in tensors]
+    while pending:
+        if (op := pending.pop()) not in seen:
+            seen[op] = op.type == IDENTITY.type and op.inputs[0].op.type == "VariableV2" and not op.control_inputs
+            pending += (tensor.op for tensor in op.inputs)
+    return [op for op, is_read in seen.items() if is_read]
+
+
 def _all_captures(results: list[Tensor]) -> dict[Any, None]:
     found: dict[Any, None] = {}
     while results:
@@ -133,7 +145,9 @@ def _(pred: Spec, *_: Spec, then_results: Sequence[Tensor], else_results: Sequen
     if pred.shape and any(size not in (1, None) for size in pred.shape):
         raise ValueError(f"the predicate must be a scalar, but is {pred}")
     pairs = [(a._spec, b._spec) for a, b in zip(then_results, else_results)]
-    return [Spec(common_dtype(a, b), _either(a.shape, b.shape)) for a, b in pairs]
+    if any(a.dtype is not b.dtype for a, b in pairs):
+        raise ValueError(f"the branches must give the same dtypes, but give the pairs {pairs}")
+    return [Spec(a.dtype, _either(a.shape, b.shape)) for a, b in pairs]
 
 
 @IF.choice
@@ -149,15 +163,17 @@ def _(op: Operation, *grads: Tensor | None) -> list[Tensor | None]:
     """Another conditional on the same predicate. Its branches reuse the forward values, so nothing is drawn twice."""
     pred, *captured = op.inputs
     floats = [tensor for tensor in captured if tensor.dtype.is_floating]
+    reached: set[Tensor] = set()
 
     def backward(side: str) -> list[Tensor]:
         ys, weights = zip(*((y, grad) for y, grad in zip(op.get_attr(side), grads) if grad is not None))
         found = OPERATOR_FUNCTIONS["gradients"](ys, floats, weights, stop_gradients=captured)
+        reached.update(x for x, grad in zip(floats, found) if grad is not None)
         return [zeros_like(x) if grad is None else grad for x, grad in zip(floats, found)]
 
     with op.graph.control_dependencies([op]):  # so that the forward branch reads variables at its own place in the run
         either = cond(pred, lambda: backward("then_results"), lambda: backward("else_results"), strict=True)
-    found = dict(zip(floats, either))
+    found = {x: grad for x, grad in zip(floats, either) if x in reached}
     return [None, *map(found.get, captured)]
 
 

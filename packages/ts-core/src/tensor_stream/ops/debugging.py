@@ -63,6 +63,9 @@ def print_(
     `summarize` is how many elements to show at each end of each axis, or -1 for all.
     """
 
+    if output_stream is not None and not hasattr(output_stream, "write"):
+        raise ValueError(f"output_stream must be an open file, such as sys.stdout, not {output_stream!r}")
+
     def write(*arrays: Array) -> None:
         shown = (_Verbatim(_shown(array, summarize)) for array in arrays)
         parts = map_nested(lambda leaf: next(shown) if isinstance(leaf, TensorLike) else leaf, inputs)

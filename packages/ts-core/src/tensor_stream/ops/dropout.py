@@ -21,7 +21,8 @@ def dropout(
 ) -> Tensor:
     """Zero each element with probability `rate`, or `1 - keep_prob`, and scale up the rest to keep the mean.
 
-    One choice is made for each element of `noise_shape`, which broadcasts to the shape of `x`.
+    One choice is made for each element of `noise_shape`, which broadcasts to the shape of `x`. A size of None is
+    that of `x`.
     """
     if (keep_prob is None) == (rate is None):
         raise ValueError("dropout needs either rate or keep_prob, and not both")
@@ -37,6 +38,8 @@ def dropout(
         rate = convert_to_tensor(rate, x.dtype)
         if not rate.shape.is_compatible_with(()):
             raise ValueError(f"dropout's rate must be a scalar, but has shape {rate.shape}")
+        if isinstance(noise_shape, list | tuple):
+            noise_shape = [shape(x)[axis] if size is None else size for axis, size in enumerate(noise_shape)]
         sizes = shape(x) if noise_shape is None else as_indices(noise_shape)
         noise = RANDOM_UNIFORM.build(sizes, dtype=x.dtype, **seed_attributes(seed))
         result = select(noise >= rate, x * (1 / (1 - rate)), 0)

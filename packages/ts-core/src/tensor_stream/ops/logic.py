@@ -29,6 +29,8 @@ GREATER, greater = _test("Greater", "greater", ">")
 GREATER_EQUAL, greater_equal = _test("GreaterEqual", "greater_equal", ">=")
 LOGICAL_AND, logical_and = _test("LogicalAnd", "logical_and", "and", _BOOL)
 LOGICAL_OR, logical_or = _test("LogicalOr", "logical_or", "or", _BOOL)
+LOGICAL_XOR, logical_xor = _test("LogicalXor", "logical_xor", "!=", _BOOL)
+LOGICAL_XOR.decomposition(NOT_EQUAL)
 LOGICAL_NOT, logical_not = unary("LogicalNot", "logical_not", "`not x` for each element.", accepted=_BOOL)
 
 SELECT = OpDef("SelectV2", dtypes=_BOOL)

@@ -30,7 +30,10 @@ Words = Callable[[int], Value]
 
 def set_random_seed(seed: int | None) -> None:
     """Make the random ops that are built from now on in the default graph repeat from session to session."""
-    get_default_graph().seed = seed
+    graph = get_default_graph()
+    graph.seed = seed
+    if graph._eager:
+        graph._seed_uses.clear()
 
 
 def seed_attributes(seed: int | None) -> dict[str, Any]:
@@ -38,8 +41,12 @@ def seed_attributes(seed: int | None) -> dict[str, Any]:
     graph = get_default_graph()
     if graph.seed is None and seed is None:
         return {"seed": 0, "seed2": 0}
-    first, second = int(graph.seed or 0), len(graph._operations) if seed is None else int(seed)
-    key = [(word ^ (word >> 32)) % 2**32 for word in (first, second)]
+    earlier = graph._seed_uses[seed]
+    graph._seed_uses[seed] += 1
+    # An op without a seed is numbered among the random ops alone, so that other changes to a graph leave it be.
+    # An eager op runs only once, so there each use of a seed goes on to another stream.
+    second = 2**31 + earlier if seed is None else int(seed) + (earlier * 0x9E3779B9 if graph._eager else 0)
+    key = [(word ^ (word >> 32)) % 2**32 for word in (int(graph.seed or 0), second)]
     return {"seed": key[0], "seed2": key[1] if any(key) else 2**32 - 1}
 
 

@@ -12,7 +12,7 @@ from ..graph.shapes import Dims, compatible, describe
 from ..graph.tensor import Spec, Tensor, TensorLike
 from .definition import OpDef
 from .rules import as_sizes, axis_of, broadcast, either, element_count
-from .sources import as_indices, convert_to_tensor
+from .sources import as_indices, constant, convert_to_tensor
 from .values import Value, planner
 
 
@@ -23,6 +23,12 @@ def _size_type(out_type: Any) -> DType:
     return dtype
 
 
+def _static(x: Tensor, answer: Any, out_type: Any, name: str) -> Tensor:
+    """What the graph already knows about `x` is a constant, which a run can fetch without computing or feeding `x`."""
+    with x.graph.as_default():
+        return constant(answer, _size_type(out_type), name=name)
+
+
 SHAPE = OpDef("Shape", lambda x, out_type: Spec(out_type, (None if x.shape is None else len(x.shape),)))
 SHAPE.static_value(lambda op: op.inputs[0]._spec.shape)
 SHAPE.rewrite(lambda x, out_type: planner().constant(x.shape, out_type))
@@ -30,7 +36,10 @@ SHAPE.rewrite(lambda x, out_type: planner().constant(x.shape, out_type))
 
 def shape(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
     """The shape that a tensor has when it runs, as a vector."""
-    return SHAPE.build(convert_to_tensor(input), out_type=_size_type(out_type), name=name)
+    x = convert_to_tensor(input)
+    if x.shape.is_fully_defined():
+        return _static(x, x._spec.shape, out_type, name or "Shape")
+    return SHAPE.build(x, out_type=_size_type(out_type), name=name)
 
 
 def shape_n(input: Iterable[Any], out_type: Any = dtypes.int32, name: str | None = None) -> list[Tensor]:
@@ -39,23 +48,25 @@ def shape_n(input: Iterable[Any], out_type: Any = dtypes.int32, name: str | None
 
 
 SIZE = OpDef("Size", lambda x, out_type: Spec(out_type, ()))
-SIZE.static_value(lambda op: op.inputs[0].shape.num_elements())
 SIZE.rewrite(lambda x, out_type: planner().constant(x.size, out_type))
 
 
 def size(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
     """The number of elements in a tensor."""
-    return SIZE.build(convert_to_tensor(input), out_type=_size_type(out_type), name=name)
+    x = convert_to_tensor(input)
+    if x.shape.is_fully_defined():
+        return _static(x, x.shape.num_elements(), out_type, name or "Size")
+    return SIZE.build(x, out_type=_size_type(out_type), name=name)
 
 
 RANK = OpDef("Rank", lambda x: Spec(dtypes.int32, ()))
-RANK.static_value(lambda op: op.inputs[0].shape.ndims)
 RANK.rewrite(lambda x: planner().constant(len(x.shape), dtypes.int32))
 
 
 def rank(input: Any, name: str | None = None) -> Tensor:
     """The number of a tensor's dimensions."""
-    return RANK.build(convert_to_tensor(input), name=name)
+    x = convert_to_tensor(input)
+    return RANK.build(x, name=name) if x.shape.ndims is None else _static(x, x.shape.ndims, "int32", name or "Rank")
 
 
 RESHAPE = OpDef("Reshape", known={1: "shape"})

@@ -37,7 +37,9 @@ def _fitted(array: Array, shape: tuple[int, ...], exactly: bool) -> Array:
         raise TypeError(f"Const: expected a value of shape {describe(shape)}, but got {describe(array.shape)}")
     if array.size == 1:
         return np.full(shape, array.ravel()[0], array.dtype)
-    if missing < 0 or (missing and not array.size):
+    if not array.size:
+        return np.full(shape, b"" if array.dtype == object else 0, array.dtype)
+    if missing < 0:
         raise ValueError(f"Const: {array.size} values do not fit the shape {describe(shape)}")
     return np.pad(array.ravel(), (0, missing), "edge").reshape(shape) if missing else array.reshape(shape)
 
@@ -65,7 +67,7 @@ def convert_to_tensor(value: Any, dtype: Any = None, name: str | None = None) ->
         return convert_to_tensor(OPERATOR_FUNCTIONS["densify"](value), dtype)
     if _first_tensor(value) is not None:
         return convert_to_tensor(OPERATOR_FUNCTIONS["Pack"](value, name=name or "packed"), dtype)
-    return constant(value, dtype, name=name)
+    return constant(value, dtype, name=name or "Const/implicit")  # "Const" and "Const_1" are the user's
 
 
 def _first_tensor(value: Any) -> TensorLike | None:
@@ -80,8 +82,8 @@ def as_operands(*values: Any) -> list[Tensor]:
     """Tensors for the operands of one op. Python and NumPy values take the dtype and the graph of the first tensor."""
     leader = _first_tensor(values)
     if leader is None:
-        first = constant(values[0])
-        return [first, *(constant(value, first.dtype) for value in values[1:])]
+        first = convert_to_tensor(values[0])
+        return [first, *(convert_to_tensor(value, first.dtype) for value in values[1:])]
     with leader.graph.as_default():
         return [convert_to_tensor(value, leader.dtype if _first_tensor([value]) is None else None) for value in values]
 

@@ -14,7 +14,7 @@ from ..ops.values import current_planner
 from ..ops.variables import VARIABLE
 from .builder import Builder, ValueNeeded
 from .placement import Placer, why_not
-from .schedule import Schedule
+from .schedule import Schedule, conditions_of
 from .slots import Slot
 
 
@@ -30,12 +30,12 @@ class Lowering:
         self._pending = schedule.operations[::-1]
         self._done: set[Operation] = set()
 
-    def resumed(self, decider: Value, answer: Array) -> Self:
+    def resumed(self, decider: Value, answer: Array, placer: Placer) -> Self:
         fork = copy(self)
         fork.builder, fork.values = self.builder.fork(), dict(self.values)
         fork.slots = {variable: copy(slot) for variable, slot in self.slots.items()}
         fork._pending, fork._done = self._pending.copy(), self._done.copy()
-        fork.builder.decided[decider] = answer
+        fork.builder.decided[decider], fork.builder.placer = answer, placer
         return fork
 
     def advance(self) -> Value | None:
@@ -85,6 +85,8 @@ class Lowering:
         pinned = builder.placer.pinned(op)
         slots = [self._slot(tensor) for tensor in op.inputs[: definition.variables]]
         builder.begin(op, slots[0].home if slots else pinned)
+        if any(bool(builder.known(self._value_of(predicate))) != side for predicate, side in conditions_of(op)):
+            return []
         if definition._choice:
             chosen = definition._choice(op, builder.known(self._value_of(op.inputs[0])))
             if first := self._schedule.needed_for(chosen, done=self._done):
@@ -104,7 +106,11 @@ class Lowering:
         return []
 
     def _value_of(self, tensor: Tensor) -> Value:
-        return self._slot(tensor).value if tensor._op.type == VARIABLE.type else self.values[tensor]
+        if tensor._op.type == VARIABLE.type:
+            return self._slot(tensor).value
+        if tensor not in self.values:
+            raise errors.InvalidArgumentError._at(tensor.op, "it has no value, as its branch of a cond was not taken")
+        return self.values[tensor]
 
     def _attribute(self, tensor: Tensor) -> Any:
         array, static = self.builder.known(self._value_of(tensor)), tensor._static_value

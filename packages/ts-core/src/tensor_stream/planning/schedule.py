@@ -4,6 +4,12 @@ from collections.abc import Container, Iterable, Sequence
 
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
+from ..ops.definition import DEFINITIONS
+
+
+def conditions_of(op: Operation) -> Sequence[tuple[Tensor, bool]]:
+    """The predicates on which an effect depends. One that was built in a branch keeps to it, however it is reached."""
+    return op._branch.conditions if op._branch and (DEFINITIONS[op.type].variables or not op.outputs) else ()
 
 
 class Schedule:
@@ -28,5 +34,6 @@ class Schedule:
             if op not in needed and op not in done and not replaced:
                 needed.add(op)
                 pending += op.control_inputs
-                pending += (tensor.op for tensor in op._needed_inputs if tensor not in self._fed)
+                inputs = (*op._needed_inputs, *(predicate for predicate, _ in conditions_of(op)))
+                pending += (tensor.op for tensor in inputs if tensor not in self._fed)
         return sorted(needed, key=lambda op: op._index)

@@ -1,6 +1,7 @@
 """Plans. A plan is one stage, unless a value that only running can tell decides a shape; then it branches there."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ..backend import Array, Device, Node, Value, dtypes
@@ -25,6 +26,8 @@ class Access(NamedTuple):
 
 class Stage:
     """Segments to run in order, with all that the runtime must supply before them and store after them."""
+
+    waiting_device: Placer | None = None  # for later stages, if this one is on the host only because it is small
 
     def __init__(self, lowering: Lowering, done: frozenset[Value] = frozenset()) -> None:
         self.lowering, builder = lowering, lowering.builder
@@ -54,7 +57,15 @@ class Stage:
     def following(self, answer: Array) -> "Stage":
         """The next stage, for the runs in which the decider has this value."""
         assert self.decider is not None
-        return Stage(self.lowering.resumed(self.decider, answer), self._done)
+        resumed, placer = partial(self.lowering.resumed, self.decider, answer), self.lowering.builder.placer
+        best, host = (self.waiting_device, placer) if self.waiting_device else (placer, None)
+        return _where_it_pays(lambda placer: Stage(resumed(placer), self._done), best, host)
+
+    @property
+    def work(self) -> int:
+        """The elements that the run touches, as far as it has been planned."""
+        nodes = self.nodes if self.decider is None else self.lowering.builder.nodes
+        return sum(value.size for node in nodes for value in node.inputs + node.outputs)
 
     def location(self, value: Value) -> Device | None:
         """The device on which a value is computed or stored; None for feeds and constants."""
@@ -87,16 +98,16 @@ def plan(
     schedule: Schedule, feed_shapes: Sequence[tuple[int, ...]], registry: Registry, evaluator: str | None, soft: bool
 ) -> Stage:
     """The first stage of a run: on the best device of `evaluator`, or with None, wherever suits the work."""
-    stage = Stage(Lowering(schedule, feed_shapes, Placer(registry, registry.best_device(evaluator), soft)))
-    if evaluator is None and registry.host is not None and _work(stage, schedule) < _TOO_LITTLE_FOR_A_DEVICE:
-        return Stage(Lowering(schedule, feed_shapes, Placer(registry, registry.host, soft)))
+    best = Placer(registry, registry.best_device(evaluator), soft)
+    host = Placer(registry, registry.host, soft) if evaluator is None and registry.host is not None else None
+    return _where_it_pays(lambda placer: Stage(Lowering(schedule, feed_shapes, placer)), best, host)
+
+
+def _where_it_pays(planned: Callable[[Placer], Stage], best: Placer, host: Placer | None) -> Stage:
+    """A run stays on the host, if it may, until a stage is worth a device."""
+    stage = planned(best)
+    if host is None or stage.work >= _TOO_LITTLE_FOR_A_DEVICE:
+        return stage
+    stage = planned(host)
+    stage.waiting_device = best
     return stage
-
-
-def _work(stage: Stage, schedule: Schedule) -> int:
-    """The elements that a run touches. For the stages that are not planned yet, a guess from what the graph knows."""
-    if stage.decider is None:
-        return sum(value.size for node in stage.nodes for value in node.inputs + node.outputs)
-    planned = (value for node in stage.lowering.builder.nodes for value in node.outputs)
-    static = (tensor.shape.num_elements() or 0 for op in schedule.operations for tensor in op.outputs)
-    return 3 * (sum(value.size for value in (*planned, *stage.lowering.feeds)) + sum(static))

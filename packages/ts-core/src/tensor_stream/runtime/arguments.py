@@ -9,6 +9,7 @@ from ..graph import dtypes
 from ..graph.arrays import as_strings
 from ..graph.dtypes import Array
 from ..graph.graph import Graph
+from ..graph.indexed_slices import IndexedSlices
 from ..graph.nesting import flatten
 from ..graph.operation import Operation
 from ..graph.shapes import compatible, describe
@@ -29,7 +30,10 @@ def fed_arrays(graph: Graph, feed_dict: Mapping[Any, Any] | None) -> dict[Tensor
     """The feeds as C-ordered arrays of the right dtype. A key may be a tuple of tensors, with a value for each."""
     arrays: dict[Tensor, Array] = {}
     for key, value in (feed_dict or {}).items():
-        if not isinstance(key, tuple):
+        if isinstance(key, IndexedSlices):
+            parts = zip((key.values, key.indices, key.dense_shape), value)
+            arrays |= fed_arrays(graph, {tensor: part for tensor, part in parts if tensor is not None})
+        elif not isinstance(key, tuple):
             tensor = _fed_tensor(graph, key)
             arrays[tensor] = _fed_array(tensor, value)
         elif len(key) == len(value):

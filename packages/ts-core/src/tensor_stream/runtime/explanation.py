@@ -66,7 +66,7 @@ def explain(first: Executable, feeds: list[Array], store: Store) -> Explanation:
             ends += [now, home] if home else [now]
     transfers = sum(program.transfers for program in programs) + sum(not end.evaluator.is_host for end in ends)
     waiting = last.lowering.builder.origin.name if last.decider else None
-    caveat = f", up to '{waiting}', whose shape is only known by running" if waiting else ""
+    caveat = f", up to '{waiting}', whose shape or branch only running can tell" if waiting else ""
     launches = sum(program.launches for program in programs)
     devices = {placed.device.name: placed.device.description for placed in nodes.values()}
     return Explanation({row.operation: row.device for row in ordered}, devices, launches, transfers, ordered, caveat)

@@ -7,6 +7,7 @@ from ..graph.tensor import Tensor
 from ..ops.arithmetic import floor, multiply
 from ..ops.casts import cast
 from ..ops.sources import convert_to_tensor
+from ..runtime.eager import executing_eagerly
 
 
 def exponential_decay(
@@ -16,9 +17,16 @@ def exponential_decay(
     decay_rate: Any,
     staircase: bool = False,
     name: str | None = None,
-) -> Tensor:
-    """`learning_rate * decay_rate ** (global_step / decay_steps)`. With `staircase` the exponent is rounded down."""
-    with name_scope(name, "ExponentialDecay", [learning_rate, global_step, decay_steps, decay_rate]) as scope:
-        rate = convert_to_tensor(learning_rate)
-        periods = cast(global_step, rate.dtype) / cast(decay_steps, rate.dtype)
-        return multiply(rate, cast(decay_rate, rate.dtype) ** (floor(periods) if staircase else periods), scope)
+) -> Any:
+    """`learning_rate * decay_rate ** (global_step / decay_steps)`. With `staircase` the exponent is rounded down.
+
+    Under eager execution the result is a function that gives the rate of the moment, which optimizers accept.
+    """
+
+    def current() -> Tensor:
+        with name_scope(name, "ExponentialDecay", [learning_rate, global_step, decay_steps, decay_rate]) as scope:
+            rate = convert_to_tensor(learning_rate)
+            periods = cast(global_step, rate.dtype) / cast(decay_steps, rate.dtype)
+            return multiply(rate, cast(decay_rate, rate.dtype) ** (floor(periods) if staircase else periods), scope)
+
+    return current if executing_eagerly() else current()

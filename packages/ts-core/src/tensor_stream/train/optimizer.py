@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 
 from ..autodiff import Gradient, gradients
 from ..graph.dtypes import DType
-from ..graph.graph import GraphKeys
+from ..graph.graph import GraphKeys, get_default_graph
 from ..graph.indexed_slices import IndexedSlices
+from ..graph.nesting import flatten
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor, TensorLike
 from ..ops.casts import cast
@@ -15,12 +16,15 @@ from ..ops.control import group
 from ..ops.filling import fill
 from ..ops.sources import constant, convert_to_tensor
 from ..ops.variables import Variable, assign_add
+from ..variable_scopes import get_variable_scope
 
 GradientPair: TypeAlias = tuple[Gradient | None, Variable]
 
 
 class Optimizer(ABC):
     """Turns a loss into an operation that improves the variables it depends on."""
+
+    GATE_NONE, GATE_OP, GATE_GRAPH = range(3)  # all alike: every gradient is computed from the values before the step
 
     def __init__(self, name: str, settings: Sequence[Any], slots: Mapping[str, float]) -> None:
         """`settings` are numbers, tensors, variables or functions that give one. `slots` are initial values."""
@@ -36,7 +40,7 @@ class Optimizer(ABC):
         self,
         loss: Any,
         global_step: Variable | None = None,
-        var_list: Iterable[Variable] | None = None,
+        var_list: Any = None,
         gate_gradients: Any = None,
         aggregation_method: Any = None,
         colocate_gradients_with_ops: bool = False,
@@ -49,17 +53,19 @@ class Optimizer(ABC):
     def compute_gradients(
         self,
         loss: Any,
-        var_list: Iterable[Variable] | None = None,
+        var_list: Any = None,
         gate_gradients: Any = None,
         aggregation_method: Any = None,
         colocate_gradients_with_ops: bool = False,
         grad_loss: Any = None,
     ) -> list[GradientPair]:
         """(gradient, variable) for each of `var_list`, by default the trainable variables. A gradient may be None."""
-        loss = convert_to_tensor(loss)
+        loss = convert_to_tensor(loss() if callable(loss) else loss)
         if not loss.dtype.is_floating:
             raise ValueError(f"a loss must be a float, but '{loss.name}' is {loss.dtype.name}")
-        variables = loss.graph.get_collection(GraphKeys.TRAINABLE_VARIABLES) if var_list is None else list(var_list)
+        if var_list is None:
+            var_list = loss.graph.get_collection(GraphKeys.TRAINABLE_VARIABLES)
+        variables = flatten(var_list if isinstance(var_list, TensorLike | dict) else list(var_list))
         if not variables:
             raise ValueError("there are no variables to optimize")
         return list(zip(gradients(loss, variables, None if grad_loss is None else [grad_loss]), variables))
@@ -89,7 +95,9 @@ class Optimizer(ABC):
                 steps += self._finish()
                 if global_step is not None:
                     steps.append(assign_add(global_step, 1))
-                return group(steps, name=scope)
+                train = group(steps, name=scope)
+        graph.add_to_collection(GraphKeys.TRAIN_OP, train)
+        return train
 
     def get_slot(self, var: Variable, name: str) -> Variable | None:
         """The state called `name` that this optimizer keeps for a variable."""
@@ -100,13 +108,16 @@ class Optimizer(ABC):
         return sorted(self._slots)
 
     def variables(self) -> list[Variable]:
-        """All of this optimizer's state, sorted by name."""
-        return sorted(self._variables, key=lambda variable: variable.name)
+        """All of this optimizer's state in the default graph, sorted by name."""
+        return sorted(
+            (v for v in self._variables if v.graph is get_default_graph()), key=lambda variable: variable.name
+        )
 
     def _add_slot(self, variable: Variable, name: str, initial: float) -> None:
         slots, graph = self._slots.setdefault(name, {}), variable.graph
         if variable not in slots:
-            with graph.name_scope(f"{variable.op.name}/"), graph.device(variable.device or None):
+            prefix = f"{get_variable_scope().name}/{variable.op.name}/".removeprefix("/")
+            with graph.name_scope(prefix), graph.device(variable.device or None):
                 slots[variable] = self._new_state(
                     lambda: fill(variable.shape, constant(initial, variable.dtype)), self._name
                 )

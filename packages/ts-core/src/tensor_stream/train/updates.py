@@ -45,6 +45,8 @@ class Update:
         if isinstance(grad, IndexedSlices) and self._sparse:
             inputs[self._at : self._at] = map(convert_to_tensor, (grad.values, grad.indices))
             return self._sparse.build(*inputs, **attrs)
+        if isinstance(grad, IndexedSlices):
+            grad = IndexedSlices(grad.values, grad.indices, convert_to_tensor(state[0].shape))
         inputs.insert(self._at, convert_to_tensor(grad))
         return self._dense.build(*inputs, **attrs)
 
