@@ -80,4 +80,4 @@ def test_ten_steps_with_dropout_give_the_same_losses(monkeypatch):
             session.initialize()
             losses.append([session.run([network.loss, network.train], feeds)[0] for feeds in batches])
     np.testing.assert_allclose(*losses, rtol=1e-4)
-    assert losses[0][-1] < losses[0][0] / 2
+    assert losses[0][-1] < np.log(10) < losses[0][0]  # from worse than guessing to better
