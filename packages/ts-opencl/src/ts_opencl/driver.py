@@ -122,5 +122,7 @@ class Driver:
         copies = [cl.enqueue_copy(queue, buffer, array, is_blocking=False) for buffer, array in writes]
         for kernel, work_items, group_size in launches:
             launch(queue, kernel, work_items, group_size)
-        copies += [cl.enqueue_copy(queue, array, buffer, is_blocking=False) for array, buffer in reads]
-        queue.finish()
+        for number, (array, buffer) in enumerate(reads, 1):
+            copies.append(cl.enqueue_copy(queue, array, buffer, is_blocking=number == len(reads)))
+        if not reads:
+            queue.finish()
