@@ -12,11 +12,11 @@ from ..graph.operation import Operation
 from ..graph.shapes import compatible, describe
 from ..graph.tensor import Spec, Tensor
 from .definition import OpDef
-from .grids import CROP, EMBED
+from .grids import CROP, EMBED, zeros
 from .joining import CONCAT, pieces, stack, unstack
 from .matmul import MAT_MUL
 from .rules import as_sizes, common_dtype, either, with_rank
-from .shapes import BROADCAST_TO, RESHAPE, shape, transpose
+from .shapes import RESHAPE, shape, transpose
 from .sources import as_indices, as_operands
 from .values import Value
 from .windows import Sweep, Window, padding_along
@@ -196,7 +196,7 @@ def _(op: Operation, grad: Tensor) -> list[Tensor | None]:
 def _zero_if_empty(definition: OpDef) -> None:
     @definition.rewrite
     def _(a: Value, b: Value, **attrs: Any) -> Value | None:
-        return None if a.size and b.size else BROADCAST_TO(a.like(0), shape=definition._outputs([a, b], attrs)[0].shape)
+        return None if a.size and b.size else zeros(a, definition._outputs([a, b], attrs)[0].shape)
 
 
 for _definition in (CONV_2D, BACKPROP_INPUT, BACKPROP_FILTER):

@@ -13,8 +13,9 @@ from .arithmetic import maximum
 from .casts import cast
 from .definition import OpDef
 from .filling import IOTA
+from .grids import zeros
 from .joining import concat
-from .rows import PUT, TAKE, as_rows, checked, without_repeats, zeros
+from .rows import PUT, TAKE, as_rows, checked, without_repeats
 from .rules import as_sizes, axis_of
 from .shapes import RESHAPE, TRANSPOSE, broadcast_to, rank, reshape, shape, size
 from .sources import as_indices, constant, convert_to_tensor

@@ -13,6 +13,11 @@ from .values import Value
 Ints = tuple[int, ...]
 
 
+def zeros(like: Value, shape: tuple[int | None, ...] | None) -> Value:
+    """Zeros of a value's dtype; for strings, empty ones."""
+    return BROADCAST_TO(like.like(b"" if like.dtype is dtypes.string else 0), shape=shape)
+
+
 def _in_shape(x: Spec, shape: Ints, starts: Ints, steps: Ints) -> Spec:
     return Spec(x.dtype, shape)
 
@@ -32,7 +37,7 @@ def _unless_whole(x: Value, shape: Ints, starts: Ints, steps: Ints) -> Value | N
 @EMBED.rewrite
 def _(x: Value, shape: Ints, starts: Ints, steps: Ints) -> Value | None:
     if not x.size:
-        return BROADCAST_TO(x.like(b"" if x.dtype is dtypes.string else 0), shape=shape)
+        return zeros(x, shape)
     return _unless_whole(x, shape, starts, steps)
 
 

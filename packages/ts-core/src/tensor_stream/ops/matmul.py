@@ -8,6 +8,7 @@ from ..graph.operation import Operation
 from ..graph.shapes import describe
 from ..graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor
 from .definition import OpDef
+from .grids import zeros
 from .reductions import sum_to_shape_of
 from .rules import broadcast, common_dtype
 from .shapes import BROADCAST_TO, RESHAPE
@@ -80,7 +81,7 @@ def _(op: Operation, grad: Tensor) -> list[Tensor]:
 
 @MAT_MUL.rewrite
 def _(a: Value, b: Value, transpose_a: bool, transpose_b: bool) -> Value | None:
-    return None if a.size else BROADCAST_TO(a.like(0), shape=_product(a, b, transpose_a, transpose_b).shape)
+    return None if a.size else zeros(a, _product(a, b, transpose_a, transpose_b).shape)
 
 
 @BATCH_MAT_MUL.decomposition

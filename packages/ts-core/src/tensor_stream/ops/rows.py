@@ -40,10 +40,6 @@ def as_rows(x: Value, count: int, row_shape: tuple[int, ...]) -> Value:
     return RESHAPE(x, shape=(count, *row_shape))
 
 
-def zeros(like: Value, shape: tuple[int, ...]) -> Value:
-    return BROADCAST_TO(like.like(b"" if like.dtype is dtypes.string else 0), shape=shape)
-
-
 def without_repeats(indices: Value, rows: Value, add: bool) -> tuple[Value, Value]:
     """As many indices and rows, but fit for Put: the rows of a repeated index are added, or the last one wins."""
     if not rows.size:

@@ -18,11 +18,12 @@ from .casts import CAST, cast
 from .definition import OpDef
 from .filling import IOTA, with_zeros, zeros_like
 from .gathering import gather, gather_or_zeros, row_shape, unsorted_segment_sum
+from .grids import zeros
 from .joining import CONCAT, PACK
 from .logic import EQUAL, SELECT, equal, select
 from .ranges import range_
 from .reductions import MAX, SUM
-from .rows import PUT, SORT_ORDER, TAKE, as_rows, checked, without_repeats, zeros
+from .rows import PUT, SORT_ORDER, TAKE, as_rows, checked, without_repeats
 from .rules import common_dtype, with_rank
 from .shapes import EXPAND_DIMS, RESHAPE, reshape, shape, size
 from .sizes import OpenSize

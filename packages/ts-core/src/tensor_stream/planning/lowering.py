@@ -125,9 +125,8 @@ class Lowering:
         if variable not in self.slots:
             stored = Value(reference.dtype, variable.get_attr("shape"))
             node = Node(variable.type, (), variable._attrs, (stored,), variable)
-            home = placer.choose(node, placer.pinned(variable))
-            if why_not(home, node):
-                home = next((device for device in placer.candidates(home) if not why_not(device, node)), home)
+            chosen = placer.choose(node, placer.pinned(variable))
+            home = next((device for device in placer.candidates(chosen) if not why_not(device, node)), chosen)
             self.slots[variable] = Slot(stored, self.values.get(reference, stored), home)
         return self.slots[variable]
 

@@ -49,45 +49,37 @@ def _patches(
     return source, of_pixel, of_tap, "true", replace(window, rows=rows, columns=columns)
 
 
-def _pixels(window: Window) -> int:
-    return window.batch * window.rows.outputs * window.columns.outputs
-
-
-def _taps(window: Window) -> int:
-    return window.rows.taps * window.columns.taps * window.channels
+def _patch_product(lowering: Lowering, node: Node, filter_shape: tuple[int, ...], over_taps: bool) -> Term:
+    """The patches times the second input: summed over their taps for a convolution, or their pixels for its filter."""
+    images, other = node.inputs
+    window = Window.of(images.shape, filter_shape, **node.attrs)
+    pixel, tap = ("row", "k") if over_taps else ("k", "row")
+    source, of_pixel, of_tap, exists, window = _patches(lowering, images, window, pixel, tap)
+    pixels = (window.batch * window.rows.outputs * window.columns.outputs, of_pixel)
+    taps = (window.rows.taps * window.columns.taps * window.channels, of_tap)
+    (rows, left_row), (depth, left_depth) = (pixels, taps) if over_taps else (taps, pixels)
+    layout = Layout(
+        batches=1,
+        rows=rows,
+        columns=window.filters,
+        depth=depth,
+        left_row=left_row,
+        left_depth=left_depth,
+        left_exists=exists,
+        left_is_row_major=over_taps,
+        right_depth="k * {filters}",
+        in_fours=(multiples_of_four(window.channels), multiples_of_four(window.filters)),
+        sizes=_sizes(window),
+    )
+    return product(lowering.schedule, source, lowering.dense(other), layout, node.outputs[0])
 
 
 def _conv2d(lowering: Lowering, node: Node) -> Term:
-    images, filter = node.inputs
-    window = Window.of(images.shape, filter.shape, **node.attrs)
-    source, of_pixel, of_tap, exists, window = _patches(lowering, images, window, pixel="row", tap="k")
-    layout = Layout(
-        *(1, _pixels(window), window.filters, _taps(window)),
-        left_row=of_pixel,
-        left_depth=of_tap,
-        left_exists=exists,
-        right_depth="k * {filters}",
-        in_fours=(multiples_of_four(window.channels), multiples_of_four(window.filters)),
-        sizes=_sizes(window),
-    )
-    return product(lowering.schedule, source, lowering.dense(filter), layout, node.outputs[0])
+    return _patch_product(lowering, node, node.inputs[1].shape, over_taps=True)
 
 
 def _backprop_filter(lowering: Lowering, node: Node) -> Term:
-    images, grad = node.inputs
-    window = Window.of(images.shape, node.outputs[0].shape, **node.attrs)
-    source, of_pixel, of_tap, exists, window = _patches(lowering, images, window, pixel="k", tap="row")
-    layout = Layout(
-        *(1, _taps(window), window.filters, _pixels(window)),
-        left_row=of_tap,
-        left_depth=of_pixel,
-        left_exists=exists,
-        left_is_row_major=False,
-        right_depth="k * {filters}",
-        in_fours=(multiples_of_four(window.channels), multiples_of_four(window.filters)),
-        sizes=_sizes(window),
-    )
-    return product(lowering.schedule, source, lowering.dense(grad), layout, node.outputs[0])
+    return _patch_product(lowering, node, node.outputs[0].shape, over_taps=False)
 
 
 # With a stride, an input pixel is reached by only some taps. Pixels that are alike modulo the stride (a phase) share
