@@ -32,7 +32,7 @@ def ts_ops() -> Iterable[OpDef]:
 
 @hookspec(firstresult=True)
 def ts_place(node: Node, pinned: Device | None, preferred: Device) -> Device | None:
-    """The device for a node, or None to leave the choice to others.
+    """The device for an operation, given its first node, or None to leave the choice to others.
 
     `pinned` is the device that `tf.device` or a variable asks for, and `preferred` the session's choice for this run.
     """
