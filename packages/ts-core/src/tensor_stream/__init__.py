@@ -1,6 +1,7 @@
 """TensorStream: dataflow graphs with automatic differentiation. Use it as `import tensor_stream as tf`."""
 
-from . import datasets, errors, image, nn, testing, train
+from . import errors, nn, train
+from ._namespaces import on_first_use
 from .autodiff import gradients
 from .formulas import to_math
 from .graph.defaults import get_default_session
@@ -77,6 +78,7 @@ from .ops.arithmetic import power as pow
 from .ops.arithmetic import round_ as round
 from .ops.arithmetic import truediv as divide
 from .ops.assertions import assert_equal, check_numerics
+from .ops.callbacks import py_func
 from .ops.casts import cast
 from .ops.conditionals import case, cond
 from .ops.control import group, identity, no_op, stop_gradient
@@ -135,6 +137,48 @@ from .variable_scopes import AUTO_REUSE, VariableScope, get_variable, get_variab
 
 __version__ = "0.1.0"
 
+__getattr__ = on_first_use(
+    __name__,
+    app="app",
+    compat="compat",
+    contrib="contrib",
+    data="data",
+    datasets="datasets",
+    flags="app:flags",
+    gfile="gfile",
+    graph_util="graph_util",
+    image="image",
+    layers="layers",
+    linalg="linalg",
+    logging="logging",
+    losses="losses",
+    math="math",
+    metrics="metrics",
+    random="random",
+    summary="summary",
+    testing="testing",
+    disable_v2_behavior="compat.v1:disable_v2_behavior",
+    ConfigProto="runtime.config:ConfigProto",
+    GPUOptions="runtime.config:GPUOptions",
+    GraphDef="formats.messages:GraphDef",
+    MetaGraphDef="formats.messages:MetaGraphDef",
+    NodeDef="formats.messages:NodeDef",
+    Summary="formats.messages:Summary",
+    Event="formats.messages:Event",
+    HistogramProto="formats.messages:HistogramProto",
+    import_graph_def="formats.importing:import_graph_def",
+    to_graphml="drawing:to_graphml",
+    to_graphviz="drawing:to_graphviz",
+    while_loop="ops.loops:while_loop",
+    map_fn="functional:map_fn",
+    scan="functional:scan",
+    glorot_normal_initializer="initializers:glorot_normal_initializer",
+    orthogonal_initializer="initializers:orthogonal_initializer",
+    uniform_unit_scaling_initializer="initializers:uniform_unit_scaling_initializer",
+    variance_scaling_initializer="initializers:variance_scaling_initializer",
+    initializers="initializers",
+)
+
 __all__ = [
     "AUTO_REUSE",
     "DType",
@@ -182,7 +226,6 @@ __all__ = [
     "cos",
     "cumprod",
     "cumsum",
-    "datasets",
     "device",
     "disable_eager_execution",
     "div",
@@ -219,7 +262,6 @@ __all__ = [
     "greater_equal",
     "group",
     "identity",
-    "image",
     "int8",
     "int16",
     "int32",
@@ -261,6 +303,7 @@ __all__ = [
     "pow",
     "print",
     "prod",
+    "py_func",
     "random_normal",
     "random_normal_initializer",
     "random_uniform",
@@ -306,7 +349,6 @@ __all__ = [
     "sum",
     "tan",
     "tanh",
-    "testing",
     "tile",
     "to_math",
     "top_k",

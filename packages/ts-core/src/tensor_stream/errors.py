@@ -1,5 +1,28 @@
 """The errors that running a graph can raise."""
 
-from .graph.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError, OpError, ResourceExhaustedError
+from ._namespaces import on_first_use
+from .graph.errors import (
+    DataLossError,
+    FailedPreconditionError,
+    InvalidArgumentError,
+    NotFoundError,
+    OpError,
+    OutOfRangeError,
+    ResourceExhaustedError,
+    UnimplementedError,
+    UnknownError,
+)
 
-__all__ = ["FailedPreconditionError", "InvalidArgumentError", "NotFoundError", "OpError", "ResourceExhaustedError"]
+__getattr__ = on_first_use(__name__)
+
+__all__ = [
+    "DataLossError",
+    "FailedPreconditionError",
+    "InvalidArgumentError",
+    "NotFoundError",
+    "OpError",
+    "OutOfRangeError",
+    "ResourceExhaustedError",
+    "UnimplementedError",
+    "UnknownError",
+]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tensor_stream.backend import Array
+from tensor_stream.backend import Array, Spec
 
 from .convolution import conv2d, conv2d_backprop_filter, conv2d_backprop_input
 from .philox import random_bits
@@ -32,8 +32,9 @@ def _matmul(a: Array, b: Array, transpose_a: bool, transpose_b: bool) -> Any:
     return (a.mT if transpose_a else a) @ (b.mT if transpose_b else b)
 
 
-def _callback(*arrays: Array, function: Callable[..., object]) -> None:
-    function(*map(np.array, arrays))
+def _callback(*arrays: Array, function: Callable[..., Any], results: tuple[Spec, ...]) -> Any:
+    given = function(*(np.array(array, object if isinstance(array, bytes) else None) for array in arrays))
+    return given[0] if len(results) == 1 else given if results else None
 
 
 def _grid(shape: Ints, starts: Ints, steps: Ints) -> tuple[slice, ...]:

@@ -32,3 +32,19 @@ class NotFoundError(OpError):
 
 class ResourceExhaustedError(OpError):
     """A device ran out of memory."""
+
+
+class OutOfRangeError(OpError):
+    """An iterator has no more elements."""
+
+
+class DataLossError(OpError):
+    """A file is damaged."""
+
+
+class UnimplementedError(OpError):
+    """A run needs an operation or a file format that this version lacks."""
+
+
+class UnknownError(OpError):
+    """A Python function that the graph calls raised an exception."""

@@ -12,21 +12,15 @@ from ..graph.nesting import flatten, map_nested
 from ..graph.operation import Operation
 from ..graph.scopes import name_scope
 from ..graph.tensor import Tensor, TensorLike
+from .callbacks import on_host
 from .definition import OpDef
 from .sources import convert_to_tensor
-from .values import Value, planner
-
-# Calls `function` on the host with copies of its inputs. It appears in plans only.
-CALLBACK = OpDef("Callback", lambda *inputs, function: [], pure=False)
-
-
-def _on_host(function: Callable[..., object], inputs: Sequence[Value]) -> None:
-    planner().emit(CALLBACK.type, tuple(inputs), {"function": function})
+from .values import Value
 
 
 def call_back(callback: Callable[..., object], op: Operation, inputs: Sequence[Value], result: Value) -> None:
     """Plan a breakpoint."""
-    _on_host(lambda *arrays: callback(op, [array[()] for array in arrays[1:]], arrays[0][()]), [result, *inputs])
+    on_host(lambda *arrays: callback(op, [array[()] for array in arrays[1:]], arrays[0][()]), [result, *inputs])
 
 
 def _shown(array: Array, edge: int) -> str:
@@ -77,7 +71,7 @@ def print_(
 
 @PRINT_V2.rewrite
 def _(*inputs: Value, write: Callable[..., None]) -> list[Value]:
-    _on_host(write, inputs)
+    on_host(write, inputs)
     return []
 
 
@@ -110,5 +104,5 @@ def Print(
 
 @PRINT.rewrite
 def _(x: Value, *data: Value, write: Callable[..., None]) -> Value:
-    _on_host(write, data)
+    on_host(write, data)
     return x

@@ -1,7 +1,7 @@
 """Sizes that the graph left open, and a run has settled."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 
@@ -54,3 +54,8 @@ def nominal(size: int) -> int:
 def open_like(size: int, *sources: object) -> int:
     """A size that was worked out from `sources` by other means than arithmetic: open if any of them is."""
     return OpenSize(size) if any(isinstance(source, OpenSize) for source in sources) else size
+
+
+def opened(sizes: Sequence[int], static: Sequence[int | None] | None) -> tuple[int, ...]:
+    """Mark the sizes that the graph did not know."""
+    return tuple(OpenSize(size) if static is None or static[at] is None else size for at, size in enumerate(sizes))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, Protocol
 
@@ -82,6 +82,8 @@ class VariableSlot(Protocol):
 class Planner(Protocol):
     """What rewrites and decompositions can ask of the plan that is being made."""
 
+    origin: Operation  # the operation being planned
+
     def emit(self, op_type: str, inputs: tuple[Value, ...], attrs: Mapping[str, Any]) -> tuple[Value, ...]:
         """Add an operation, and get its outputs."""
 
@@ -91,11 +93,17 @@ class Planner(Protocol):
     def known(self, value: Value) -> Array:
         """The contents of `value`. If only running can tell, the stage ends here and planning resumes afterwards."""
 
+    def once(self, make: Callable[[], Sequence[Value]]) -> Sequence[Value]:
+        """Effects that come before `known`. Planning resumes at the operation's start, and must not repeat them."""
+
     def require(self, condition: Value, problem: str) -> None:
         """Refuse the run with InvalidArgumentError, changing no variable, unless the scalar `condition` holds."""
 
     def draw(self, seeded: bool) -> Value:
         """A uint64 scalar that counts the runs of the current op: from zero if `seeded`, else from anywhere."""
+
+    def session_state(self) -> Value:
+        """A scalar for callbacks, which holds a dict that lasts as long as the session."""
 
 
 current_planner: ContextVar[Planner] = ContextVar("current_planner")

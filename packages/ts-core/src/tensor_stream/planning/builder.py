@@ -1,6 +1,6 @@
 """Turns each op into nodes that a device can run: infer shapes, share, rewrite, fold, place, decompose."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from typing import Any, NamedTuple, Self, cast
 
@@ -11,6 +11,8 @@ from ..graph.operation import Operation
 from ..ops.definition import DEFINITIONS
 from .folding import fold
 from .placement import Placer, why_not
+
+SESSION_STATE = Value(dtypes.string, ())
 
 
 class Placed(NamedTuple):
@@ -128,6 +130,11 @@ class Builder:
             raise ValueNeeded(value)
         return self.decided[value]
 
+    def once(self, make: Callable[[], Sequence[Value]]) -> Sequence[Value]:
+        if self.origin not in self._shared:
+            self._shared[self.origin] = make()
+        return cast(Sequence[Value], self._shared[self.origin])
+
     def require(self, condition: Value, problem: str) -> None:
         if condition.constant is None:
             self.checks.append(Check(condition, self.origin, problem))
@@ -138,6 +145,9 @@ class Builder:
         value = Value(dtypes.uint64, ())
         self.draws[value] = Draw(self.origin, seeded)
         return value
+
+    def session_state(self) -> Value:
+        return SESSION_STATE
 
     def device_of(self, value: Value) -> Device | None:
         return None if value.node is None else self.nodes[value.node].device

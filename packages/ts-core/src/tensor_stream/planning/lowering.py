@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from copy import copy
 from typing import Any, Self
 
-from ..backend import Array, Node, OpenSize, Value, errors
+from ..backend import Array, Node, Value, errors
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
 from ..ops.debugging import call_back
 from ..ops.definition import DEFINITIONS, as_attribute
+from ..ops.sizes import opened
 from ..ops.values import current_planner
 from ..ops.variables import VARIABLE
 from .builder import Builder, ValueNeeded
@@ -23,7 +24,7 @@ class Lowering:
 
     def __init__(self, schedule: Schedule, feed_shapes: Sequence[tuple[int, ...]], placer: Placer) -> None:
         self.builder = Builder(placer)
-        self.feeds = [Value(x.dtype, _opened(shape, x._spec.shape)) for x, shape in zip(schedule.feeds, feed_shapes)]
+        self.feeds = [Value(x.dtype, opened(shape, x._spec.shape)) for x, shape in zip(schedule.feeds, feed_shapes)]
         self.slots: dict[Operation, Slot] = {}
         self.values: dict[Tensor, Value] = dict(zip(schedule.feeds, self.feeds))
         self._schedule = schedule
@@ -117,7 +118,7 @@ class Lowering:
         if array.ndim > 1 or array.dtype.kind != "i":
             return as_attribute(array)
         fixed = None if static is None or static.shape != array.shape else static.ravel().tolist()
-        sizes = _opened(tuple(array.ravel().tolist()), fixed)
+        sizes = opened(tuple(array.ravel().tolist()), fixed)
         return sizes if array.ndim else sizes[0]
 
     def _slot(self, reference: Tensor) -> Slot:
@@ -129,8 +130,3 @@ class Lowering:
             home = next((device for device in placer.candidates(chosen) if not why_not(device, node)), chosen)
             self.slots[variable] = Slot(stored, self.values.get(reference, stored), home)
         return self.slots[variable]
-
-
-def _opened(sizes: tuple[int, ...], static: Sequence[int | None] | None) -> tuple[int, ...]:
-    """Mark the sizes that the graph did not know."""
-    return tuple(OpenSize(size) if static is None or static[at] is None else size for at, size in enumerate(sizes))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..backend import Array, Value, errors
+from ..planning.builder import SESSION_STATE
 from ..planning.stages import Stage
 from .cache import Cache
 from .store import Store
@@ -30,7 +31,7 @@ class Executable:
     def run(self, feeds: Sequence[Array], store: Store) -> list[Array]:
         """Run the plan that starts here. No variable changes unless all of it succeeds."""
         fed = self.stage.lowering.feeds
-        host: dict[Value, Array] = dict(zip(fed, feeds))
+        host: dict[Value, Array] = {SESSION_STATE: store.state} | dict(zip(fed, feeds))
         resident: dict[Value, Any] = {}
         current = self
         current._run_segments(host, resident, store)

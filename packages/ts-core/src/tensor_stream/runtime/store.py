@@ -7,12 +7,14 @@ import numpy as np
 
 from ..backend import Array, Device, errors
 from ..graph.operation import Operation
+from ..ops.callbacks import box
 
 
 class Store:
     """Each variable's value, on whichever device last needed it, and how often each random op has drawn."""
 
     def __init__(self) -> None:
+        self.state = box({})  # for ops that keep Python objects, such as iterators
         self._variables: dict[Operation, tuple[Any, Device | None]] = {}
         self._draws: dict[Operation, int] = {}
 

@@ -1,11 +1,21 @@
 """Optimizers and learning-rate schedules."""
 
+from .._namespaces import on_first_use
 from .adam import AdamOptimizer
 from .adaptive import AdadeltaOptimizer, AdagradOptimizer, RMSPropOptimizer
 from .decay import exponential_decay
 from .global_step import create_global_step, get_global_step, get_or_create_global_step, global_step
 from .gradient_descent import GradientDescentOptimizer, MomentumOptimizer
 from .optimizer import Optimizer
+
+__getattr__ = on_first_use(
+    __name__,
+    Saver="train.saver:Saver",
+    export_meta_graph="train.meta_graph:export_meta_graph",
+    import_meta_graph="train.meta_graph:import_meta_graph",
+    write_graph="train.meta_graph:write_graph",
+    summary_iterator="summary:summary_iterator",
+)
 
 __all__ = [
     "AdadeltaOptimizer",

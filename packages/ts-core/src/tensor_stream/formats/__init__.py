@@ -1,0 +1,1 @@
+"""Checkpoints and graph files."""
