@@ -28,7 +28,7 @@ def discover(evaluator: Evaluator) -> dict[Device, Driver]:
     if not working:
         raise RuntimeError("; ".join([*(problems or ["no OpenCL device was found"]), _ADVICE]))
     for problem in problems:
-        warnings.warn(f"an OpenCL device is ignored: {problem}", stacklevel=1)
+        warnings.warn(f"an OpenCL device is ignored: {problem}; update or reinstall its driver", stacklevel=1)
     working.sort(key=lambda pair: -_speed(pair[1].device))
     return {_described(evaluator, index, alias, driver.device): driver for index, (alias, driver) in enumerate(working)}
 
@@ -82,4 +82,17 @@ def _described(evaluator: Evaluator, index: int, alias: str, device: cl.Device) 
         dtypes=dtypes.ALL - lacking,
         max_elements=2**31 - 2**20,  # kernels index with int, and step a little past the end
         aliases=(alias,),
+        limits={
+            "driver": f"{device.driver_version.strip()}, {device.opencl_c_version.strip()}",
+            "compute units": str(device.max_compute_units),
+            "memory": _in_units(device.global_mem_size),
+            "largest buffer": _in_units(device.max_mem_alloc_size),
+            "local memory": _in_units(device.local_mem_size),
+            "largest work-group": str(device.max_work_group_size),
+        },
     )
+
+
+def _in_units(size: int) -> str:
+    power = min(max(size.bit_length() - 1, 0) // 10, 3)
+    return f"{size / 1024**power:.4g} {('bytes', 'KiB', 'MiB', 'GiB')[power]}"
