@@ -27,6 +27,16 @@ class GraphKeys:
     LOSSES = "losses"
     TRAIN_OP = "train_op"
     UPDATE_OPS = "update_ops"
+    SUMMARIES = "summaries"
+    METRIC_VARIABLES = "metric_variables"
+    MODEL_VARIABLES = "model_variables"
+    MOVING_AVERAGE_VARIABLES = "moving_average_variables"
+    WEIGHTS = "weights"
+    BIASES = "biases"
+    ACTIVATIONS = "activations"
+    SAVERS = "savers"
+    INIT_OP = "init_op"
+    VARIABLES = GLOBAL_VARIABLES
 
 
 class Branch:
