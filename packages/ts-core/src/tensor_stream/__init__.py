@@ -1,5 +1,7 @@
 """TensorStream: dataflow graphs with automatic differentiation. Use it as `import tensor_stream as tf`."""
 
+from typing import TYPE_CHECKING
+
 from . import errors, nn, train
 from ._namespaces import on_first_use
 from .autodiff import gradients
@@ -135,10 +137,14 @@ from .runtime.eager import disable_eager_execution, enable_eager_execution, exec
 from .runtime.session import InteractiveSession, Session, list_local_devices
 from .variable_scopes import AUTO_REUSE, VariableScope, get_variable, get_variable_scope, variable_scope
 
+if TYPE_CHECKING:
+    from .ops.catalog import *  # noqa: F403
+
 __version__ = "0.1.0"
 
 __getattr__ = on_first_use(
     __name__,
+    "ops.catalog",
     app="app",
     compat="compat",
     contrib="contrib",
@@ -178,6 +184,7 @@ __getattr__ = on_first_use(
     variance_scaling_initializer="initializers:variance_scaling_initializer",
     initializers="initializers",
 )
+__dir__ = __getattr__.listing
 
 __all__ = [
     "AUTO_REUSE",

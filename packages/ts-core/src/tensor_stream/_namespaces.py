@@ -2,24 +2,47 @@
 
 import pkgutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 
-def on_first_use(module: str, /, **sources: str) -> Callable[[str], Any]:
-    """A `__getattr__` for a public module. Each source is within this package: "module" or "module:name"."""
+def public_names(module: str) -> list[str]:
+    """The `__all__` of a module that only gathers what others define."""
+    return sorted(name for name in vars(pkgutil.resolve_name(module)) if not name.startswith("_"))
 
-    def attribute(name: str) -> Any:
-        if name not in sources:
-            spelling = module.replace(__package__, "tf", 1)
+
+class _Loader:
+    def __init__(self, module: str, catalog: str | None, sources: dict[str, str]) -> None:
+        self._module, self._catalog, self._sources = module, catalog, sources
+
+    @property
+    def names(self) -> list[str]:
+        """All that it can load."""
+        return [*self._sources, *self._catalogued()]
+
+    def _catalogued(self) -> list[str]:
+        return public_names(f"{__package__}.{self._catalog}") if self._catalog else []
+
+    def listing(self) -> list[str]:
+        """For `dir`. It leaves out the sources not yet used, or `help` would fail where an extra is not installed."""
+        return sorted({*vars(sys.modules[self._module]), *self._catalogued()})
+
+    def __call__(self, name: str) -> Any:
+        if name not in self._sources and (name.startswith("_") or name not in self._catalogued()):
+            spelling = self._module.replace(__package__, "tf", 1)
             raise AttributeError(f"TensorStream has no {spelling}.{name}; docs/differences.md lists what it leaves out")
-        found = pkgutil.resolve_name(f"{__package__}.{sources[name]}")
-        setattr(sys.modules[module], name, found)
+        found = pkgutil.resolve_name(f"{__package__}.{self._sources.get(name, f'{self._catalog}:{name}')}")
+        setattr(sys.modules[self._module], name, found)
         return found
 
-    vars(attribute)["names"] = list(sources)  # for the API reference
-    return attribute
+
+def on_first_use(module: str, catalog: str | None = None, /, **sources: str) -> _Loader:
+    """A `__getattr__` for a public module. Each source is within this package: "module" or "module:name".
+
+    Any other name is looked for in the module `catalog`.
+    """
+    return _Loader(module, catalog, sources)
 
 
 @contextmanager

@@ -110,6 +110,12 @@ KERNELS: dict[str, Callable[..., Any]] = {
     # Composites.
     "FinalPut": PendingPut,
     "IsIn": np.isin,
+    "Expm1": np.expm1,
+    "Sinh": np.sinh,
+    "Cosh": np.cosh,
+    "Asinh": np.arcsinh,
+    "Acosh": np.arccosh,
+    "Atanh": np.arctanh,
     "Conv2D": conv2d,
     "Conv2DBackpropInput": conv2d_backprop_input,
     "Conv2DBackpropFilter": conv2d_backprop_filter,

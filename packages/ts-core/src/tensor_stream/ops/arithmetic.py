@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..graph import dtypes
@@ -151,3 +151,8 @@ def add_n(inputs: Iterable[Any], name: str | None = None) -> Tensor:
 @ADD_N.shape_rule
 def _(*terms: Spec) -> Spec:
     return Spec(common_dtype(*terms), functools.reduce(merge, (term.shape for term in terms)))
+
+
+def horner(coefficients: Sequence[Any], x: Value) -> Value:
+    """A polynomial in `x`, from its coefficients with the highest power's first."""
+    return functools.reduce(lambda total, term: total * x + term, coefficients[1:], x.like(coefficients[0]))

@@ -24,6 +24,26 @@ def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
     return tensor if tensor.dtype is as_dtype(dtype) else CAST.build(tensor, DstT=as_dtype(dtype), name=name)
 
 
+def to_float(x: Any, name: str | None = "ToFloat") -> Tensor:
+    """Cast to float32."""
+    return cast(x, dtypes.float32, name)
+
+
+def to_double(x: Any, name: str | None = "ToDouble") -> Tensor:
+    """Cast to float64."""
+    return cast(x, dtypes.float64, name)
+
+
+def to_int32(x: Any, name: str | None = "ToInt32") -> Tensor:
+    """Cast to int32."""
+    return cast(x, dtypes.int32, name)
+
+
+def to_int64(x: Any, name: str | None = "ToInt64") -> Tensor:
+    """Cast to int64."""
+    return cast(x, dtypes.int64, name)
+
+
 @CAST.shape_rule
 def _(x: Spec, DstT: DType) -> Spec:
     if DstT is dtypes.string:

@@ -33,9 +33,10 @@ def unary(
     doc: str,
     gradient: Callable[[Tensor, Tensor, Tensor], Tensor] | None = None,
     accepted: Set[DType] = dtypes.FLOATS,
+    result: DType | None = None,
 ) -> tuple[OpDef, UnaryFunction]:
     """An op of one tensor. `gradient(x, y, grad)` gets the input, the output and the output's gradient."""
-    definition = OpDef(op_type, dtypes=accepted)
+    definition = OpDef(op_type, (lambda x: Spec(result, x.shape)) if result else None, dtypes=accepted)
     definition.gradient((lambda op, grad: gradient(op.inputs[0], op.outputs[0], grad)) if gradient else no_gradient)
 
     def function(x: Any, name: str | None = None) -> Tensor:

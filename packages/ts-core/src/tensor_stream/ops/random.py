@@ -1,6 +1,5 @@
 """Random tensors. Every distribution is a composite over one primitive, so evaluators draw the same numbers."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +9,7 @@ from ..graph.dtypes import DType, as_dtype
 from ..graph.graph import get_default_graph
 from ..graph.scopes import name_scope
 from ..graph.tensor import Spec, Tensor
-from .arithmetic import ADD, LOG, RIGHT_SHIFT, SQRT
+from .arithmetic import ADD, LOG, RIGHT_SHIFT, SQRT, horner
 from .casts import CAST
 from .definition import OpDef, no_gradient
 from .joining import pieces
@@ -106,7 +105,7 @@ def _truncated_normal(words: Words, count: int, dtype: DType) -> Value:
     """By inversion: rejection would need a loop, and could decide differently on each device."""
     u = (2 * _uniform(words, count, _at_least_single(dtype)) - 1) * _WITHIN_TWO_DEVIATIONS
     w = -LOG(1 - u * u)
-    return u * functools.reduce(lambda total, term: total * w + term, _QUANTILE[1:], w.like(_QUANTILE[0]))
+    return u * horner(_QUANTILE, w)
 
 
 RANDOM_UNIFORM = _distribution("RandomUniform", _uniform)

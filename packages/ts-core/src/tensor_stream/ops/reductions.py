@@ -150,10 +150,18 @@ MIN.gradient(_extreme_gradient)
 reduce_min = reducer(MIN, "reduce_min", "The least element, or NaN if there is one,")
 
 
+ALL = OpDef("All", reduced, dtypes={dtypes.bool_}, known={1: "axes"})
+ALL.decomposition(lambda x, **attrs: MIN(CAST(x, DstT=dtypes.int32), **attrs) > 0)
+reduce_all = reducer(ALL, "reduce_all", "Whether every element is true")
+
+ANY = OpDef("Any", reduced, dtypes={dtypes.bool_}, known={1: "axes"})
+ANY.decomposition(lambda x, **attrs: MAX(CAST(x, DstT=dtypes.int32), **attrs) > 0)
+reduce_any = reducer(ANY, "reduce_any", "Whether any element is true")
+
+
 def require(condition: Value, problem: str) -> None:
     """Refuse the run with InvalidArgumentError, changing no variable, unless every element of `condition` holds."""
-    worst = MIN(CAST(condition, DstT=dtypes.int32), axes=tuple(range(len(condition.shape))), keep_dims=False)
-    planner().require(worst > 0, problem)
+    planner().require(ALL(condition, axes=tuple(range(len(condition.shape))), keep_dims=False), problem)
 
 
 BROADCAST_GRADIENT_ARGS = OpDef(

@@ -55,6 +55,11 @@ def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None)
         return SELECT_ROWS.build(convert_to_tensor(condition), *as_operands(x, y), name=scope)
 
 
+def where_v2(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
+    """As `where`, but the condition, `x` and `y` broadcast."""
+    return where(condition, x, y, name) if x is None or y is None else select(condition, x, y, name)
+
+
 @WHERE.rewrite
 def _(x: Value) -> Value:
     (positions,) = _true_positions([CAST(x, DstT=dtypes.bool_)])

@@ -10,7 +10,7 @@ from ..graph.arrays import as_array
 from ..graph.dtypes import Array, DType, as_dtype
 from ..graph.graph import graph_of
 from ..graph.indexed_slices import IndexedSlices
-from ..graph.shapes import Dims, TensorShape, as_dims, describe
+from ..graph.shapes import Dims, TensorShape, as_dims, describe, merge
 from ..graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor, TensorLike
 from .definition import OpDef
 from .values import Value, planner
@@ -55,6 +55,22 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tenso
 @PLACEHOLDER.rewrite
 def _(dtype: DType, shape: Dims | None) -> Value:
     raise ValueError(f"this placeholder needs a value in feed_dict, of dtype {dtype.name} and shape {describe(shape)}")
+
+
+PLACEHOLDER_WITH_DEFAULT = OpDef("PlaceholderWithDefault")
+PLACEHOLDER_WITH_DEFAULT.gradient(lambda op, grad: grad)
+PLACEHOLDER_WITH_DEFAULT.rewrite(lambda default, shape: default)
+
+
+def placeholder_with_default(input: Any, shape: Any, name: str | None = None) -> Tensor:
+    """A placeholder that has the value `input` in the runs that do not feed it."""
+    return PLACEHOLDER_WITH_DEFAULT.build(convert_to_tensor(input), shape=as_dims(shape), name=name)
+
+
+@PLACEHOLDER_WITH_DEFAULT.shape_rule
+def _(default: Spec, shape: Dims | None) -> Spec:
+    merge(default.shape, shape)
+    return Spec(default.dtype, shape)
 
 
 def convert_to_tensor(value: Any, dtype: Any = None, name: str | None = None) -> Tensor:

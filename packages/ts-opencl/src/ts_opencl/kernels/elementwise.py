@@ -68,6 +68,9 @@ $T power_$T($T x, $T y) {
     return result;
 }"""
 
+# Composites that OpenCL C has under the same name.
+_IN_THE_LIBRARY = ("Expm1", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Erf", "Erfc")
+
 # fmax and fmin would hide a NaN.
 GREATER_OF = "{x} > {y} || {x} != {x} ? {x} : {y}"
 LESSER_OF = "{x} < {y} || {x} != {x} ? {x} : {y}"
@@ -117,6 +120,7 @@ KERNELS = [
     elementwise("LogicalOr", "{x} | {y}"),
     elementwise("LogicalNot", "{x} == ({X})0"),
     elementwise("SelectV2", "convert_{I}({x}) != ({I})0 ? {y} : {z}"),
+    *(elementwise(op_type, op_type.lower() + "({x})") for op_type in _IN_THE_LIBRARY),
     Kernel("opencl", "AdamStep", _adam_step),
     # Taken apart, the half of these that needs only the activation would be computed early and stored.
     elementwise("ReluGrad", "{y} > ({T})0 ? {x} : ({T})0"),
