@@ -1,0 +1,189 @@
+"""A graph as a GraphDef that TensorFlow can read."""
+
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import Any
+
+from ..graph import dtypes
+from ..graph.graph import Graph
+from ..graph.operation import Operation
+from ..graph.tensor import Tensor
+from ..ops.assertions import ASSERT
+from ..ops.casts import cast
+from ..ops.conditionals import IF
+from ..ops.definition import DEFINITIONS
+from ..ops.ranges import RANGE
+from ..ops.reductions import reduce_min
+from ..ops.sources import PLACEHOLDER, constant
+from ..ops.stand_ins import IDENTITY_N, UNSUPPORTED
+from ..ops.variables import VARIABLE
+from . import nodes
+from .attributes import encode, shape_proto
+from .messages import GraphDef, NodeDef
+from .signatures import signature_of
+from .written_forms import FORMS, Form
+
+Conditions = tuple[tuple[Tensor, bool], ...]
+
+
+def graph_def_of(graph: Graph, add_shapes: bool = False, *, stub_callbacks: bool = False) -> GraphDef:
+    """The operations of a graph, in the order built. `add_shapes` notes their outputs' static shapes.
+
+    A Python callback is a ValueError. With `stub_callbacks` it is written as a node that can be shown but not run.
+    """
+    writer = _Writer(graph, add_shapes)
+    for op in graph.get_operations():
+        writer.write(op)
+    if writer.callbacks and not stub_callbacks:
+        raise ValueError("\n  ".join(["a graph file cannot hold Python code or objects:", *writer.callbacks]))
+    return writer.graph_def
+
+
+class _Writer:
+    """An op that takes several nodes is first built from TensorFlow's op types, in a scratch graph."""
+
+    def __init__(self, graph: Graph, add_shapes: bool) -> None:
+        self.graph_def = GraphDef(version=nodes.FORMAT, versions={"producer": nodes.PRODUCER})
+        self.callbacks: list[str] = []
+        self._add_shapes = add_shapes
+        self._scratch = Graph()
+        self._scratch._name_uses = {op.name.lower(): 1 for op in graph.get_operations()}
+        self._originals: dict[Tensor, Tensor] = {}  # for the scratch graph's placeholders
+        self._pivots: dict[Conditions, str] = {}
+
+    def write(self, op: Operation) -> None:
+        conditions = tuple(op._branch.conditions) if op._branch else ()
+        after = [f"^{other.name}" for other in op.control_inputs] + self._within(conditions)
+        first = len(self.graph_def.node)
+        self._translate(op, op.name)
+        for node in self.graph_def.node[first:]:
+            node.input.extend(after)
+            node.device = op.device
+        node = self.graph_def.node[-1]
+        if _has_a_place(op):
+            node.attr[nodes.ORDER].i = op._index
+        if self._add_shapes and op.outputs:
+            node.attr[nodes.SHAPES].CopyFrom(encode([shape_proto(y._spec.shape) for y in op.outputs]))
+
+    def _translate(self, op: Operation, name: str) -> None:
+        if op.type in FORMS and self._expand(op, name, FORMS[op.type]):
+            return
+        given = [x.dtype for x in op.inputs]
+        accepted = signature_of(op.type).accepted(given)
+        if accepted == given:
+            _SPECIAL.get(op.type, _Writer._plain)(self, op, name)
+        else:
+            build = DEFINITIONS[op.type].build_operation
+            self._expand(op, name, lambda *inputs, **attrs: build(*map(cast, inputs, accepted), **attrs))
+
+    def _expand(self, op: Operation, name: str, form: Form) -> bool:
+        scratch = self._scratch
+        with scratch.as_default(), scratch.name_scope(f"{name}/"):
+            inputs = list(map(self._stand_in, op.inputs))
+            first = len(scratch._operations)
+            if (results := form(*inputs, **op._attrs)) is None:
+                return False
+            last = nodes.as_one_operation(results, first)
+        for part in list(islice(reversed(scratch._operations.values()), last._index + 1 - first))[::-1]:
+            self._translate(part, name if part is last else part.name)
+            if part is last:
+                break
+        return True
+
+    def _stand_in(self, tensor: Tensor) -> Tensor:
+        stand_in = PLACEHOLDER.build(dtype=tensor.dtype, shape=tensor._spec.shape, name="input")
+        stand_in._static_value = tensor._static_value
+        self._originals[stand_in] = self._originals.get(tensor, tensor)
+        return stand_in
+
+    def _reference(self, tensor: Tensor) -> str:
+        tensor = self._originals.get(tensor, tensor)
+        return nodes.reference(tensor.op.name, tensor.value_index)
+
+    def _node(self, op_type: str, name: str, inputs: Sequence[Tensor | str], /, **attrs: Any) -> NodeDef:
+        references = [self._reference(x) if isinstance(x, Tensor) else x for x in inputs]
+        node = self.graph_def.node.add(name=name, op=op_type, input=references)
+        for key, value in attrs.items():
+            try:
+                node.attr[key].CopyFrom(encode(value))
+            except TypeError as error:
+                node.attr[nodes.CALLBACK].s = str(error).encode()
+                self.callbacks.append(f"{op_type} '{name}' has {error} as its `{key}`")
+        return node
+
+    def _helper(self, op_type: str, name: str, inputs: Sequence[Tensor | str], /, **attrs: Any) -> str:
+        return str(self._node(op_type, self._scratch._unused(name), inputs, **attrs).name)
+
+    def _plain(self, op: Operation, name: str) -> None:
+        signature, attrs = signature_of(op.type), dict(op._attrs)
+        is_extended = any(attrs[key] != value for key, value in signature.own.items())
+        for key in () if is_extended else signature.own:
+            del attrs[key]
+        if op.type in (PLACEHOLDER.type, VARIABLE.type):
+            attrs["shape"] = shape_proto(attrs["shape"])
+        implied = signature.implied([x.dtype for x in op.inputs], [y.dtype for y in op.outputs])
+        self._node(nodes.EXTENDED * is_extended + op.type, name, op.inputs, **implied | attrs)
+
+    def _range(self, op: Operation, name: str) -> None:
+        self._node(op.type, name, op.inputs, Tidx=op.get_attr("dtype"))
+
+    def _identity_n(self, op: Operation, name: str) -> None:
+        self._node(op.type, name, op.inputs, T=[x.dtype for x in op.inputs])
+
+    def _assertion(self, op: Operation, name: str) -> None:
+        """TensorFlow's takes one Boolean, and its message as a tensor."""
+        if len(op.inputs) > 1:
+            self._node(op.type, name, op.inputs, T=[dtypes.string])
+            return
+
+        def form(condition: Tensor, problem: str) -> Operation:
+            if condition.shape.ndims != 0:
+                condition = reduce_min(cast(condition, dtypes.int32)) > 0
+            return self._scratch._add_operation(op.type, op.type, [condition, constant(problem)], {}, [])
+
+        self._expand(op, name, form)
+
+    def _unsupported(self, op: Operation, name: str) -> None:
+        original = op.get_attr("node")
+        node = self._node(original.op, name, op.inputs)
+        for key, value in original.attr.items():
+            node.attr[key].CopyFrom(value)
+
+    # A conditional is written as TensorFlow 1 does. A Switch has a dead output for the side not taken, whatever depends
+    # on a dead node is dead too, and a Merge passes on the input that is alive.
+
+    def _within(self, conditions: Conditions) -> list[str]:
+        """The control input that keeps a node to a branch."""
+        for depth, (predicate, side) in enumerate(conditions):
+            if conditions[: depth + 1] not in self._pivots:
+                name = f"{predicate.op.name}/is_{str(side).lower()}"
+                outer = [f"^{self._pivots[conditions[:depth]]}"] if depth else []
+                switch = self._helper("Switch", f"{name}/Switch", [predicate, predicate, *outer], T=dtypes.bool_)
+                pivot = self._helper("Identity", name, [nodes.reference(switch, side)], T=dtypes.bool_)
+                self._pivots[conditions[: depth + 1]] = pivot
+        return [f"^{self._pivots[conditions]}"] if conditions else []
+
+    def _conditional(self, op: Operation, name: str) -> None:
+        branches, merges = (op.get_attr("then_results"), op.get_attr("else_results")), []
+        for pair in zip(*branches):
+            dtype = pair[0].dtype
+            then, otherwise = (self._helper("Switch", f"{name}/Switch", [y, op.inputs[0]], T=dtype) for y in pair)
+            merges.append(self._helper("Merge", f"{name}/Merge", [otherwise, f"{then}:1"], T=dtype, N=2))
+        lazy = set(op.inputs) - set(op._needed_inputs)
+        notes = {nodes.LAZY: [not lazy.isdisjoint(results) for results in branches]}
+        self._node(IDENTITY_N.type, name, merges, T=[y.dtype for y in op.outputs], **notes)
+
+
+_SPECIAL: dict[str, Callable[[_Writer, Operation, str], None]] = {
+    RANGE.type: _Writer._range,
+    IDENTITY_N.type: _Writer._identity_n,
+    ASSERT.type: _Writer._assertion,
+    UNSUPPORTED.type: _Writer._unsupported,
+    IF.type: _Writer._conditional,
+}
+
+
+def _has_a_place(op: Operation) -> bool:
+    """Whether it matters when an operation runs, beyond what its inputs say."""
+    has_effect = not DEFINITIONS[op.type].pure and op.inputs
+    return bool(has_effect) or op.type == IF.type or any(x.op.type == VARIABLE.type for x in op.inputs)

@@ -1,0 +1,47 @@
+"""What writing and reading a GraphDef share: the spelling of inputs, and the notes that we leave on nodes."""
+
+from collections.abc import Sequence
+
+from ..graph.graph import get_default_graph
+from ..graph.operation import Operation
+from ..graph.tensor import Tensor
+from ..ops.control import IDENTITY
+from ..ops.stand_ins import IDENTITY_N
+
+# Our format's number goes in GraphDef.version, which TensorFlow ignores.
+FORMAT = 1
+# TensorFlow reads a node by the rules of the release that `versions.producer` names. This is 1.15.
+PRODUCER = 134
+
+# TensorFlow ignores attributes that start with an underscore.
+SHAPES = "_output_shapes"
+ORDER = "_order"  # on a read or a write: its place in the order of building
+LAZY = "_lazy_branches"  # on a conditional: whether each branch was given as tensors
+CALLBACK = "_callback"  # on a node that stands for one that held Python objects: what those were
+
+# Before the type of an op that uses an attribute of our own, so that TensorFlow refuses it and does not ignore that.
+EXTENDED = "TensorStream"
+
+
+def reference(node_name: str, index: int) -> str:
+    """How a node's inputs name an output."""
+    return f"{node_name}:{index}" if index else node_name
+
+
+def source_of(reference: str) -> tuple[str, int | None]:
+    """The node and the output that an input names. For a control input, the output is None."""
+    if reference.startswith("^"):
+        return reference[1:], None
+    name, colon, index = reference.rpartition(":")
+    return (name, int(index)) if colon and index.isdecimal() else (reference, 0)
+
+
+def as_one_operation(results: Tensor | Operation | Sequence[Tensor], first_new: int) -> Operation:
+    """An operation with exactly these results: the newest if it will do, and was built from `first_new` on."""
+    if isinstance(results, Operation):
+        return results
+    tensors = [results] if isinstance(results, Tensor) else list(results)
+    op = tensors[0].op
+    if op.outputs == tensors and first_new <= op._index == len(get_default_graph()._operations) - 1:
+        return op
+    return (IDENTITY if len(tensors) == 1 else IDENTITY_N).build_operation(*tensors)

@@ -1,0 +1,135 @@
+"""Our op types that TensorFlow lacks or defines more narrowly, in terms of those that it has.
+
+A form is called as `form(*inputs, **attrs)`. It builds the outputs, or gives None to have the op written as it is.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..graph import dtypes
+from ..graph.tensor import Tensor
+from ..ops.casts import cast
+from ..ops.cross_entropy import CROSS_ENTROPY, SPARSE_CROSS_ENTROPY
+from ..ops.cumulative import reduce_prod
+from ..ops.definition import OpDef
+from ..ops.filling import ones, zeros_like
+from ..ops.gathering import gather, unsorted_segment_sum
+from ..ops.joining import concat, stack
+from ..ops.logic import not_equal
+from ..ops.padding import pad
+from ..ops.ranges import range_
+from ..ops.reductions import reduce_sum
+from ..ops.scattering import SCATTER_SUB
+from ..ops.selecting import setdiff1d
+from ..ops.shapes import broadcast_to, rank, reshape, shape, size, transpose
+from ..ops.slicing import slice_
+from ..ops.sorting import invert_permutation
+from ..ops.splitting import split
+
+Form = Callable[..., Any]
+
+FORMS: dict[str, Form] = {
+    "LogicalXor": not_equal,
+    "AllAxes": range_,
+    "ReversedAxes": lambda x: range_(rank(x) - 1, -1, -1),
+    "InverseAxes": lambda perm: invert_permutation(_int32(perm) % size(perm)),
+    "AxisLast": lambda count, axis: _axes_last(count, axis),
+    "AsRows": lambda x, axes: _as_rows(x, axes),
+    "SparseApplyGradientDescent": lambda variable, rate, rows, indices: SCATTER_SUB.build(
+        variable, indices, rate * rows
+    ),
+}
+
+
+def _form(op_type: str) -> Callable[[Form], Form]:
+    return lambda form: FORMS.setdefault(op_type, form)
+
+
+def _int32(x: Tensor) -> Tensor:
+    return cast(x, dtypes.int32)
+
+
+def _axes_last(count: Tensor, axes: Tensor) -> Tensor:
+    """The permutation of `count` axes that moves some to the end. Both groups keep their order."""
+    others = setdiff1d(range_(count), reshape(_int32(axes), [-1]) % count).out
+    return concat([others, setdiff1d(range_(count), others).out], 0)
+
+
+def _as_rows(x: Tensor, axes: Tensor) -> Tensor:
+    moved, kept = transpose(x, _axes_last(rank(x), axes)), rank(x) - size(axes)
+    return reshape(moved, [reduce_prod(shape(moved)[:kept]), reduce_prod(shape(moved)[kept:])])
+
+
+@_form("FromRows")
+def _(rows: Tensor, axes: Tensor, sizes: Tensor) -> Tensor:
+    order = _axes_last(size(sizes), axes)
+    return transpose(reshape(rows, gather(sizes, order)), invert_permutation(order))
+
+
+@_form("FlatIndices")
+def _(indices: Tensor, leading: Tensor, batch_dims: int) -> Tensor:
+    outer, batch, inner = leading[:-1], shape(indices)[:batch_dims], shape(indices)[batch_dims:]
+    tables = reshape(range_(reduce_prod(outer)), concat([outer, zeros_like(inner) + 1], 0))
+    within = reshape(_int32(indices), concat([batch, ones([size(outer) - batch_dims], dtypes.int32), inner], 0))
+    flat: Tensor = tables * leading[-1] + within
+    return flat
+
+
+@_form("FlatPositions")
+def _(positions: Tensor, x: Tensor) -> Tensor:
+    outer = shape(x)[:-1]
+    flat: Tensor = reshape(range_(reduce_prod(outer)), concat([outer, [1]], 0)) * shape(x)[-1] + positions
+    return flat
+
+
+@_form("GatherGrad")
+def _(grad: Tensor, indices: Tensor, axis: Tensor, sizes: Tensor) -> Tensor:
+    count = size(sizes)
+    at = _int32(axis) % count
+    order = concat([[at], range_(at), range_(at + 1, count)], 0)
+    rows = transpose(reshape(grad, concat([sizes[:at], [size(indices)], sizes[at + 1 :]], 0)), order)
+    return transpose(unsorted_segment_sum(rows, reshape(indices, [-1]), sizes[at]), invert_permutation(order))
+
+
+@_form("Unconcat")
+def _(x: Tensor, *others: Tensor) -> list[Tensor]:
+    *parts, axis = others
+    return split(x, stack([shape(part)[axis] for part in parts]), axis)
+
+
+@_form("TileGrad")
+def _(grad: Tensor, multiples: Tensor, sizes: Tensor) -> Tensor:
+    tiles = reshape(grad, reshape(stack([_int32(multiples), sizes], 1), [-1]))
+    return reduce_sum(tiles, range_(0, 2 * size(sizes), 2))
+
+
+@_form("PadGrad")
+def _(grad: Tensor, paddings: Tensor) -> Tensor:
+    return slice_(grad, _int32(paddings)[:, 0], shape(grad) - reduce_sum(_int32(paddings), 1))
+
+
+@_form("SliceGrad")
+def _(grad: Tensor, begin: Tensor, sizes: Tensor) -> Tensor:
+    return pad(grad, stack([_int32(begin), sizes - shape(grad) - _int32(begin)], 1))
+
+
+def _on_matrices(definition: OpDef, logits: Tensor, labels: Tensor) -> list[Tensor]:
+    """TensorFlow's cross-entropies take one row for each example."""
+    whole = shape(logits)
+    loss, slope = definition.build_operation(reshape(logits, [-1, whole[-1]]), labels).outputs
+    return [reshape(loss, whole[:-1]), reshape(slope, whole)]
+
+
+@_form(CROSS_ENTROPY.type)
+def _(logits: Tensor, labels: Tensor) -> list[Tensor] | None:
+    if logits.shape.ndims == labels.shape.ndims == 2:
+        return None
+    whole = shape(logits + labels)
+    return _on_matrices(
+        CROSS_ENTROPY, broadcast_to(logits, whole), reshape(broadcast_to(labels, whole), [-1, whole[-1]])
+    )
+
+
+@_form(SPARSE_CROSS_ENTROPY.type)
+def _(logits: Tensor, labels: Tensor) -> list[Tensor] | None:
+    return None if logits.shape.ndims == 2 else _on_matrices(SPARSE_CROSS_ENTROPY, logits, reshape(labels, [-1]))
