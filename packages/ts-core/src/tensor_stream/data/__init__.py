@@ -1,0 +1,25 @@
+"""Input pipelines: datasets, and the iterators through which a graph reads them."""
+
+from .._namespaces import on_first_use
+from .dataset import (
+    Dataset,
+    get_output_shapes,
+    get_output_types,
+    make_initializable_iterator,
+    make_one_shot_iterator,
+)
+from .iterator import Iterator
+
+AUTOTUNE = -1  # for `prefetch` and `num_parallel_calls`
+
+__getattr__ = on_first_use(__name__, experimental="data.experimental")
+
+__all__ = [
+    "AUTOTUNE",
+    "Dataset",
+    "Iterator",
+    "get_output_shapes",
+    "get_output_types",
+    "make_initializable_iterator",
+    "make_one_shot_iterator",
+]

@@ -1,0 +1,8 @@
+"""The older spelling of `tf.data.AUTOTUNE`."""
+
+from .._namespaces import on_first_use
+from . import AUTOTUNE
+
+__getattr__ = on_first_use(__name__)
+
+__all__ = ["AUTOTUNE"]

@@ -1,0 +1,244 @@
+"""Datasets and iterators."""
+
+import collections
+import itertools
+
+import numpy as np
+import pytest
+
+import tensor_stream as tf
+from support import assert_close, normal
+
+Dataset, Iterator = tf.data.Dataset, tf.data.Iterator
+Pair = collections.namedtuple("Pair", "left right")
+
+
+def drained(session, tensors):
+    """The elements up to the end, with the class of its error in the place of each bad one."""
+    found = []
+    while len(found) < 1000:
+        try:
+            found.append(session.run(tensors))
+        except tf.errors.OutOfRangeError:
+            return found
+        except tf.errors.OpError as error:
+            found.append(type(error))
+    raise AssertionError("the dataset does not end")
+
+
+def elements(dataset):
+    return drained(tf.Session(evaluator="reference"), dataset.make_one_shot_iterator().get_next())
+
+
+def listed(dataset):
+    return [item.tolist() if isinstance(item, np.ndarray) else item for item in elements(dataset)]
+
+
+@pytest.mark.parametrize(
+    ("make", "expected"),
+    [
+        (lambda: Dataset.range(3), [0, 1, 2]),
+        (lambda: Dataset.range(2, 4), [2, 3]),
+        (lambda: Dataset.range(5, 0, -2), [5, 3, 1]),
+        (lambda: Dataset.range(2**62).take(2), [0, 1]),
+        (lambda: Dataset.range(3).take(-1), [0, 1, 2]),
+        (lambda: Dataset.range(3).take(0), []),
+        (lambda: Dataset.range(3).skip(2), [2]),
+        (lambda: Dataset.range(3).skip(-1), []),
+        (lambda: Dataset.range(2).repeat(2), [0, 1, 0, 1]),
+        (lambda: Dataset.range(2).repeat(0), []),
+        (lambda: Dataset.range(0).repeat(), []),
+        (lambda: Dataset.range(3).repeat().batch(2).take(2), [[0, 1], [2, 0]]),
+        (lambda: Dataset.range(3).batch(2).repeat(2), [[0, 1], [2], [0, 1], [2]]),
+        (lambda: Dataset.range(3).batch(2, drop_remainder=True).prefetch(tf.data.experimental.AUTOTUNE), [[0, 1]]),
+        (lambda: Dataset.range(4).batch(2).batch(2), [[[0, 1], [2, 3]]]),
+        (lambda: Dataset.range(5).filter(lambda x: tf.equal(x % 2, 0)), [0, 2, 4]),
+        (lambda: Dataset.range(3).map(tf.range), [[], [0], [0, 1]]),
+        (lambda: Dataset.range(3).map(lambda x: tf.cond(x > 1, lambda: x * 10, lambda: -x)), [0, -1, 20]),
+        (lambda: Dataset.range(2).map(lambda x: [x, 7]), [(0, 7), (1, 7)]),
+        (lambda: Dataset.range(3).apply(lambda dataset: dataset.skip(1)), [1, 2]),
+        (lambda: Dataset.from_tensors([1, 2]).repeat(2).batch(2), [[[1, 2], [1, 2]]]),
+        (lambda: Dataset.from_tensor_slices([[1, 2], [3, 4]]), [[1, 2], [3, 4]]),
+        (lambda: Dataset.from_tensor_slices(np.zeros((0, 2))).batch(2), []),
+        (lambda: Dataset.from_tensor_slices(["a", "é\0"]), [b"a", "é\0".encode()]),
+        (lambda: Dataset.from_tensor_slices(["a", "b\0"]).map(tf.identity).batch(2), [[b"a", b"b\0"]]),
+        (lambda: Dataset.zip((Dataset.range(5), Dataset.range(7, 9))), [(0, 7), (1, 8)]),
+    ],
+)
+def test_elements(make, expected):
+    assert listed(make()) == expected
+
+
+def test_tuples_and_dicts_keep_their_nesting_dtypes_and_shapes():
+    images = normal(5, 2, 3)
+    features = Dataset.from_tensor_slices({"name": list("abcde"), "image": images})
+    dataset = Dataset.zip((features, Dataset.range(5).map(lambda x: Pair(x, [x, x])))).batch(2, drop_remainder=True)
+    assert dataset.output_types == ({"name": tf.string, "image": tf.float32}, (tf.int64, tf.int64))
+    assert tf.data.get_output_shapes(dataset) == ({"name": [2], "image": [2, 2, 3]}, ([2], [2, 2]))
+    assert dataset.batch(3).output_shapes[1].right.as_list() == [None, 2, 2]
+    _, (batch, pair) = elements(dataset)
+    assert_close(batch["image"], images[2:4])
+    assert (batch["name"].tolist(), pair.right.tolist()) == ([b"c", b"d"], [[2, 2], [3, 3]])
+    assert listed(dataset.map(lambda _, pair: pair).map(lambda pair: pair.left)) == [[0, 1], [2, 3]]
+
+
+def test_shuffling_keeps_components_together_and_differs_at_each_pass():
+    dataset = Dataset.zip((Dataset.from_tensor_slices((np.arange(50), -np.arange(50))), Dataset.range(50)))
+    ((first, negated), again), ((second, _), _) = elements(dataset.shuffle(50).batch(50).repeat(2))
+    assert sorted(first) == sorted(second) == list(range(50))
+    assert first.tolist() == (-negated).tolist() == again.tolist() != second.tolist()
+    first, second = listed(Dataset.range(50).shuffle(50, reshuffle_each_iteration=False).batch(50).repeat(2))
+    assert first == second != sorted(first)
+
+
+def test_shuffling_is_even_and_looks_no_further_than_its_buffer():
+    orders = collections.Counter(map(tuple, listed(Dataset.range(3).shuffle(3, seed=1).batch(3).repeat(600))))
+    assert len(orders) == 6
+    assert min(orders.values()) > 70
+    assert max(number - at for at, number in enumerate(listed(Dataset.range(200).shuffle(4, seed=1)))) == 3
+
+
+@pytest.mark.parametrize("graph_seed", [None, 3])
+def test_a_seed_repeats_shuffles_and_random_ops_at_each_initialisation(reference, graph_seed):
+    tf.set_random_seed(graph_seed)
+    dataset = Dataset.range(20).shuffle(20).map(lambda x: (x, tf.random_uniform([], dtype=tf.float64))).repeat(2)
+    iterator = dataset.batch(40).make_initializable_iterator()
+    batch, runs = iterator.get_next(), []
+    for _ in range(2):
+        reference.run(iterator.initializer)
+        runs.append(reference.run(batch))
+    assert len(set(runs[0][1])) == 40
+    assert [np.array_equal(*pair) for pair in zip(*runs)] == [graph_seed is not None] * 2
+
+
+def test_an_initializer_takes_feeds_for_data_sizes_and_captured_tensors(reference):
+    data, scale = tf.placeholder(tf.float32, [None]), tf.placeholder(tf.float32, [])
+    size, variable = tf.placeholder(tf.int64, []), tf.Variable(0.5)
+    offset = variable.read_value()
+    dataset = Dataset.from_tensor_slices(data).map(lambda x: x * scale + offset).batch(size)
+    iterator = tf.data.make_initializable_iterator(dataset)
+    batch, fed = iterator.get_next(), np.float32([1, 2, 3])
+    with pytest.raises(tf.errors.FailedPreconditionError, match="run its initializer"):
+        reference.run(batch)
+    reference.initialize()
+    reference.run(iterator.initializer, {data: fed, scale: 10, size: 2})
+    fed[:] = 0
+    assert [item.tolist() for item in drained(reference, batch)] == [[10.5, 20.5], [30.5]]
+    assert drained(reference, batch) == []
+    reference.run(iterator.initializer, {data: [4], scale: 1, size: 5})
+    assert reference.run(batch).tolist() == [4.5]
+
+
+def test_each_session_has_its_own_place_and_a_run_takes_one_element():
+    x, y = Dataset.from_tensor_slices(([1, 2, 3], [4, 5, 6])).make_one_shot_iterator().get_next()
+    one, other = tf.Session(), tf.Session()
+    assert [one.run([x, y, x + y]), other.run(x), one.run(y)] == [[1, 4, 5], 1, 5]
+    assert one.run(x + y, {x: 0, y: 0}) == 0
+    assert one.run(x) == 3
+
+
+def test_changing_a_fetched_element_leaves_the_dataset_alone(reference):
+    row = Dataset.from_tensor_slices([[1, 2]]).repeat().make_one_shot_iterator().get_next()
+    reference.run(row)[:] = 0
+    assert reference.run(row).tolist() == [1, 2]
+
+
+def test_one_iterator_switches_between_datasets(reference):
+    iterator = Iterator.from_structure(tf.int64, [None])
+    batch = iterator.get_next()
+    for size in (2, 3):
+        reference.run(iterator.make_initializer(Dataset.range(9).batch(size, drop_remainder=True)))
+        assert reference.run(batch).tolist() == list(range(size))
+
+
+def test_a_fed_handle_chooses_an_iterator_and_each_keeps_its_place(reference):
+    handle = tf.placeholder(tf.string, [])
+    number = Iterator.from_string_handle(handle, tf.int64, []).get_next()
+    low, high = Dataset.range(5).make_one_shot_iterator(), Dataset.range(10, 15).make_initializable_iterator()
+    a, b, _ = reference.run([low.string_handle(), high.string_handle(), high.initializer])
+    assert [reference.run(number, {handle: each}) for each in (a, b, a, b)] == [0, 10, 1, 11]
+
+
+def test_a_generator_gets_its_arguments_at_each_pass_and_may_reuse_its_buffer():
+    def generate(count, word):
+        buffer = np.zeros(2)
+        for number in range(count):
+            buffer[:] = number
+            yield {"row": buffer}, word
+
+    dataset = Dataset.from_generator(generate, ({"row": tf.float32}, tf.string), ({"row": [2]}, ()), args=(2, "x"))
+    [(features, words)] = elements(dataset.repeat(2).batch(4))
+    assert_close(features["row"], np.float32([[0, 0], [1, 1], [0, 0], [1, 1]]))
+    assert words.tolist() == [b"x"] * 4
+
+
+def test_python_runs_only_for_the_elements_that_are_needed_and_not_cached():
+    calls = []
+    numbers = Dataset.from_generator(itertools.count, tf.int64)
+    doubled = numbers.map(lambda x: tf.py_func(lambda x: calls.append(x) or x * 2, [x], tf.int64))
+    assert listed(doubled.take(3).cache().repeat(2)) == [0, 2, 4] * 2
+    assert calls == [0, 1, 2]
+    assert listed(Dataset.zip((Dataset.range(1), numbers.take(3).cache())).repeat(2)) == [(0, 0)] * 2
+
+
+def test_a_pipeline_goes_on_after_a_bad_element():
+    bad = tf.errors.InvalidArgumentError
+    quotients = Dataset.range(4).map(lambda x: 6 // (x - 1))
+    assert listed(quotients.skip(0).take(9).shuffle(1).cache().repeat(1).batch(1)) == [[-6], bad, [6], [3]]
+    assert listed(Dataset.from_generator(lambda: [1, [2, 3], "a", 4], tf.int32, [])) == [1, bad, bad, 4]
+    assert listed(Dataset.from_generator(lambda: (1 // x for x in (1, 0)), tf.int32)) == [1, tf.errors.UnknownError]
+
+
+@pytest.mark.parametrize(
+    ("make", "error", "message"),
+    [
+        (lambda: Dataset.from_tensor_slices(([1], [2, 3])), ValueError, r"\(1,\), \(2,\)"),
+        (lambda: Dataset.from_tensor_slices(1), ValueError, "first axis"),
+        (lambda: Dataset.from_generator(iter([1]), tf.int32), TypeError, "needs a function"),
+        (lambda: Dataset.from_generator(list, (tf.int32, tf.int32), [[]]), ValueError, "not nested like"),
+        (lambda: Dataset.zip([Dataset.range(1)]), TypeError, "a tuple or a dict"),
+        (lambda: Dataset.range(2).filter(lambda x: x), ValueError, "scalar bool"),
+        (lambda: Dataset.range(2).map(lambda x: None), ValueError, "must return"),
+        (lambda: Dataset.range(2).map(lambda x: tf.Variable(1, name="v")), ValueError, "the variable '.*v'"),
+        (lambda: Dataset.range(2).cache("file"), ValueError, "memory only"),
+        (lambda: elements(Dataset.range(tf.placeholder(tf.int64, name="n"))), ValueError, "Placeholder 'n'"),
+        (lambda: Dataset.range(2).make_one_shot_iterator().initializer, ValueError, "make_initializable_iterator"),
+        (lambda: Iterator.from_structure(tf.int32).make_initializer(Dataset.range(2)), TypeError, "does not fit"),
+        (lambda: Iterator.from_structure(tf.int64, [2]).make_initializer(Dataset.range(2)), TypeError, "does not fit"),
+        (lambda: Iterator.from_structure((tf.int64,)).make_initializer(Dataset.range(2)), ValueError, "nested"),
+        (lambda: tf.enable_eager_execution() or Dataset.range(2), RuntimeError, "eager"),
+    ],
+)
+def test_mistakes_that_building_finds(make, error, message):
+    with pytest.raises(error, match=message):
+        make()
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Dataset.range(2).batch(0), "batch_size must be at least 1"),
+        (lambda: Dataset.range(2).shuffle(0), "buffer_size must be at least 1"),
+        (lambda: Dataset.range(2).take([1, 2]), "count must be a scalar"),
+        (lambda: Dataset.range(0, 2, 0), "must not be zero"),
+        (lambda: Dataset.range(3).map(tf.range).batch(2), r"one shape, but these have \[\(0,\), \(1,\)\]"),
+    ],
+)
+def test_mistakes_that_running_finds(reference, make, message):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=message):
+        reference.run(make().make_one_shot_iterator().get_next())
+
+
+def test_training_from_a_dataset_equals_training_from_feeds(session):
+    session.on_host |= {"OneShotIterator", "IteratorGetNext"}
+    inputs, targets = normal(7, 3), normal(7, 1)
+    with tf.device("/cpu:0"):
+        x, y = Dataset.from_tensor_slices((inputs, targets)).batch(4).make_one_shot_iterator().get_next()
+    weights = tf.Variable(tf.zeros([3, 1]))
+    train = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_mean(tf.square(tf.matmul(x, weights) - y)))
+    session.initialize()
+    assert len(drained(session, train)) == 2
+    expected = np.zeros((3, 1), np.float32)
+    for a, b in ((inputs[:4], targets[:4]), (inputs[4:], targets[4:])):
+        expected -= 0.2 * a.T @ (a @ expected - b) / len(a)
+    assert_close(session.run(weights), expected)
