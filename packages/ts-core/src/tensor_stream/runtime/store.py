@@ -11,38 +11,44 @@ from ..ops.callbacks import box
 
 
 class Store:
-    """Each variable's value, on whichever device last needed it, and how often each random op has drawn."""
+    """Each variable's value, on every device that has needed it since it was written, and the random state."""
 
     def __init__(self) -> None:
         self.state = box({})  # for ops that keep Python objects, such as iterators
-        self._variables: dict[Operation, tuple[Any, Device | None]] = {}
-        self._draws: dict[Operation, int] = {}
+        self._variables: dict[Operation, dict[Device | None, Any]] = {}
+        self.draws: dict[Operation, int] = {}  # how often each random op has drawn
 
     def read(self, variable: Operation, device: Device | None) -> Any:
-        """The value on a device, where it then stays; or with None, a copy on the host."""
+        """The value on a device, which then keeps a copy; or with None, a copy on the host."""
         if variable not in self._variables:
             problem = "this variable has no value yet; run tf.global_variables_initializer() or its own initializer"
             raise errors.FailedPreconditionError._at(variable, problem)
-        array, location = self._variables[variable]
-        if location is device and device is not None:
-            return array
-        array = array.copy() if location is None else location.evaluator.to_host(array, location)
+        copies = self._variables[variable]
+        if device is not None and device in copies:
+            return copies[device]
+        source = next((place for place in copies if place and place.evaluator.is_host), next(iter(copies)))
+        array = copies[source].copy() if source is None else source.evaluator.to_host(copies[source], source)
         if device is not None:
-            array = device.evaluator.to_device(array, device)
-            self._variables[variable] = array, device
+            array = copies[device] = device.evaluator.to_device(array, device)
+            copies.pop(None, None)  # it was only waiting for a device
         return array
 
     def write(self, variable: Operation, array: Any, device: Device | None) -> None:
-        self._variables[variable] = array, device
+        """Replace the value, and so every copy of it. With None, `array` is a NumPy array that nothing changes."""
+        self._variables[variable] = {device: array}
 
     def holds(self, variable: Operation) -> bool:
         return variable in self._variables
 
+    def locations(self, variable: Operation) -> list[Device | None]:
+        """Where the value has copies, starting with where it was written."""
+        return list(self._variables.get(variable, ()))
+
     def location(self, variable: Operation) -> Device | None:
-        return self._variables.get(variable, (None, None))[1]
+        return next(reversed(self.locations(variable)), None)
 
     def next_draw(self, op: Operation, seeded: bool) -> Array:
-        if op not in self._draws:
-            self._draws[op] = 0 if seeded else int.from_bytes(os.urandom(8)) >> 1
-        self._draws[op] += 1
-        return np.array(self._draws[op] - 1, np.uint64)
+        if op not in self.draws:
+            self.draws[op] = 0 if seeded else int.from_bytes(os.urandom(8)) >> 1
+        self.draws[op] += 1
+        return np.array(self.draws[op] - 1, np.uint64)
