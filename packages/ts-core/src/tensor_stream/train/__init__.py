@@ -1,4 +1,4 @@
-"""Optimizers and learning-rate schedules."""
+"""Optimizers, learning-rate schedules and checkpoints."""
 
 from .._namespaces import on_first_use
 from .adam import AdamOptimizer
@@ -11,6 +11,15 @@ from .optimizer import Optimizer
 __getattr__ = on_first_use(
     __name__,
     Saver="train.saver:Saver",
+    SaverDef="train.saver:SaverDef",
+    NewCheckpointReader="train.checkpoints:NewCheckpointReader",
+    list_variables="train.checkpoints:list_variables",
+    load_checkpoint="train.checkpoints:load_checkpoint",
+    load_variable="train.checkpoints:load_variable",
+    checkpoint_exists="formats.checkpoints:checkpoint_exists",
+    get_checkpoint_state="formats.checkpoints:get_checkpoint_state",
+    latest_checkpoint="formats.checkpoints:latest_checkpoint",
+    remove_checkpoint="formats.checkpoints:remove_checkpoint",
     export_meta_graph="train.meta_graph:export_meta_graph",
     import_meta_graph="train.meta_graph:import_meta_graph",
     write_graph="train.meta_graph:write_graph",

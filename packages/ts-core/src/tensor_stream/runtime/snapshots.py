@@ -1,0 +1,31 @@
+"""Copies a session's state out and back in, without running or planning anything."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from ..graph.dtypes import Array
+from ..graph.operation import Operation
+from .session import Session
+
+
+class Snapshot(NamedTuple):
+    values: Mapping[Operation, Array]
+    draws: Mapping[str, int] | None  # by op name; None leaves the random state as it is
+
+
+def take_snapshot(session: Session, variables: Iterable[Operation]) -> Snapshot:
+    """Copies of these variables and of the random state, all from between the same two runs."""
+    with session._lock:
+        store = session._open_store()
+        values = {variable: store.read(variable, None) for variable in variables}
+        return Snapshot(values, {op.name: count for op, count in store.draws.items()})
+
+
+def apply_snapshot(session: Session, snapshot: Snapshot) -> None:
+    """The session keeps the arrays, and moves each to a device when a run first needs it there."""
+    with session._lock:
+        store, ops = session._open_store(), session.graph._operations
+        for variable, array in snapshot.values.items():
+            store.write(variable, array, None)
+        if snapshot.draws is not None:
+            store.draws = {ops[name]: count for name, count in snapshot.draws.items() if name in ops}

@@ -1,0 +1,99 @@
+"""What is saved comes back, on any evaluator."""
+
+import numpy as np
+import pytest
+
+import tensor_stream as tf
+from support import FLOATS, INTEGERS, CheckedSession, normal
+
+EVALUATORS = ["reference", "opencl"]
+
+
+def assert_identical(got, expected):
+    for one, other in zip(got, expected, strict=True):
+        np.testing.assert_array_equal(one, other, strict=True)
+
+
+@pytest.mark.parametrize("shape", [(), (0, 2), (2, 3)])
+def test_every_dtype_comes_back(reference, tmp_path, shape):
+    numbers = np.arange(1, 1 + np.prod(shape, dtype=int)).reshape(shape)
+    words = np.array([b"end\0", b"", "naïve".encode(), b"\xff", b"\n", b"x" * 300], object)
+    values = [numbers.astype(dtype) for dtype in [*FLOATS, *INTEGERS, "bool"]] + [words[: numbers.size].reshape(shape)]
+    variables = [tf.Variable(value) for value in values]
+    reference.on_host = {"Const", "Assign", "VariableV2"}
+    reference.initialize()
+    path = tf.train.Saver().save(reference, tmp_path / "model")
+    with tf.Session() as other:
+        tf.train.Saver().restore(other, path)
+        assert_identical([np.asarray(got, v.dtype) for got, v in zip(other.run(variables), values)], values)
+    assert_identical([tf.train.load_checkpoint(path)[variable.op.name] for variable in variables], values)
+
+
+def training(seed=7):
+    tf.set_random_seed(seed)
+    weights = tf.Variable(normal(4, 3), name="weights")
+    loss = tf.reduce_sum(tf.square(tf.matmul(tf.nn.dropout(normal(5, 4), 0.5), weights) - 1))
+    return tf.train.AdamOptimizer(0.1).minimize(loss, tf.train.get_or_create_global_step())
+
+
+def trained(evaluator, steps, restore=None, save=None, seed=7):
+    """All the variables of a new graph after some steps."""
+    with tf.Graph().as_default(), CheckedSession(evaluator) as session:
+        step, saver = training(seed), tf.train.Saver()
+        saver.restore(session, restore) if restore else session.initialize()
+        for _ in range(steps):
+            session.run(step)
+        if save:
+            saver.save(session, save, write_meta_graph=False)
+        return session.run(tf.global_variables())
+
+
+@pytest.mark.parametrize("evaluator", EVALUATORS)
+def test_stopped_and_resumed_equals_straight_through(evaluator, tmp_path):
+    trained(evaluator, 3, save=tmp_path / "model")
+    assert_identical(trained(evaluator, 4, restore=tmp_path / "model"), trained(evaluator, 7))
+
+
+@pytest.mark.parametrize(("first", "second"), [EVALUATORS, EVALUATORS[::-1]])
+def test_training_resumes_on_another_evaluator(first, second, tmp_path):
+    saved = trained(first, 3, save=tmp_path / "model")
+    assert_identical(trained(second, 0, restore=tmp_path / "model"), saved)
+    for got, expected in zip(trained(second, 4, restore=tmp_path / "model"), trained(first, 7), strict=True):
+        np.testing.assert_allclose(got, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("seed", "steps_before"), [(None, 2), (7, 2), (7, 0)])
+def test_restoring_rewinds_a_running_session(session, tmp_path, seed, steps_before):
+    step, saver = training(seed), tf.train.Saver()
+    session.initialize()
+
+    def after(steps):
+        for _ in range(steps):
+            session.run(step)
+        return session.run(tf.global_variables())
+
+    after(steps_before)
+    path = saver.save(session, tmp_path / "model", write_meta_graph=False)
+    first = after(3)
+    saver.restore(session, path)
+    assert_identical(after(3), first)
+
+
+def test_restoring_part_of_a_model_leaves_the_random_state(reference, tmp_path):
+    part, _, noise = tf.Variable(1.0), tf.Variable(2.0), tf.random_uniform([], seed=1)
+    reference.initialize()
+    saver = tf.train.Saver([part])
+    path = saver.save(reference, tmp_path / "part")
+    first = reference.run(noise)
+    saver.restore(reference, path)
+    assert reference.run(noise) != first
+
+
+def test_saving_and_restoring_build_and_plan_nothing(session, graph, tmp_path, monkeypatch):
+    training()
+    session.initialize()
+    ops = graph.get_operations()
+    monkeypatch.delattr(tf.Session, "_executable")
+    saver = tf.train.Saver()
+    saver.restore(session, saver.save(session, tmp_path / "model"))
+    assert graph.get_operations() == ops
