@@ -9,6 +9,7 @@ from .error_function import erf, erfc
 from .hyperbolic import acosh, asinh, atanh, cosh, expm1, sinh
 from .masks import boolean_mask, one_hot, sequence_mask
 from .nonfinite import div_no_nan, is_finite, is_inf, is_nan
+from .patches import extract_image_patches
 from .reductions import reduce_all, reduce_any
 from .reversing import reverse, reverse_sequence, roll
 from .sampling import multinomial, random_crop, random_shuffle

@@ -1,0 +1,53 @@
+"""Means and variances, and normalising by them."""
+
+from typing import Any
+
+from ..graph import dtypes
+from ..graph.scopes import name_scope
+from ..graph.tensor import Tensor
+from .arithmetic import add, maximum, rsqrt, square
+from .casts import cast
+from .control import stop_gradient
+from .reductions import reduce_mean
+from .rules import either
+from .shapes import reshape, shape
+from .sources import as_operands, convert_to_tensor
+
+
+def at_least_single(x: Tensor) -> Tensor:
+    """float16 has too small a range for sums of squares."""
+    return cast(x, dtypes.float32) if x.dtype is dtypes.float16 else x
+
+
+def moments(
+    x: Any,
+    axes: Any,
+    shift: Any = None,
+    name: str | None = None,
+    keep_dims: bool | None = None,
+    keepdims: bool | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The mean and the variance along `axes`. The result is accurate without a `shift`, so that has no effect."""
+    keep = either(keep_dims=keep_dims, keepdims=keepdims)
+    with name_scope(name, "moments", [x, axes]):
+        x = convert_to_tensor(x)
+        wide = at_least_single(x)
+        mean = reduce_mean(wide, axes, keepdims=True, name="mean")
+        # The variance is the same about any centre, so its gradient need not take the long way through the mean.
+        offsets = wide - stop_gradient(mean)
+        squared, drift = reduce_mean(square(offsets), axes, keep), reduce_mean(offsets, axes, keep)
+        variance = maximum(squared - square(drift), 0, "variance")
+        return cast(mean if keep else reshape(mean, shape(variance)), x.dtype), cast(variance, x.dtype)
+
+
+def batch_normalization(
+    x: Any, mean: Any, variance: Any, offset: Any, scale: Any, variance_epsilon: Any, name: str | None = None
+) -> Tensor:
+    """`scale * (x - mean) / sqrt(variance + variance_epsilon) + offset`. `offset` and `scale` may be None."""
+    with name_scope(name, "batchnorm", [x, mean, variance, offset, scale]):
+        x = convert_to_tensor(x)
+        variance = as_operands(variance, x)[0]
+        factor = rsqrt(variance + variance_epsilon)
+        factor = factor if scale is None else factor * scale
+        shift = -(factor * mean) if offset is None else offset - factor * mean
+        return add(x * cast(factor, x.dtype), cast(shift, x.dtype))
