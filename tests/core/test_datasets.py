@@ -59,8 +59,29 @@ def test_options(tmp_path):
         datasets.read_data_sets(tmp_path)
 
 
+def test_a_program_can_make_and_change_data_sets():
+    pixels = integers(0, 256, 6, 4, 3, 1, dtype="uint8")
+    examples = datasets.DataSet(pixels, np.arange(6), one_hot=True)
+    np.testing.assert_allclose(examples.images, pixels.reshape(6, 12) / 255, 1e-6)
+    examples._images, examples._labels, examples._num_examples = examples.images[4:], examples.labels[4:], 2
+    assert examples.next_batch(3, shuffle=False)[1].tolist() == [4, 5, 4]
+    with pytest.raises(ValueError, match="6 images, but 5 labels"):
+        datasets.DataSet(pixels, np.arange(5))
+    with pytest.raises(TypeError, match="uint8 or float32, not int32"):
+        datasets.DataSet(pixels, np.arange(6), dtype="int32")
+
+
+@pytest.mark.parametrize(("one_hot", "label"), [(False, 0), (True, [1] + [0] * 9)])
+def test_fake_data_needs_no_files(one_hot, label):
+    train = datasets.read_data_sets("absent", fake_data=True, one_hot=one_hot).train
+    images, labels = train.next_batch(2, fake_data=True)
+    assert (images.tolist(), labels.tolist(), train.num_examples) == ([[1] * 784] * 2, [label] * 2, 10_000)
+    with pytest.raises(ValueError, match="fake ones need fake_data"):
+        train.next_batch(2)
+
+
 def test_each_epoch_serves_every_example_once():
-    examples = datasets.DataSet(np.arange(10) * 2, np.arange(10), seed=0)
+    examples = datasets.DataSet(np.arange(10) * 2, np.arange(10), dtype="uint8", seed=0)
     images, labels = (np.concatenate(part) for part in zip(*(examples.next_batch(size) for size in (4, 4, 25, 7))))
     assert (images == 2 * labels).all()
     assert (np.sort(labels.reshape(4, 10)) == np.arange(10)).all()
@@ -137,6 +158,12 @@ def test_a_download_with_the_wrong_checksum_is_not_kept(served, tmp_path):
     with pytest.raises(ValueError, match=r"train-images-idx3-ubyte\.gz.* does not match"):
         source.read_data_sets()
     assert not list((tmp_path / "cache").iterdir())
+
+
+def test_a_failed_download_says_where_the_files_go(served, tmp_path):
+    (tmp_path / "served" / "train-images-idx3-ubyte.gz").unlink()
+    with pytest.raises(OSError, match=r"MNIST could not be downloaded .*404.* put train-images.* in MNIST_data"):
+        served[0].read_data_sets("MNIST_data")
 
 
 def test_source_url_names_another_server(served):

@@ -4,9 +4,12 @@
 `read_data_sets` is MNIST's, as in TensorFlow.
 """
 
+from .._namespaces import on_first_use
 from .batches import DataSet, Datasets
 from .sources import fashion_mnist, mnist
 
 read_data_sets = mnist.read_data_sets
+
+__getattr__ = on_first_use(__name__)
 
 __all__ = ["DataSet", "Datasets", "fashion_mnist", "mnist", "read_data_sets"]

@@ -9,12 +9,10 @@ import numpy as np
 
 from ..graph import dtypes
 from ..graph.dtypes import Array
-from ..graph.graph import get_default_graph
-from .batches import DataSet, Datasets
+from .batches import CLASSES, DataSet, Datasets
 from .idx import read_idx
 
 _NAMES = ("train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte")
-_CLASSES = 10
 
 
 @dataclass(frozen=True)
@@ -42,30 +40,25 @@ class Source:
         Images are float32 in [0, 1], or uint8 if that is the `dtype`; they are [n, rows * columns], or [n, rows,
         columns, 1] without `reshape`. The first `validation_size` training images form the validation set. Batches
         are shuffled by `seed`, or else by the default graph's. `source_url` downloads from another server, whose
-        files may be different ones, and so have no checksums.
+        files may be different ones, and so have no checksums. `fake_data` reads nothing; see `next_batch`.
         """
         if fake_data:
-            raise ValueError("fake_data is not supported")
-        if dtypes.as_dtype(dtype) not in (dtypes.uint8, dtypes.float32):
-            raise TypeError(f"images can be uint8 or float32, not {dtypes.as_dtype(dtype).name}")
+            return Datasets(*(DataSet([], [], fake_data, one_hot, dtype) for _ in Datasets._fields))
         installed = None if source_url else self.installed_at
-        paths = _files_in(train_dir) or _files_in(installed) or self._downloaded(source_url)
+        paths = _files_in(train_dir) or _files_in(installed) or self._downloaded(source_url, train_dir)
         train, test = _examples(*paths[:2]), _examples(*paths[2:])
         if not 0 <= validation_size <= len(train[0]):
             raise ValueError(f"validation_size must be between 0 and {len(train[0])}, not {validation_size}")
-        seed = get_default_graph().seed if seed is None else seed
 
         def data_set(examples: tuple[Array, Array], part: slice) -> DataSet:
             images, labels = (array[part].copy() for array in examples)
-            count, rows, columns = images.shape
-            images = images.reshape((count, rows * columns) if reshape else (count, rows, columns, 1))
-            images = images if dtypes.uint8 == dtype else images * np.float32(1 / 255)
-            return DataSet(images, np.eye(_CLASSES)[labels] if one_hot else labels, None if seed is None else abs(seed))
+            labels = np.eye(CLASSES)[labels] if one_hot else labels
+            return DataSet(images[..., None], labels, False, one_hot, dtype, reshape, seed)
 
         parts = (train, slice(validation_size, None)), (train, slice(validation_size)), (test, slice(None))
         return Datasets(*(data_set(*part) for part in parts))
 
-    def _downloaded(self, other_url: str | None) -> list[Path]:
+    def _downloaded(self, other_url: str | None, train_dir: object) -> list[Path]:
         try:
             import pooch
         except ImportError:
@@ -74,7 +67,11 @@ class Source:
             ) from None
         base, checksums = (other_url, [None] * len(_NAMES)) if other_url else (self.url, self.checksums)
         urls, cache = (f"{base.rstrip('/')}/{name}.gz" for name in _NAMES), pooch.os_cache("tensor_stream")
-        return [Path(pooch.retrieve(url, checksum, path=cache)) for url, checksum in zip(urls, checksums)]
+        try:
+            return [Path(pooch.retrieve(url, checksum, path=cache)) for url, checksum in zip(urls, checksums)]
+        except OSError as error:
+            remedy = f"put {', '.join(_NAMES)} in {train_dir or 'a folder, and give it as train_dir'}"
+            raise OSError(f"{self.name} could not be downloaded ({error}); {remedy}") from None
 
 
 def _files_in(folder: str | os.PathLike[str] | None) -> list[Path]:
@@ -97,8 +94,8 @@ def _examples(images_path: Path, labels_path: Path) -> tuple[Array, Array]:
     images, labels = read_idx(images_path, rank=3), read_idx(labels_path, rank=1)
     if len(images) != len(labels):
         raise ValueError(f"{images_path} has {len(images)} images, but {labels_path} has {len(labels)} labels")
-    if labels.max(initial=0) >= _CLASSES:
-        raise ValueError(f"{labels_path} has the label {labels.max()}, but there are only {_CLASSES} classes")
+    if labels.max(initial=0) >= CLASSES:
+        raise ValueError(f"{labels_path} has the label {labels.max()}, but there are only {CLASSES} classes")
     return images, labels
 
 
