@@ -1,3 +1,6 @@
+import functools
+import sys
+
 import importlib_metadata
 import numpy as np
 import pytest
@@ -5,7 +8,7 @@ import pytest
 import tensor_stream as tf
 import ts_reference
 from support import assert_close, normal
-from tensor_stream import backend
+from tensor_stream import backend, cli
 from tensor_stream.plugins import registry
 from ts_reference.kernels import KERNELS
 
@@ -14,7 +17,7 @@ from ts_reference.kernels import KERNELS
 def plugins(monkeypatch):
     """A registry that starts empty, for the sessions of one test."""
     fresh = registry.Registry()
-    monkeypatch.setattr("tensor_stream.runtime.session.installed", lambda: fresh)
+    monkeypatch.setattr(registry, "_load", lambda: fresh)
     return fresh
 
 
@@ -61,12 +64,83 @@ def test_an_unknown_evaluator_lists_those_present():
         tf.Session(evaluator="cuda")
 
 
-def test_a_broken_plugin_does_not_stop_the_others(monkeypatch):
-    entries = [("broken", "no_such_module"), ("reference", "ts_reference")]
-    found = [importlib_metadata.EntryPoint(*entry, group="tensor_stream") for entry in entries]
-    monkeypatch.setattr(importlib_metadata, "entry_points", lambda group: found)
-    with pytest.warns(UserWarning, match="the plugin 'broken' is ignored"):
-        assert list(registry._load.__wrapped__().evaluators) == ["reference"]
+HEADER = """
+import sys
+from tensor_stream.backend import hookimpl
+from ts_reference.evaluator import ReferenceEvaluator
+"""
+EVALUATOR = """
+class Other(ReferenceEvaluator):
+    name, is_host = "other", False
+    {}
+@hookimpl
+def ts_evaluators(): return [Other()]
+"""
+FAULTS = {
+    "No module named 'absent'": "import absent",
+    "SyntaxError": "def",
+    "SystemExit: no licence": "sys.exit('no licence')",
+    "written for API 99, and ts-core has 1": EVALUATOR.format("api_version = 99"),
+    "evaluator 'reference' already, from the plugin 'reference'": EVALUATOR.format("name = 'reference'"),
+    "unknown hook 'ts_evaluator'": "@hookimpl\ndef ts_evaluator(): ...",
+    "KeyError": "@hookimpl\ndef ts_ops(): yield {}[0]",
+    "SystemExit: 3": "@hookimpl\ndef ts_evaluators(): sys.exit(3)",
+    "ZeroDivisionError": EVALUATOR.format("") + "@hookimpl\ndef ts_kernels(): 1 / 0",
+    "has no attribute 'evaluator'": "@hookimpl\ndef ts_kernels(): return ['Add']",
+    "IndexError": "@hookimpl\ndef ts_place(): [][0]",
+    "must give a Device or None, not '/gpu:0'": "@hookimpl\ndef ts_place(): return '/gpu:0'",
+}
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Makes the installed plugins the reference evaluator and the distribution ts-extra 2.5, which has this source."""
+
+    def install(source, entry="extra"):
+        (tmp_path / "ts_extra.py").write_text(HEADER + source)
+        (info := tmp_path / "ts_extra-2.5.dist-info").mkdir()
+        (info / "METADATA").write_text("Metadata-Version: 2.1\nName: ts-extra\nVersion: 2.5\n")
+        (info / "entry_points.txt").write_text(f"[tensor_stream]\n{entry} = ts_extra\n")
+        monkeypatch.syspath_prepend(tmp_path)
+        entries = importlib_metadata.entry_points(group="tensor_stream")
+        found = [each for each in entries if each.value in ("ts_extra", "ts_reference")]
+        monkeypatch.setattr(importlib_metadata, "entry_points", lambda group: found)
+        monkeypatch.setattr(registry, "_load", functools.cache(registry._load.__wrapped__))
+
+    yield install
+    sys.modules.pop("ts_extra", None)
+
+
+@pytest.mark.parametrize("reason", FAULTS)
+def test_a_broken_plugin_gives_one_warning_and_the_others_work(install, capsys, reason):
+    install(FAULTS[reason])
+    x = tf.placeholder(tf.float32, [])
+    with pytest.warns(UserWarning, match=r"^the plugin 'extra' \(ts-extra 2.5\) is ignored") as warned:
+        assert [tf.Session().run(x * x + n, {x: 3}) for n in (1, 2)] == [10, 11]
+        assert tf.list_local_devices() == ["/ts:reference:0"]
+    assert [reason in str(warning.message) for warning in warned] == [True]
+    with pytest.raises(tf.errors.NotFoundError, match=reason):
+        tf.Session(evaluator="other")
+    assert cli.main(["devices"]) == 0
+    assert reason in capsys.readouterr().out.partition("(ts-extra 2.5) is ignored")[2]
+
+
+def test_an_evaluator_without_devices_is_explained_and_does_not_warn(install, capsys):
+    install(EVALUATOR.format("def devices(self): sys.exit('plug the board in')"))
+    assert tf.Session().run(tf.constant(1) + 1) == 2
+    assert cli.main(["devices"]) == 0
+    assert "(ts-extra 2.5)\n  unavailable: SystemExit: plug the board in" in capsys.readouterr().out
+
+
+def test_another_package_replaces_a_kernel_whatever_its_name(install):
+    kernel = "Kernel('reference', 'Neg', abs)"
+    install(f"from tensor_stream.backend import Kernel\n@hookimpl\ndef ts_kernels(): return [{kernel}]", entry="a")
+    assert tf.Session().run(-tf.constant(2)) == 2
+
+
+def test_the_report_says_what_to_install(plugins, capsys):
+    assert cli.main(["devices"]) == 1
+    assert "No graph can run: install ts-reference" in capsys.readouterr().out
 
 
 def test_a_plugin_for_another_api_is_refused(plugins):

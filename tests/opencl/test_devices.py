@@ -1,12 +1,57 @@
+import os
+import re
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
 import tensor_stream as tf
 from support import assert_close, normal
+from tensor_stream import cli
+from tensor_stream.plugins import registry
+from ts_opencl import discovery
+from ts_opencl.driver import Driver
 
 
 def test_listing():
     assert tf.list_local_devices()[:2] == ["/ts:reference:0", "/ts:opencl:0"]
+
+
+def test_the_report_has_versions_aliases_and_limits(capsys):
+    assert cli.main(["devices"]) == 0
+    report = capsys.readouterr().out
+    for line in (r"\(ts-opencl \d", r"aliases .*/ts:opencl:0:0", r"largest buffer +[\d.]+ [MG]iB", r"work-group +\d+"):
+        assert re.search(line, report), report
+
+
+def test_the_report_says_how_to_get_a_driver(tmp_path):
+    """In a process of its own, since the loader looks for drivers once."""
+    command = [sys.executable, "-c", "from tensor_stream import cli; exit(cli.main(['devices']))"]
+    environment = os.environ | {"OCL_ICD_VENDORS": str(tmp_path)}
+    report = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    assert "unavailable: no OpenCL device was found; install your GPU's OpenCL driver" in report.stdout
+    assert "runs on /ts:reference:0" in report.stdout
+    assert not report.stderr
+
+
+@pytest.mark.parametrize(("working", "verdict"), [(0, "unavailable: "), (1, "an OpenCL device is ignored: ")])
+def test_the_report_names_a_device_that_cannot_build(monkeypatch, capsys, working, verdict):
+    made = []
+
+    class Faulty(Driver):
+        def _build(self, source):
+            made.append(self)
+            return super()._build(source if len(made) <= working else "not C")
+
+    device = next(iter(discovery._listed().values()))
+    monkeypatch.setattr(discovery, "_listed", lambda: {"/ts:opencl:0:0": device, "/ts:opencl:0:1": device})
+    monkeypatch.setattr(discovery, "Driver", Faulty)
+    fresh = registry._load.__wrapped__()
+    monkeypatch.setattr(registry, "_load", lambda: fresh)
+    assert cli.main(["devices"]) == 0
+    assert f"{verdict}{device.name.strip()} cannot build a kernel" in capsys.readouterr().out
+    assert len(fresh.devices_of("opencl")) == working
 
 
 @pytest.mark.parametrize("name", ["/ts:opencl:0", "/job:localhost/ts:opencl:0", "/device:TS:opencl:0"])
