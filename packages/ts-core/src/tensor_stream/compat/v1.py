@@ -1,0 +1,25 @@
+"""All of `tensor_stream`, under the version number of the TensorFlow interface that it follows."""
+
+import sys
+from typing import Any
+
+from ..runtime.eager import disable_eager_execution as _disable_eager_execution
+
+_tf = sys.modules[__name__.partition(".")[0]]
+
+__version__ = VERSION = "1.15.5"
+
+
+def disable_v2_behavior() -> None:
+    """Build graphs, as TensorFlow 1 does. That is the default, so this only ends eager execution."""
+    _disable_eager_execution()
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__path__":  # with tensor_stream's, its modules would load a second time under this one's name
+        raise AttributeError(name)
+    return getattr(_tf, name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*dir(_tf), "VERSION", "disable_v2_behavior"})
