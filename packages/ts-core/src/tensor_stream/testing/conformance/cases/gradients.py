@@ -1,0 +1,75 @@
+"""The gradients that an evaluator computes, against finite differences of the NumPy formulas."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+import tensor_stream as tf
+
+from ....backend import Array, DType, dtypes
+from ..case import Case, Tolerance, listed
+from ..inputs import between, ordinary
+from . import arrays, networks, products
+
+Function = Callable[..., Any]
+_STEP = 1e-5
+
+
+def _weights(shape: tuple[int, ...], position: int) -> Array:
+    return ordinary(dtypes.float32, *shape, seed=9 + position)
+
+
+def _gradient_of(case: Case) -> Case:
+    """The gradient, for each float input, of a weighted sum of the float outputs."""
+    floats = [position for position, x in enumerate(case.inputs) if x.dtype.kind == "f"]
+
+    def build(*inputs: tf.Tensor) -> list[tf.Tensor]:
+        outputs = enumerate(zip(listed(case.build(*inputs)), case.expected))
+        pairs = [(y, _weights(like.shape, n).astype(like.dtype)) for n, (y, like) in outputs if y.dtype.is_floating]
+        ys, weights = map(list, zip(*pairs))
+        return list(map(tf.convert_to_tensor, tf.gradients(ys, [inputs[position] for position in floats], weights)))
+
+    def total(inputs: list[Array]) -> Any:
+        outputs = enumerate(map(np.asarray, listed(case.formula(*inputs))))
+        return sum((y * _weights(y.shape, n)).sum() for n, y in outputs if y.dtype.kind == "f")
+
+    def slope(inputs: tuple[Array, ...], position: int, at: tuple[int, ...]) -> Any:
+        ahead, behind = [x.copy() for x in inputs], [x.copy() for x in inputs]
+        ahead[position][at] += _STEP
+        behind[position][at] -= _STEP
+        return (total(ahead) - total(behind)) / (2 * _STEP)
+
+    def formula(*inputs: Array) -> list[Array]:
+        shapes = {position: inputs[position].shape for position in floats}
+        return [np.reshape([slope(inputs, n, at) for at in np.ndindex(shape)], shape) for n, shape in shapes.items()]
+
+    tolerance = Tolerance(of_largest=64, at_least=1e-7)
+    return replace(case, op=f"{case.op}-gradient", build=build, formula=formula, tolerance=tolerance)
+
+
+def _basics(dtype: DType) -> Iterator[Case]:
+    x, unit, row = ordinary(dtype, 3, 4), between(0.1, 0.9, dtype, 3, 4), ordinary(dtype, 4)
+    functions: list[tuple[str, Function, Function, list[Array]]] = [
+        ("Relu", tf.nn.relu, lambda x: np.maximum(x, 0), [x]),
+        ("Tanh", tf.tanh, np.tanh, [x]),
+        ("Sigmoid", tf.sigmoid, lambda x: 1 / (1 + np.exp(-x)), [x]),
+        ("Sqrt", tf.sqrt, np.sqrt, [unit]),
+        ("Mul", tf.multiply, np.multiply, [ordinary(dtype, 3, 1), row]),
+        ("RealDiv", tf.realdiv, np.divide, [row, unit]),
+        ("Pow", tf.pow, np.power, [unit, row]),
+        ("Maximum", tf.maximum, np.maximum, [x, row]),
+        ("Mean", lambda x: tf.reduce_mean(x, 0), lambda x: x.mean(0), [x]),
+        ("Max", lambda x: tf.reduce_max(x, 1), lambda x: x.max(1), [x]),
+        ("Prod", lambda x: tf.reduce_prod(x, 1), lambda x: x.prod(1), [x]),
+        ("Cumprod", lambda x: tf.cumprod(x, 1), lambda x: x.cumprod(1), [x]),
+        ("MatMul", tf.matmul, np.matmul, [x, ordinary(dtype, 4, 5)]),
+    ]
+    return (Case(op, dtype, build, formula, inputs) for op, build, formula, inputs in functions)
+
+
+def cases() -> Iterator[Case]:
+    for family in (_basics, arrays.differentiable, networks.differentiable, products.convolutions):
+        yield from map(_gradient_of, family(dtypes.float32))
+    yield from map(_gradient_of, products.convolutions(dtypes.float64))

@@ -1,0 +1,71 @@
+"""The composites that neural networks are made of, which an evaluator is most likely to take whole."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+import tensor_stream as tf
+
+from ....backend import Array, DType, dtypes
+from ..case import SUM, Case, direct
+from ..inputs import FLOATS, between, indices, ordinary
+
+Function = Callable[..., Any]
+
+
+def _log_softmax(x: Array) -> Any:
+    return x - np.logaddexp.reduce(x, -1, keepdims=True)
+
+
+def _softmax(x: Array) -> Any:
+    return np.exp(_log_softmax(x))
+
+
+def _adam_step(*inputs: Array) -> list[Array]:
+    variable, mean, square, grad, step, pace1, pace2, epsilon = inputs
+    mean, square = (1 - pace1) * mean + pace1 * grad, (1 - pace2) * square + pace2 * grad**2
+    return [variable - step * mean / (np.sqrt(square) + epsilon), mean, square]
+
+
+def differentiable(dtype: DType) -> Iterator[Case]:
+    x, y = ordinary(dtype, 3, 5), ordinary(dtype, 3, 5, seed=1)
+
+    def case(op: str, build: Function, formula: Function, *inputs: Array) -> Case:
+        return Case(op, dtype, build, formula, inputs, SUM)
+
+    yield case("BiasAdd", tf.nn.bias_add, np.add, x, ordinary(dtype, 5))
+    yield case("Softmax", tf.nn.softmax, _softmax, x)
+    yield case("LogSoftmax", tf.nn.log_softmax, _log_softmax, x)
+    yield case(
+        "SoftmaxCrossEntropyWithLogits",
+        lambda x, y: tf.nn.softmax_cross_entropy_with_logits_v2(tf.nn.softmax(y), x),
+        lambda x, y: -(_softmax(y) * _log_softmax(x)).sum(1),
+        x,
+        y,
+    )
+    yield case(
+        "SparseSoftmaxCrossEntropyWithLogits",
+        lambda x, labels: tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=x),
+        lambda x, labels: -_log_softmax(x)[range(3), labels],
+        x,
+        indices(4, 0, 2),
+    )
+
+
+def cases() -> Iterator[Case]:
+    for dtype in FLOATS:
+        yield from differentiable(dtype)
+        y, grad = between(-1, 1, dtype, 3, 19).copy(), ordinary(dtype, 3, 19)
+        y[0, 0] = 0
+        yield direct("ReluGrad", lambda grad, y: grad * (y > 0), grad, y)
+        yield direct("TanhGrad", lambda y, grad: grad * (1 - y * y), y, grad, tolerance=SUM)
+        yield direct("SigmoidGrad", lambda y, grad: grad * y * (1 - y), y, grad, tolerance=SUM)
+        settings = [np.array(setting, dtype.numpy) for setting in (0.3, 0.1, 0.01, 0.05)]
+        state = y, ordinary(dtype, 3, 19, seed=1), between(0, 1, dtype, 3, 19, seed=2)
+        yield direct("AdamStep", _adam_step, *state, grad, *settings, tolerance=SUM)
+
+    extreme = np.array([[1000, 999, 0], [-1000, -1001, -2000], [0, -np.inf, 1]], np.float32)
+    for x in (extreme, ordinary(dtypes.float32, 2, 600)):
+        yield Case("Softmax", dtypes.float32, tf.nn.softmax, _softmax, [x], SUM)
+        yield Case("LogSoftmax", dtypes.float32, tf.nn.log_softmax, _log_softmax, [x], SUM)

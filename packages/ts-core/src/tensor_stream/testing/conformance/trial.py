@@ -1,0 +1,95 @@
+"""Runs work on the device under test, and sees how each op was run."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+
+import tensor_stream as tf
+
+from ...backend import Array, Device, Node, Program, Segment, dtypes
+from ...ops.definition import DEFINITIONS
+from ...planning.slots import SNAPSHOT
+from ...plugins.registry import installed
+from .case import Case, listed
+
+NATIVE, DECOMPOSED, FELL_BACK = "native", "decomposed", "fell back"
+
+# These dtypes are fed with an open first size, and the others with static shapes, so that both kinds are tried.
+_COMMON = (dtypes.float32, dtypes.int32)
+
+
+class Route(NamedTuple):
+    way: str
+    op_type: str
+    dtype: str
+
+
+class Outcome(NamedTuple):
+    results: list[Any]
+    routes: set[Route]
+
+
+@contextmanager
+def session_on(device: Device) -> Iterator[tf.Session]:
+    """A session whose new graph is the default one, with every op pinned to the device."""
+    with tf.Session(graph=tf.Graph(), evaluator=device.evaluator.name) as session, tf.device(device.name):
+        yield session
+
+
+def run(cases: Sequence[Case], device: Device) -> list[Outcome]:
+    """Run all the cases at once, so that a compiler builds one program for them."""
+    with session_on(device) as session, _watching() as compiled:
+        arrays = {id(x): x for case in cases for x in case.inputs}
+        placeholders = {key: _placeholder(x) for key, x in arrays.items()}
+        fetches = []
+        for number, case in enumerate(cases):
+            with tf.name_scope(f"{number}/"):
+                fetches.append(listed(case.build(*(placeholders[id(x)] for x in case.inputs))))
+        with tf.name_scope("afterwards"):
+            afterwards = {key: SNAPSHOT.build(x) for key, x in placeholders.items() if x.dtype in _COMMON}
+        results, left = session.run([fetches, afterwards], {placeholders[key]: x.copy() for key, x in arrays.items()})
+    if not all(np.array_equal(x, arrays[key], equal_nan=True) for key, x in left.items()):
+        raise AssertionError("an input was not the same afterwards; a kernel may not write to its inputs")
+    routes = _routes(compiled, device)
+    return [Outcome(outputs, routes[str(number)]) for number, outputs in enumerate(results)]
+
+
+def _placeholder(x: Array) -> tf.Tensor:
+    return tf.placeholder(x.dtype, [None, *x.shape[1:]] if x.ndim and x.dtype in _COMMON else x.shape)
+
+
+@contextmanager
+def _watching() -> Iterator[list[tuple[Node, Device]]]:
+    """Collects the nodes that any evaluator is asked to compile."""
+    compiled: list[tuple[Node, Device]] = []
+
+    def watched(original: Any, segment: Segment) -> Program:
+        compiled.extend((node, segment.device) for node, _ in segment.steps)
+        program: Program = original(segment)
+        return program
+
+    with ExitStack() as patches:
+        for evaluator in installed().evaluators.values():
+            patches.enter_context(patch.object(evaluator, "compile", partial(watched, evaluator.compile)))
+        yield compiled
+
+
+def _routes(compiled: list[tuple[Node, Device]], device: Device) -> defaultdict[str, set[Route]]:
+    """By the outermost name scope. What planning folds, and Python's callbacks, are the host's work anyway."""
+    nodes_of = defaultdict(list)
+    for node, where in compiled:
+        if node.type != "Callback" and all(value.constant is None for value in node.outputs):
+            nodes_of[node.origin].append((node, NATIVE if where is device else FELL_BACK))
+    routes: defaultdict[str, set[Route]] = defaultdict(set)
+    for op, nodes in nodes_of.items():
+        found = routes[op.name.partition("/")[0]]
+        found.update(Route(way, node.type, node.dtype.name) for node, way in nodes)
+        if DEFINITIONS[op.type]._decomposition and all(node.type != op.type for node, _ in nodes):
+            data = DEFINITIONS[op.type]._split(op.inputs)[0]
+            found.add(Route(DECOMPOSED, op.type, data[0].dtype.name))
+    return routes
