@@ -2,7 +2,9 @@
 
 import base64
 import os
+import re
 import zlib
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -46,35 +48,49 @@ def load(path: PathName) -> Any:
         raise errors.DataLossError(None, None, f"cannot read {file} as the Ruby gem's YAML: {error}") from error
 
 
+@dataclass
+class _Extent:
+    """Of a node, with its aliases expanded."""
+
+    anchor: str | None
+    nodes: int = 1
+    levels: int = 0
+
+    def include(self, child: "_Extent") -> None:
+        self.nodes += child.nodes
+        self.levels = max(self.levels, child.levels + 1)
+
+
 def _check_limits(data: bytes) -> None:
     """Walk the parser's events, which builds nothing and expands nothing."""
-    nodes = aliased = 0
-    sizes: dict[str | None, int] = {}
-    unclosed: list[tuple[str | None, int]] = []
+    unclosed, aliased = [_Extent(None)], 0
+    anchored: dict[str | None, _Extent] = {}
     for event in yaml.parse(data, _Loader):
-        if isinstance(event, yaml.ScalarEvent):
-            nodes += 1
-            sizes[event.anchor] = 1
-        elif isinstance(event, yaml.CollectionStartEvent):
-            unclosed.append((event.anchor, nodes))
-            nodes += 1
-            if len(unclosed) > MAX_NESTING:
-                raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING} levels")
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = unclosed.pop()
-            sizes[anchor] = nodes - start
+        if isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append(_Extent(event.anchor, levels=1))
+        elif isinstance(event, yaml.ScalarEvent | yaml.CollectionEndEvent):
+            node = _Extent(event.anchor) if isinstance(event, yaml.ScalarEvent) else unclosed.pop()
+            anchored[node.anchor] = node
+            unclosed[-1].include(node)
         elif isinstance(event, yaml.AliasEvent):
-            if event.anchor not in sizes:
+            if event.anchor not in anchored:
                 raise ValueError(f"the alias *{event.anchor} refers to itself or to nothing")
-            nodes += sizes[event.anchor]
-            aliased += sizes[event.anchor]
-            if aliased > MAX_ALIASED_NODES:
-                raise ValueError(f"its aliases expand past the limit of {MAX_ALIASED_NODES:,} nodes")
+            unclosed[-1].include(anchored[event.anchor])
+            aliased += anchored[event.anchor].nodes
+        if aliased > MAX_ALIASED_NODES:
+            raise ValueError(f"its aliases expand past the limit of {MAX_ALIASED_NODES:,} nodes")
+        if len(unclosed) - 2 + unclosed[-1].levels > MAX_NESTING:
+            raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING} levels")
 
 
 def symbol(text: str) -> str:
     """A Ruby symbol's name: "float32" for ":float32"."""
     return text.removeprefix(":")
+
+
+def op_name(name: str) -> str:
+    """A Ruby name as a valid one: "Variable_0" for "Variable:0"."""
+    return re.sub(r"[^A-Za-z0-9_.\-/]", "_", name).lstrip("/_-")
 
 
 def dtype_named(name: str) -> DType:

@@ -4,13 +4,20 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ..graph.dtypes import Array
+from ..graph.graph import Graph
 from ..graph.operation import Operation
+from .eager import _Executor
 from .session import Session
 
 
 class Snapshot(NamedTuple):
     values: Mapping[Operation, Array]
     draws: Mapping[str, int] | None  # by op name; None leaves the random state as it is
+
+
+def eager_session(graph: Graph) -> Session | None:
+    """The session that holds a graph's variables under eager execution."""
+    return graph._eager._session if isinstance(graph._eager, _Executor) else None
 
 
 def take_snapshot(session: Session, variables: Iterable[Operation]) -> Snapshot:

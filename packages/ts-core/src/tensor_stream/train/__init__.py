@@ -13,6 +13,7 @@ __getattr__ = on_first_use(
     Saver="train.saver:Saver",
     SaverDef="train.saver:SaverDef",
     NewCheckpointReader="train.checkpoints:NewCheckpointReader",
+    init_from_checkpoint="train.checkpoints:init_from_checkpoint",
     list_variables="train.checkpoints:list_variables",
     load_checkpoint="train.checkpoints:load_checkpoint",
     load_variable="train.checkpoints:load_variable",

@@ -7,19 +7,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from ..formats.checkpoints import open_checkpoint, remove_checkpoint, saved_at
-from ..formats.checkpoints.native import SUFFIX, write_checkpoint
+from ..formats.checkpoints.native import write_checkpoint
 from ..formats.checkpoints.state import STATE_FILE, write_state
 from ..formats.files import PathName, write_atomically
 from ..graph import errors
 from ..graph.graph import get_default_graph, graph_of
 from ..graph.operation import Operation
-from ..ops.variables import global_variables
+from ..graph.tensor import TensorLike
+from ..ops.variables import VARIABLE, global_variables
 from ..runtime.session import Session
-from ..runtime.snapshots import Snapshot, apply_snapshot, take_snapshot
-from .checkpoints import values_for, variable_op
+from ..runtime.snapshots import Snapshot, apply_snapshot, eager_session, take_snapshot
+from .checkpoints import values_for
 
 _log = logging.getLogger("tensor_stream")
 
@@ -34,6 +35,11 @@ class SaverDef:
     variables: dict[str, str]
     max_to_keep: int | None = 5
     keep_checkpoint_every_n_hours: float = 10000.0
+
+
+class _Saved(NamedTuple):
+    prefix: str  # as the caller spelt it
+    time: float
 
 
 class Saver:
@@ -71,7 +77,7 @@ class Saver:
         self.saver_def = SaverDef({}, max_to_keep, keep_checkpoint_every_n_hours)
         self._var_list, self._allow_empty = var_list, allow_empty
         self._reshape, self._pad_step_number = reshape, pad_step_number
-        self._kept: list[tuple[str, float]] = []  # prefixes and when they were saved, oldest first
+        self._kept: dict[str, _Saved] = {}  # by absolute prefix, oldest first
         self._next_to_preserve = time.time() + 3600 * keep_checkpoint_every_n_hours
         self._meta_graph: tuple[object, bytes | None] = None, None  # a version of the graph, and its bytes
         self._is_built = False
@@ -93,7 +99,7 @@ class Saver:
 
     def save(
         self,
-        sess: Session,
+        sess: Session | None,
         save_path: PathName,
         global_step: Any = None,
         latest_filename: str | None = None,
@@ -107,7 +113,7 @@ class Saver:
 
         That is `save_path`, followed by a dash and `global_step` if one is given: a number, a variable or a tensor.
         """
-        self._check_session(sess)
+        sess = self._session(sess)
         if not self._variables:
             return None
         prefix = os.fsdecode(save_path) + self._step_suffix(sess, global_step)
@@ -124,12 +130,12 @@ class Saver:
             self._record(prefix, state_file, meta_graph_suffix)
         return prefix
 
-    def restore(self, sess: Session, save_path: PathName | None) -> None:
+    def restore(self, sess: Session | None, save_path: PathName | None) -> None:
         """Set the variables from a checkpoint of TensorStream, TensorFlow or the Ruby gem. On an error none changes.
 
         A Saver of all the global variables also sets the random state, so that training goes on as it would have.
         """
-        self._check_session(sess)
+        sess = self._session(sess)
         if not self._variables:
             return
         if save_path is None:
@@ -144,11 +150,12 @@ class Saver:
     @property
     def last_checkpoints(self) -> list[str]:
         """The prefixes that count towards `max_to_keep`, oldest first."""
-        return [prefix for prefix, _ in self._kept]
+        return [saved.prefix for saved in self._kept.values()]
 
     def recover_last_checkpoints(self, checkpoint_paths: Iterable[PathName]) -> None:
         """Count these earlier checkpoints towards `max_to_keep`, such as a state's `all_model_checkpoint_paths`."""
-        self._kept = [(os.fsdecode(path), when) for path in checkpoint_paths if (when := saved_at(path)) is not None]
+        times = {os.fsdecode(path): saved_at(path) for path in checkpoint_paths}
+        self._kept = {_absolute(prefix): _Saved(prefix, when) for prefix, when in times.items() if when is not None}
 
     def as_saver_def(self) -> SaverDef:
         """What `export_meta_graph` needs to record this Saver."""
@@ -178,13 +185,15 @@ class Saver:
             clear_devices=clear_devices,
         )
 
-    def _check_session(self, sess: Session) -> None:
+    def _session(self, sess: Session | None) -> Session:
         if not self._is_built:
             raise RuntimeError("this Saver was made with defer_build; call its build() first")
+        sess = sess or eager_session(self._graph)
         if not isinstance(sess, Session):
             raise TypeError(f"'sess' must be a Session; {sess!r}")
         if self._variables and sess.graph is not self._graph:
             raise ValueError("this Saver's variables belong to another graph than the session's")
+        return sess
 
     def _step_suffix(self, sess: Session, global_step: Any) -> str:
         if global_step is None:
@@ -213,21 +222,24 @@ class Saver:
 
     def _record(self, prefix: str, state_file: Path, meta_graph_suffix: str) -> None:
         """List a new checkpoint in the state file, and only then delete those that it displaces."""
-        saved = [entry for entry in self._kept if _identity(entry[0]) != _identity(prefix)] + [(prefix, time.time())]
-        limit = self.saver_def.max_to_keep
-        displaced, kept = (saved[:-limit], saved[-limit:]) if limit else ([], [])
-        write_state(state_file, [path for path, _ in kept] or [prefix])
-        self._kept = kept
-        for path, when in displaced:
-            if when > self._next_to_preserve:
+        latest, limit = _absolute(prefix), self.saver_def.max_to_keep
+        paths = [path for path in self._kept if path != latest] + [latest]
+        write_state(state_file, paths[-(limit or 1) :])
+        if not limit:
+            return
+        saved = self._kept | {latest: _Saved(prefix, time.time())}
+        self._kept = {path: saved[path] for path in paths[-limit:]}
+        for path in paths[:-limit]:
+            if saved[path].time > self._next_to_preserve:
                 self._next_to_preserve += 3600 * self.saver_def.keep_checkpoint_every_n_hours
             else:
                 remove_checkpoint(path, meta_graph_suffix=meta_graph_suffix)
 
 
-def _identity(prefix: str) -> Path:
-    """The same for every spelling of a prefix."""
-    return Path(prefix + SUFFIX).resolve()
+def _absolute(prefix: str) -> str:
+    """The same for every spelling of a prefix, and still right if the working directory changes."""
+    folder, name = os.path.split(prefix)
+    return f"{Path(folder).resolve()}{os.sep}{name}"
 
 
 def _state_file(prefix: str, latest_filename: str) -> Path:
@@ -239,11 +251,17 @@ def _state_file(prefix: str, latest_filename: str) -> Path:
     return Path(folder, latest_filename)
 
 
+def _variable_op(variable: Any) -> Operation:
+    if not isinstance(variable, TensorLike) or variable.op.type != VARIABLE.type:
+        raise TypeError(f"only variables are saved and restored, and {variable!r} is not one")
+    return variable.op
+
+
 def _by_name(var_list: Iterable[Any] | Mapping[str, Any]) -> dict[str, Operation]:
     if isinstance(var_list, Mapping):
-        named = [(name, variable_op(variable)) for name, variable in var_list.items()]
+        named = [(name, _variable_op(variable)) for name, variable in var_list.items()]
     else:
-        named = [(op.name, op) for op in map(variable_op, var_list)]
+        named = [(op.name, op) for op in map(_variable_op, var_list)]
     names: dict[Operation, str] = {}
     for name, op in named:
         if not isinstance(name, str):

@@ -21,9 +21,23 @@ def open_checkpoint(path: PathName) -> Checkpoint:
     """A checkpoint of any kind, given its prefix, one of its files, or the folder in which it is the latest."""
     name = os.fsdecode(path)
     prefix = _prefix_for(name)
-    if prefix is None:
+    if prefix is not None and Path(prefix + SUFFIX).is_file():
+        return NativeCheckpoint(prefix)
+    # The other readers need the `exchange` extra, so they are imported late.
+    if prefix is not None:
+        from .bundles import TensorFlowCheckpoint
+
+        return TensorFlowCheckpoint(prefix)
+    place = Path(name)
+    if place.is_file() and ".ckpt" in place.name:
+        from .bundles import refuse_single_file
+
+        refuse_single_file(place)
+    elif not any(place.glob("model-*.ckpt")) or not (place / "model.meta").is_file():
         raise errors.NotFoundError(None, None, f"there is no checkpoint at {name}")
-    return NativeCheckpoint(prefix)
+    from .ruby import RubyCheckpoint
+
+    return RubyCheckpoint(place)
 
 
 def _prefix_for(name: str) -> str | None:

@@ -28,9 +28,9 @@ class Checkpoint(Mapping[str, Array]):
     @abstractmethod
     def _read(self, name: str) -> Array: ...
 
-    def _read_for(self, name: str, dtype: DType) -> Array:
-        """The array for a variable of `dtype`, which matters only to a format that does not record dtypes."""
-        return self.get_tensor(name)
+    def _read_for(self, variable: str, dtype: DType) -> Array | None:
+        """The array for a variable, if there is one. The dtype matters only to a format that does not record it."""
+        return self.get(variable)
 
     def get_tensor(self, name: str) -> Array:
         """The array of this name; NotFoundError if there is none."""
@@ -81,6 +81,10 @@ def reporting_damage(what: object, *kinds: type[Exception]) -> Iterator[None]:
         yield
     except caught as error:
         raise errors.DataLossError(None, None, f"{what} is damaged: {error}") from error
+
+
+def from_little_endian(data: bytes, dtype: DType, shape: tuple[int, ...]) -> Array:
+    return np.frombuffer(data, dtype.numpy.newbyteorder("<")).astype(dtype.numpy).reshape(shape)
 
 
 def split_strings(joined: bytes, lengths: Sequence[int], shape: tuple[int, ...]) -> Array:

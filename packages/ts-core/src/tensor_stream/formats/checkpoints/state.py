@@ -43,12 +43,9 @@ def read_state(file: Path) -> CheckpointState:
 
 
 def write_state(file: Path, prefixes: Sequence[str]) -> None:
-    """List `prefixes`, the latest last. Those in the file's folder go by name alone, so that the folder can move."""
-    folder, paths = file.parent.resolve(), []
-    for prefix in prefixes:
-        parent, name = os.path.split(prefix)
-        home = Path(parent).resolve()
-        paths.append(_escaped((name or "./") if home == folder else f"{home}{os.sep}{name}"))
+    """List absolute `prefixes`, the latest last. Those in the file's folder are made relative, so that it can move."""
+    folder = f"{file.parent.resolve()}{os.sep}"
+    paths = [_escaped(prefix.removeprefix(folder) or "./") for prefix in prefixes]
     lines = [b'model_checkpoint_path: "%s"\n' % paths[-1]]
     write_atomically(file, b"".join(lines + [b'all_model_checkpoint_paths: "%s"\n' % path for path in paths]))
 
