@@ -54,3 +54,12 @@ def test_a_device_index_that_is_too_large_is_not_clamped(session):
         y = session.feed(1.0) + 1
     with pytest.raises(tf.errors.InvalidArgumentError, match="there is no device"):
         session.run(y)
+
+
+def test_restore_does_not_skip_a_missing_variable(session, tmp_path):
+    tf.Variable(1.0, name="saved")
+    session.initialize()
+    path = tf.train.Saver().save(session, tmp_path / "model", write_meta_graph=False)
+    tf.Variable(2.0, name="added")
+    with pytest.raises(tf.errors.NotFoundError, match="Key added not found"):
+        tf.train.Saver().restore(session, path)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tensor_stream as tf
-from support import FLOATS, INTEGERS, CheckedSession, normal
+from support import FLOATS, INTEGERS, ROOT, CheckedSession, normal
 
 EVALUATORS = ["reference", "opencl"]
 
@@ -20,7 +20,6 @@ def test_every_dtype_comes_back(reference, tmp_path, shape):
     words = np.array([b"end\0", b"", "naïve".encode(), b"\xff", b"\n", b"x" * 300], object)
     values = [numbers.astype(dtype) for dtype in [*FLOATS, *INTEGERS, "bool"]] + [words[: numbers.size].reshape(shape)]
     variables = [tf.Variable(value) for value in values]
-    reference.on_host = {"Const", "Assign", "VariableV2"}
     reference.initialize()
     path = tf.train.Saver().save(reference, tmp_path / "model")
     with tf.Session() as other:
@@ -97,3 +96,19 @@ def test_saving_and_restoring_build_and_plan_nothing(session, graph, tmp_path, m
     saver = tf.train.Saver()
     saver.restore(session, saver.save(session, tmp_path / "model"))
     assert graph.get_operations() == ops
+
+
+def test_format_1_still_opens():
+    """These files are never written again: every later version must read them."""
+    checkpoint = tf.train.load_checkpoint(ROOT / "tests/fixtures/checkpoints/format-1")
+    expected = {
+        "empty": np.zeros((0, 2)),
+        "flags": np.array([True, False]),
+        "global_step": np.int64(7),
+        "half": np.float16([0.5]),
+        "layer/weights": np.float32([[1.5, -2, 0], [4, 5, 6]]),
+        "words": np.array(["naïve".encode(), b""], object),
+    }
+    assert sorted(checkpoint) == list(expected)
+    assert_identical([checkpoint[name] for name in expected], expected.values())
+    assert checkpoint.draws == {"noise/RandomUniform": 2}
