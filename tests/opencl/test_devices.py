@@ -74,7 +74,7 @@ def test_a_missing_device_lists_those_present():
     with tf.device("/gpu:7"):
         y = tf.constant([1.0, 2.0]) * 2
     with pytest.raises(
-        tf.errors.InvalidArgumentError, match=r"no device '/gpu:7'; there are /ts:reference:0.*/ts:opencl"
+        tf.errors.InvalidArgumentError, match=r"no device '/device:GPU:7'; there are /ts:reference:0.*/ts:opencl"
     ):
         tf.Session().run(y)
     assert tf.Session(allow_soft_placement=True).run(y).tolist() == [2, 4]

@@ -29,6 +29,7 @@ from .graph.indexed_slices import IndexedSlices
 from .graph.operation import Operation
 from .graph.scopes import (
     add_to_collection,
+    add_to_collections,
     colocate_with,
     control_dependencies,
     device,
@@ -176,6 +177,8 @@ __getattr__ = on_first_use(
     to_graphml="drawing:to_graphml",
     to_graphviz="drawing:to_graphviz",
     while_loop="ops.loops:while_loop",
+    foldl="functional:foldl",
+    foldr="functional:foldr",
     map_fn="functional:map_fn",
     scan="functional:scan",
     glorot_normal_initializer="initializers:glorot_normal_initializer",
@@ -206,6 +209,7 @@ __all__ = [
     "add",
     "add_n",
     "add_to_collection",
+    "add_to_collections",
     "argmax",
     "argmin",
     "as_dtype",

@@ -7,6 +7,12 @@ from contextlib import contextmanager
 from typing import Any
 
 
+def upper_layer(source: str) -> Any:
+    """Load "module" or "module:name" from this package."""
+    # Without a colon, the error from a missing extra would be swallowed.
+    return pkgutil.resolve_name(f"{__package__}.{source}" + ":" * (":" not in source))
+
+
 def public_names(module: str) -> list[str]:
     """The `__all__` of a module that only gathers what others define."""
     return sorted(name for name in vars(pkgutil.resolve_name(module)) if not name.startswith("_"))
@@ -32,7 +38,7 @@ class _Loader:
         if name not in self._sources and (name.startswith("_") or name not in self._catalogued()):
             spelling = self._module.replace(__package__, "tf", 1)
             raise AttributeError(f"TensorStream has no {spelling}.{name}; docs/differences.md lists what it leaves out")
-        found = pkgutil.resolve_name(f"{__package__}.{self._sources.get(name, f'{self._catalog}:{name}')}")
+        found = upper_layer(self._sources.get(name, f"{self._catalog}:{name}"))
         setattr(sys.modules[self._module], name, found)
         return found
 

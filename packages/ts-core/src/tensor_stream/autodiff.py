@@ -95,7 +95,7 @@ def _input_gradients(op: Operation, grads: Sequence[Gradient | None]) -> Sequenc
     rule = definition._gradient
     if rule is None:
         raise LookupError(f"{op.type} '{op.name}' has no gradient\n  built at {op._origin}")
-    with op.graph.name_scope(f"{op.name}_grad"), op.graph.device(op.device or (lambda _: None)):
+    with op.graph.name_scope(f"{op.name}_grad"), op.graph.colocate_with(op):
         found = rule(op, *(g if g is None or definition.passes_sparse else convert_to_tensor(g) for g in grads))
     return found if isinstance(found, Sequence) else [found]
 

@@ -2,12 +2,14 @@
 
 from ._namespaces import on_first_use
 from .graph.errors import (
+    AlreadyExistsError,
     DataLossError,
     FailedPreconditionError,
     InvalidArgumentError,
     NotFoundError,
     OpError,
     OutOfRangeError,
+    PermissionDeniedError,
     ResourceExhaustedError,
     UnimplementedError,
     UnknownError,
@@ -16,12 +18,14 @@ from .graph.errors import (
 __getattr__ = on_first_use(__name__)
 
 __all__ = [
+    "AlreadyExistsError",
     "DataLossError",
     "FailedPreconditionError",
     "InvalidArgumentError",
     "NotFoundError",
     "OpError",
     "OutOfRangeError",
+    "PermissionDeniedError",
     "ResourceExhaustedError",
     "UnimplementedError",
     "UnknownError",

@@ -38,6 +38,14 @@ class OutOfRangeError(OpError):
     """An iterator has no more elements."""
 
 
+class AlreadyExistsError(OpError):
+    """A file that was to be made is there already."""
+
+
+class PermissionDeniedError(OpError):
+    """A file may not be read or written."""
+
+
 class DataLossError(OpError):
     """A file is damaged."""
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Protocol, TypeAlias
 
+from .._namespaces import upper_layer
+from .device_names import merged
 from .dtypes import Array
 from .operation import Operation
 from .tensor import Spec, Tensor, TensorLike
@@ -40,11 +42,20 @@ class GraphKeys:
 
 
 class Branch:
-    """One side of a conditional. The operations built while it is open run only if a run takes it."""
+    """One side of a conditional, or with no predicate the body of a loop. It holds what is built while it is open."""
 
-    def __init__(self, predicate: Tensor, side: bool, outer: "Branch | None") -> None:
-        self.conditions: list[tuple[Tensor, bool]] = [*(outer.conditions if outer else ()), (predicate, side)]
-        self.is_open = True
+    def __init__(self, predicate: Tensor | None, side: bool, outer: "Branch | None") -> None:
+        self.outer, self.is_open = outer, True
+        self.is_in_loop: bool = predicate is None or (outer is not None and outer.is_in_loop)
+        self.conditions: list[tuple[Tensor, bool]] = []  # within the innermost loop
+        if predicate is not None:
+            self.conditions += [*(outer.conditions if outer else ()), (predicate, side)]
+
+    def holds(self, op: Operation) -> bool:
+        branch = op._branch
+        while branch is not None and branch is not self:
+            branch = branch.outer
+        return branch is self
 
 
 class Eager(Protocol):
@@ -57,7 +68,8 @@ class _Scopes(threading.local):
     branch: Branch | None = None
     prefix = ""
     dependencies: tuple[Operation, ...] = ()
-    devices: tuple[DeviceRequest, ...] = ()
+    devices: tuple[str | Callable[[Operation], str | None], ...] = ()
+    leader: Operation | None = None
 
 
 class Graph:
@@ -65,6 +77,7 @@ class Graph:
 
     def __init__(self) -> None:
         self.seed: int | None = None
+        self.finalized = False
         self._operations: dict[str, Operation] = {}
         self._name_uses: dict[str, int] = {}
         self._collections: dict[str, list[Any]] = {}
@@ -77,6 +90,8 @@ class Graph:
     def _add_operation(
         self, op_type: str, name: str, inputs: Sequence[Tensor], attrs: Mapping[str, Any], outputs: Sequence[Spec]
     ) -> Operation:
+        if self.finalized:
+            raise RuntimeError(f"a {op_type} cannot be added, since the graph is finalized")
         with self._lock:
             name = self._scope_for(name).removesuffix("/")
             if name in self._operations:
@@ -84,10 +99,11 @@ class Graph:
             op = Operation(self, op_type, name, inputs, self._scopes.dependencies, attrs, outputs)
             op._index = len(self._operations)
             self._operations[name] = op
+        if (leader := self._scopes.leader) is not None:
+            op.device, op._leader = leader.device, leader._leader or leader
+            return op
         for request in reversed(self._scopes.devices):
-            op.device = (request(op) if callable(request) else request) or ""
-            if op.device:
-                break
+            op.device = merged(request, op.device) if isinstance(request, str) else merged("", request(op) or "")
         return op
 
     def _scope_for(self, name: str) -> str:
@@ -133,11 +149,16 @@ class Graph:
     def device(self, device_name_or_function: DeviceRequest) -> AbstractContextManager[None]:
         """Pin new operations to a device, given by name or by a function of the operation. None unpins them."""
         request = device_name_or_function
+        if not (request is None or isinstance(request, str) or callable(request)):
+            raise TypeError(f"a device is a name, a function of the operation, or None, not {request!r}")
         return self._scoped(devices=() if request is None else (*self._scopes.devices, request))
 
     def colocate_with(self, op: Any, ignore_existing: bool = False) -> AbstractContextManager[None]:
         """Put new operations on the device of an operation, a tensor or a variable."""
-        return self.device(None if op is None else self.as_graph_element(op).device or None)
+        if op is None and not ignore_existing:
+            raise ValueError("colocate_with(None) ends colocation, and needs ignore_existing=True")
+        element = None if op is None else self.as_graph_element(getattr(op, "op", op))
+        return self._scoped(leader=element.op if isinstance(element, Tensor) else element)
 
     @contextmanager
     def as_default(self) -> Iterator["Graph"]:
@@ -147,6 +168,18 @@ class Graph:
             yield self
         finally:
             _defaults.stack.pop()
+
+    def finalize(self) -> None:
+        """Refuse new operations from now on, so that a training loop cannot grow the graph by mistake."""
+        self.finalized = True
+
+    def get_name_scope(self) -> str:
+        """The prefix of new operations' names, without its last slash."""
+        return self._scopes.prefix.removesuffix("/")
+
+    def as_graph_def(self, from_version: None = None, add_shapes: bool = False) -> Any:
+        """The graph as a `tf.GraphDef`. This needs the `exchange` extra."""
+        return upper_layer("formats.exporting:graph_def_of")(self, add_shapes)
 
     def get_operations(self) -> list[Operation]:
         """All the operations, in the order built."""
@@ -181,6 +214,19 @@ class Graph:
     def add_to_collection(self, name: str, value: Any) -> None:
         """Append `value` to a collection."""
         self._collections.setdefault(name, []).append(value)
+
+    def add_to_collections(self, names: str | Iterable[str], value: Any) -> None:
+        """Append `value` to several collections."""
+        for name in [names] if isinstance(names, str) else dict.fromkeys(names):
+            self.add_to_collection(name, value)
+
+    def get_all_collection_keys(self) -> list[str]:
+        """The names of the collections."""
+        return [name for name in self._collections if not name.startswith("__")]
+
+    def clear_collection(self, name: str) -> None:
+        """Remove a collection, if there is one."""
+        self._collections.pop(name, None)
 
     def get_collection_ref(self, name: str) -> list[Any]:
         """The collection itself, to be changed in place."""

@@ -1,6 +1,6 @@
 """Tensors nested in lists, tuples and dicts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .indexed_slices import IndexedSlices, IndexedSlicesValue
@@ -29,3 +29,9 @@ def flatten(nested: Any) -> list[Any]:
     leaves: list[Any] = []
     map_nested(leaves.append, nested)
     return leaves
+
+
+def pack_like(nested: Any, leaves: Iterable[Any]) -> Any:
+    """The inverse of `flatten`. Leaves that are left over are ignored."""
+    remaining = iter(leaves)
+    return map_nested(lambda _: next(remaining), nested)

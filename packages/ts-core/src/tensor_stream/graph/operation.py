@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .._namespaces import upper_layer
 from .defaults import Runner, run_in
 from .tensor import Spec, Tensor
 
@@ -45,6 +46,7 @@ class Operation:
         self._attrs = attrs
         self._origin = users_line()
         self._branch = graph._scopes.branch
+        self._leader: Operation | None = None  # the operation whose device it follows
         self._needed_inputs = self.inputs  # those that run whenever it does; a conditional leaves some out
         self._index = -1  # its place in the order of building, which is also a topological order
 
@@ -53,6 +55,16 @@ class Operation:
         if name not in self._attrs:
             raise ValueError(f"{self.type} '{self.name}' has no attribute '{name}'; it has {sorted(self._attrs)}")
         return self._attrs[name]
+
+    def values(self) -> tuple[Tensor, ...]:
+        """The outputs."""
+        return tuple(self.outputs)
+
+    @property
+    def node_def(self) -> Any:
+        """The name, type, inputs and device as a `tf.NodeDef`, as device functions read them."""
+        inputs = [*(x.name.removesuffix(":0") for x in self.inputs), *(f"^{op.name}" for op in self.control_inputs)]
+        return upper_layer("formats.messages:NodeDef")(name=self.name, op=self.type, input=inputs, device=self.device)
 
     def run(self, feed_dict: Any = None, session: Runner | None = None) -> None:
         """Run this operation in `session` or the default session."""

@@ -27,12 +27,17 @@ def device(device_name_or_function: DeviceRequest) -> AbstractContextManager[Non
 
 def colocate_with(op: Any, ignore_existing: bool = False) -> AbstractContextManager[None]:
     """Put new operations on the device of an operation, a tensor or a variable."""
-    return get_default_graph().colocate_with(op)
+    return get_default_graph().colocate_with(op, ignore_existing)
 
 
 def add_to_collection(name: str, value: Any) -> None:
     """Append `value` to a collection of the default graph."""
     get_default_graph().add_to_collection(name, value)
+
+
+def add_to_collections(names: str | Iterable[str], value: Any) -> None:
+    """Append `value` to several collections of the default graph."""
+    get_default_graph().add_to_collections(names, value)
 
 
 def get_collection(key: str, scope: str | None = None) -> list[Any]:

@@ -132,6 +132,29 @@ class TensorShape:
         """All that both shapes say; ValueError if they disagree."""
         return TensorShape(merge(self._dims, as_dims(other)))
 
+    def assert_is_compatible_with(self, other: Any) -> None:
+        """Raise ValueError unless one tensor could have both shapes."""
+        self.merge_with(other)
+
+    def assert_is_fully_defined(self) -> None:
+        """Raise ValueError unless every size is known."""
+        if not self.is_fully_defined():
+            raise ValueError(f"the shape {self} is not fully known")
+
+    def with_rank(self, rank: int) -> "TensorShape":
+        """This shape, known to have that rank; ValueError if it has another."""
+        return self.merge_with([None] * rank)
+
+    def assert_has_rank(self, rank: int) -> None:
+        """Raise ValueError if the rank is known to be another."""
+        self.with_rank(rank)
+
+    def with_rank_at_least(self, rank: int) -> "TensorShape":
+        """This shape; ValueError if its rank is known to be less."""
+        if self._dims is not None and len(self._dims) < rank:
+            raise ValueError(f"the shape {self} has fewer than {rank} dimensions")
+        return self
+
     def concatenate(self, other: Any) -> "TensorShape":
         """These dimensions followed by those of `other`."""
         rest = as_dims(other)
@@ -150,6 +173,11 @@ class TensorShape:
 
     def __len__(self) -> int:
         return len(self.as_list())
+
+    __add__ = concatenate
+
+    def __radd__(self, other: Any) -> "TensorShape":
+        return TensorShape(other).concatenate(self)
 
     def __bool__(self) -> bool:
         return self._dims is not None

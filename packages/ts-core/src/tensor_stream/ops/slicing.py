@@ -12,6 +12,7 @@ from ..graph.shapes import Dimension, Dims, describe
 from ..graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor, TensorLike
 from .casts import cast
 from .definition import OpDef, as_attribute
+from .gathering import gather
 from .grids import CROP, EMBED
 from .joining import stack
 from .shapes import RESHAPE, shape
@@ -30,7 +31,15 @@ SLICE_GRAD.rewrite(lambda x, begin, shape: EMBED(x, shape=shape, starts=begin, s
 def slice_(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
     """The box of this `size` that starts at `begin`. A size of -1 reaches the end."""
     x = convert_to_tensor(input_)
-    return SLICE.build(x, as_indices(begin, [x]), as_indices(size, [x]), name=name)
+    begin, size = as_indices(begin, [x]), as_indices(size, [x])
+    sizes = size._static_value
+    if _moves(begin) and begin._static_value is not None and sizes is not None and sizes.shape == begin.shape:
+        starts = [begin[axis] if start is None else start for axis, start in enumerate(begin._static_value.tolist())]
+        for axis, length in enumerate(sizes.tolist()):
+            if isinstance(starts[axis], Tensor) and (length or 0) > 0:
+                x, starts[axis] = gather(x, starts[axis] + np.arange(length), axis=axis), 0
+        begin = as_indices(starts, [x])
+    return SLICE.build(x, begin, size, name=name)
 
 
 @SLICE.shape_rule
@@ -89,23 +98,46 @@ def strided_slice(
 
 
 def _index(x: Any, key: Any, name: str) -> Tensor:
-    entries, masks = [], [0] * 5
+    items = key if isinstance(key, tuple) else (key,)
     with name_scope(name, values=[x]) as scope:
-        for position, item in enumerate(key if isinstance(key, tuple) else (key,)):
-            is_slice = isinstance(item, slice)
-            is_index = not is_slice and item is not None and item is not ...
-            parts = (item.start, item.stop, item.step) if is_slice else (item if is_index else None, None, None)
-            entries.append([_bound(part, default) for part, default in zip(parts, (0, 0, 1))])
-            flags = (
-                is_slice and item.start is None,
-                is_slice and item.stop is None,
-                item is ...,
-                item is None,
-                is_index,
-            )
-            masks = [mask | flag << position for mask, flag in zip(masks, flags)]
-        begin, end, strides = (stack(part) for part in zip(*entries)) if entries else ([], [], [])
-        return strided_slice(x, begin, end, strides, masks[0], masks[1], masks[2], masks[3], masks[4], name=scope)
+        moving = [at for at, item in enumerate(items) if _is_index(item) and _moves(item)]
+        if not moving or any(item is ... for item in items[: moving[0]]):
+            return _sliced_by(x, items, scope)
+        at = moving[0]
+        axis = sum(isinstance(item, slice) or item is None for item in items[:at])
+        whole = _index(x, (*items[:at], slice(None), *items[at + 1 :]), name)
+        index, length = cast(items[at], dtypes.int32), shape(whole)[axis]
+        return gather(whole, index + length * cast(index < 0, dtypes.int32), axis=axis, name=scope)
+
+
+def _is_index(item: Any) -> bool:
+    return isinstance(item, TensorLike) and item.dtype.is_integer and item.shape.ndims == 0
+
+
+def _moves(position: TensorLike) -> bool:
+    """Whether it may differ between the iterations of a loop. A slice is planned for each position, a gather once."""
+    scope = position.graph._scopes.branch
+    static = position._tensor._static_value
+    return scope is not None and scope.is_in_loop and (static is None or None in static.ravel().tolist())
+
+
+def _sliced_by(x: Any, items: tuple[Any, ...], scope: str) -> Tensor:
+    entries, masks = [], [0] * 5
+    for position, item in enumerate(items):
+        is_slice = isinstance(item, slice)
+        is_index = not is_slice and item is not None and item is not ...
+        parts = (item.start, item.stop, item.step) if is_slice else (item if is_index else None, None, None)
+        entries.append([_bound(part, default) for part, default in zip(parts, (0, 0, 1))])
+        flags = (
+            is_slice and item.start is None,
+            is_slice and item.stop is None,
+            item is ...,
+            item is None,
+            is_index,
+        )
+        masks = [mask | flag << position for mask, flag in zip(masks, flags)]
+    begin, end, strides = (stack(part) for part in zip(*entries)) if entries else ([], [], [])
+    return strided_slice(x, begin, end, strides, masks[0], masks[1], masks[2], masks[3], masks[4], name=scope)
 
 
 OPERATOR_FUNCTIONS["StridedSlice"] = _index

@@ -33,6 +33,11 @@ class Variable(TensorLike):
         name: str | None = None,
         variable_def: None = None,
         dtype: Any = None,
+        *,
+        constraint: Callable[[Tensor], Tensor] | None = None,
+        use_resource: bool | None = None,
+        synchronization: Any = None,
+        aggregation: Any = None,
     ) -> None:
         if initial_value is None:
             raise ValueError("a Variable needs an initial_value")
@@ -50,6 +55,7 @@ class Variable(TensorLike):
                 raise ValueError(f"the variable '{scope[:-1]}' needs a known shape, but its initial value is {spec}")
             self._reference = VARIABLE.build(dtype=spec.dtype, shape=spec.shape, name=scope)
             self.initializer: Operation = ASSIGN.build_operation(self._reference, self.initial_value)
+        self.constraint = constraint  # what optimizers apply after each update
         self.trainable = trainable is None or bool(trainable)
         keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
         for key in dict.fromkeys(keys + [GraphKeys.TRAINABLE_VARIABLES] * self.trainable):
@@ -60,7 +66,7 @@ class Variable(TensorLike):
         return self._reference
 
     def _read(self) -> Tensor:
-        with self.graph.name_scope(f"{self.op.name}/"), self.graph.device(self.device or None):
+        with self.graph.name_scope(f"{self.op.name}/"), self.graph.colocate_with(self):
             return IDENTITY.build(self._reference, name="read")
 
     def read_value(self) -> Tensor:
@@ -78,6 +84,14 @@ class Variable(TensorLike):
     def eval(self, session: Runner | None = None) -> Any:
         """The current value in `session` or the default session."""
         return self.numpy() if self.graph._eager else run_in(session, self, None)
+
+    def load(self, value: Any, session: Runner | None = None) -> None:
+        """Give the variable a value in `session` or the default session, without adding to the graph."""
+        run_in(session, self.initializer, {self.initializer.inputs[1]: value})
+
+    def set_shape(self, shape: Any) -> None:
+        """Raise ValueError unless this agrees with the variable's shape."""
+        self._reference.set_shape(shape)
 
     def assign(self, value: Any, use_locking: bool = False, name: str | None = None) -> Tensor:
         """The new value, once it has been stored."""

@@ -53,18 +53,19 @@ class Builder:
         self.checks: list[Check] = []
         self.draws: dict[Value, Draw] = {}
         self.decided: dict[Value, Array] = {}
+        self.chosen: dict[Operation, Device] = {}
         self._shared: dict[Any, Any] = {}
         self._device: Device | None = None  # chosen at the operation's first node, for all of them
 
     def begin(self, origin: Operation, pinned: Device | None) -> None:
         self.origin, self.pinned, self._device = origin, pinned, None
 
-    def fork(self) -> Self:
+    def fork(self, placer: Placer) -> Self:
         """A copy for the next stage. Effects and checks are left behind, as they have run."""
         fork = copy(self)
         fork.nodes, fork.draws = self.nodes.copy(), self.draws.copy()
         fork.decided, fork._shared = self.decided.copy(), self._shared.copy()
-        fork.effects, fork.checks = [], []
+        fork.placer, fork.chosen, fork.effects, fork.checks = placer, self.chosen.copy(), [], []
         return fork
 
     def emit(self, op_type: str, inputs: tuple[Value, ...], attrs: Mapping[str, Any]) -> tuple[Value, ...]:
@@ -90,7 +91,8 @@ class Builder:
 
     def _place(self, definition: OpDef, node: Node) -> tuple[Value, ...]:
         fallback = None
-        self._device = self._device or self.placer.choose(node, self.pinned)
+        if self._device is None:
+            self._device = self.chosen[self.origin] = self.placer.choose(node, self.pinned)
         for device in self.placer.candidates(self._device):
             problem = why_not(device, node)
             if not problem and (kernel := self.placer.registry.kernel(device, node)):
@@ -148,9 +150,6 @@ class Builder:
 
     def session_state(self) -> Value:
         return SESSION_STATE
-
-    def device_of(self, value: Value) -> Device | None:
-        return None if value.node is None else self.nodes[value.node].device
 
 
 def _as_tuple(outputs: Value | Sequence[Value] | None) -> tuple[Value, ...]:

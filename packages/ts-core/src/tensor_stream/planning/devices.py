@@ -1,5 +1,6 @@
 """The spellings of device names."""
 
+import functools
 import re
 from collections.abc import Sequence
 
@@ -24,5 +25,6 @@ def find_device(name: str, devices: Sequence[Device]) -> Device | None:
     return next((device for device in devices if wanted in map(_essence, (device.name, *device.aliases))), None)
 
 
+@functools.lru_cache
 def _essence(name: str) -> str:
     return _THIS_MACHINE.sub("", name.lower()).strip("/").removeprefix("device:")

@@ -1,6 +1,8 @@
 """Choosing the device and the kernel for each node."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 from ..backend import Device, Node, errors
 from ..graph.operation import Operation
@@ -8,35 +10,75 @@ from ..plugins.registry import Registry
 from .devices import find_device, is_unconstrained
 
 
+@dataclass(frozen=True)
+class Policy:
+    """What a session asks of placement."""
+
+    registry: Registry
+    evaluator: str | None
+    is_soft: bool
+    gpus: Sequence[int] | None  # the only ones to use, by their numbers
+
+    def devices(self) -> list[Device]:
+        devices = self.registry.devices()
+        if self.gpus is None:
+            return devices
+        gpus = (find_device(f"/gpu:{number}", devices) for number in self.gpus)
+        return [*(device for device in devices if device.kind != "gpu"), *filter(None, gpus)]
+
+    def best_device(self) -> Device:
+        best = self.registry.best_device(self.evaluator)
+        if self.gpus is None:
+            return best
+        visible = [device for device in self.devices() if self.evaluator in (None, device.evaluator.name)]
+        if not visible:
+            raise errors.NotFoundError(None, None, f"the session's config hides every device, such as {best!r}")
+        return max(visible, key=lambda device: device.speed)
+
+    def placer(self) -> "Placer":
+        """With no evaluator named, a run waits on the host for work that is worth a device."""
+        host = None if self.evaluator else self.registry.host
+        return Placer(self, host or self.best_device(), is_waiting=host is not None)
+
+
+@dataclass(frozen=True)
 class Placer:
     """Applies `tf.device`, the `ts_place` hook and the session's preference."""
 
-    def __init__(self, registry: Registry, preferred: Device, soft: bool) -> None:
-        self.registry, self.preferred, self._soft = registry, preferred, soft
-        self._hook = registry.manager.hook.ts_place
-        self._named: dict[str, Device | None] = {"": None}
+    policy: Policy
+    preferred: Device
+    is_waiting: bool = False
+
+    def preferring(self, device: Device) -> Self:
+        return replace(self, preferred=device, is_waiting=False)
+
+    def for_large_work(self) -> Self:
+        return self.preferring(self.policy.best_device())
+
+    @property
+    def registry(self) -> Registry:
+        return self.policy.registry
 
     def pinned(self, op: Operation) -> Device | None:
         """The device that `tf.device` named for an operation."""
-        if op.device not in self._named:
-            devices = self.registry.devices()
-            device = find_device(op.device, devices)
-            if device is None and not self._soft and not is_unconstrained(op.device):
-                listed = ", ".join(map(repr, devices))
-                raise errors.InvalidArgumentError._at(op, f"there is no device '{op.device}'; there are {listed}")
-            self._named[op.device] = device
-        return self._named[op.device]
+        if not op.device or is_unconstrained(op.device):
+            return None
+        devices = self.policy.devices()
+        device = find_device(op.device, devices)
+        if device is None and not self.policy.is_soft:
+            listed = ", ".join(map(repr, devices))
+            raise errors.InvalidArgumentError._at(op, f"there is no device '{op.device}'; there are {listed}")
+        return device
 
     def choose(self, node: Node, pinned: Device | None) -> Device:
-        device: Device = self._hook(node=node, pinned=pinned, preferred=self.preferred)
-        return device
+        return self.registry.place(node, pinned, self.preferred)
 
     def candidates(self, first: Device) -> Iterator[Device]:
         """A device, and then those to fall back to."""
         yield first
         if self.registry.host is not None and self.registry.host is not first:
             yield self.registry.host
-        yield from (device for device in self.registry.devices() if device not in (first, self.registry.host))
+        yield from (device for device in self.policy.devices() if device not in (first, self.registry.host))
 
 
 def why_not(device: Device, node: Node) -> str | None:

@@ -1,10 +1,13 @@
 """The part of planning that does not depend on shapes: which operations run, and in what order."""
 
-from collections.abc import Container, Iterable, Sequence
+import functools
+from collections.abc import Collection, Container, Iterable, Sequence
 
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
+from ..ops.bodies import used_by
 from ..ops.definition import DEFINITIONS
+from ..ops.stand_ins import refuse_unsupported
 
 
 def conditions_of(op: Operation) -> Sequence[tuple[Tensor, bool]]:
@@ -18,10 +21,21 @@ class Schedule:
     That order is valid for the data, and it is the order in which reads and writes of variables take effect.
     """
 
-    def __init__(self, fetches: Sequence[Tensor], targets: Sequence[Operation], feeds: Sequence[Tensor]) -> None:
-        self.fetches, self.feeds = fetches, feeds
+    def __init__(
+        self,
+        fetches: Sequence[Tensor],
+        targets: Sequence[Operation],
+        feeds: Sequence[Tensor],
+        done: Collection[Operation] = (),
+    ) -> None:
+        self.fetches, self.targets, self.feeds, self.done = fetches, targets, feeds, done
         self._fed = set(feeds)
-        self.operations = self.needed_for(fetches, targets)
+        self.operations = self.needed_for(fetches, targets, done)
+
+    @functools.cached_property
+    def used(self) -> set[Tensor | Operation]:
+        """All that the run may need. A loop's body is given that of the whole run."""
+        return used_by((*self.fetches, *self.targets))
 
     def needed_for(
         self, tensors: Iterable[Tensor], targets: Iterable[Operation] = (), done: Container[Operation] = ()
@@ -36,4 +50,6 @@ class Schedule:
                 pending += op.control_inputs
                 inputs = (*op._needed_inputs, *(predicate for predicate, _ in conditions_of(op)))
                 pending += (tensor.op for tensor in inputs if tensor not in self._fed)
-        return sorted(needed, key=lambda op: op._index)
+        operations = sorted(needed, key=lambda op: op._index)
+        refuse_unsupported(operations)
+        return operations

@@ -18,22 +18,22 @@ def needed_nodes(roots: Iterable[Node | None], done: Container[Value], placed: M
     return sorted(found, key=lambda node: placed[node].order)
 
 
-def cut(nodes: Iterable[Node], placed: Mapping[Node, Placed], effects: Container[Node]) -> list[Segment]:
-    """Few segments: a node joins the latest one on its device, unless that runs too early. Effects keep their order."""
-    segments: list[Segment] = []
-    latest: dict[Device, int] = {}
-    made_in: dict[Value, int] = {}
-    last_effect = 0
+def cut(nodes: Iterable[Node], placed: Mapping[Node, Placed], effects: Container[Node]) -> list[list[Segment]]:
+    """Waves of independent segments, one a device. A node joins the earliest that it can. Effects keep their order."""
+    waves: list[dict[Device, Segment]] = []
+    wave_of: dict[Node, int] = {}
+    last_effect: Node | None = None
     for node in nodes:
         _, device, kernel, _ = placed[node]
-        earliest = max([made_in.get(value, 0) for value in node.inputs] + [last_effect if node in effects else 0])
-        if latest.get(device, -1) < earliest:
-            latest[device] = len(segments)
-            segments.append(Segment(device))
-        segments[latest[device]].steps.append((node, kernel))
-        made_in.update(dict.fromkeys(node.outputs, latest[device]))
-        last_effect = latest[device] if node in effects else last_effect
-    return segments
+        before = [value.node for value in node.inputs] + [last_effect] * (node in effects)
+        here = (other for other in before if other is not None and other in wave_of)
+        wave = wave_of[node] = max((wave_of[x] + (placed[x].device is not device) for x in here), default=0)
+        waves += [{}] * (wave == len(waves))
+        if device not in waves[wave]:
+            waves[wave][device] = Segment(device)
+        waves[wave][device].steps.append((node, kernel))
+        last_effect = node if node in effects else last_effect
+    return [list(wave.values()) for wave in waves]
 
 
 def connect(

@@ -1,19 +1,22 @@
-"""Plans. A plan is one stage, unless a value that only running can tell decides a shape; then it branches there."""
+"""Plans. A plan is one stage, unless it has a loop, or a value that only running can tell decides a shape."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-from ..backend import Array, Device, Node, Value, dtypes
+from ..backend import Array, Device, Node, Segment, Value, dtypes, errors
 from ..graph.operation import Operation
-from ..plugins.registry import Registry
-from .lowering import Lowering
+from ..ops.variables import VARIABLE
+from .loops import Loop
+from .lowering import Form, Located, Lowering
 from .placement import Placer
 from .schedule import Schedule
 from .segments import connect, cut, needed_nodes
+from .slots import FINAL_PUT, SNAPSHOT, Slot
 
 # A run that touches fewer elements than this ends on the host before a device would have started.
-_TOO_LITTLE_FOR_A_DEVICE = 2**18
+WORTH_A_DEVICE = 2**18
 
 
 class Access(NamedTuple):
@@ -25,51 +28,79 @@ class Access(NamedTuple):
 
 
 class Stage:
-    """Segments to run in order, with all that the runtime must supply before them and store after them."""
+    """Waves of segments, with all that the runtime must supply before them and store after them.
 
-    waiting_device: Placer | None = None  # for later stages, if this one is on the host only because it is small
+    Its `results` are the value of its `decider`, the operands of its `loop`, or if it has neither, those of the plan.
+    """
 
     def __init__(self, lowering: Lowering, done: frozenset[Value] = frozenset()) -> None:
-        self.lowering, builder = lowering, lowering.builder
-        self.decider = lowering.advance()
-        self.fetches = lowering.finish() if self.decider is None else []
+        self.lowering, builder, location = lowering, lowering.builder, lowering.location
+        self.decider: Value | None = None
+        self.loop: Loop | None = None
+        written = self._plan_to_the_end()
         self.checks = builder.checks
-        self._stored = {slot.stored: (variable, slot.home) for variable, slot in lowering.slots.items()}
-        written = {var: slot for var, slot in lowering.slots.items() if slot.was_written and self.decider is None}
-        self.writes = [Access(var, slot.value, builder.device_of(slot.value)) for var, slot in written.items()]
+        self.writes = [Access(variable, slot.value, location(slot.value)) for variable, slot in written.items()]
 
-        fetched = [*(self.fetches if self.decider is None else [self.decider]), *(c.condition for c in self.checks)]
-        self.nodes = self._needed([*(value.node for value in fetched if value not in done), *builder.effects], done)
-        kept = [write.value for write in self.writes if write.device] if self.decider is None else self._live(done)
+        fetched = [*(value for value, device in self.results if not device), *(c.condition for c in self.checks)]
+        kept = [value for value, device in self.results if device] + [each.value for each in self.writes if each.device]
+        roots = [value.node for value in (*fetched, *kept) if value not in done]
+        self.nodes = self._needed([*roots, *builder.effects], done)
+        kept += [] if self.is_last else self._live(done)
         self._done = done.union(kept)
-        effects = {node for node in builder.effects if node.origin not in written}
-        self.segments = cut(self.nodes, builder.nodes, effects)
-        on_host, in_place = connect(self.segments, self.location, fetched, kept)
+        effects = {node for node in builder.effects if node.type not in _COPIES}
+        self.waves = cut(self.nodes, builder.nodes, effects)
+        on_host, in_place = connect([each for wave in self.waves for each in wave], location, fetched, kept)
 
-        self.draws = [(value, builder.draws[value]) for value in on_host if value in builder.draws]
+        stored = {slot.stored: variable for variable, slot in lowering.slots.items()}
         probes = {slot.probe: variable for variable, slot in lowering.slots.items()}
+        self.draws = [(value, builder.draws[value]) for value in on_host if value in builder.draws]
         self.probes = [(value, probes[value]) for value in on_host if value in probes]
-        self.downloads = [(value, builder.nodes[value.node].device) for value in on_host if value.node]
-        self.reads = [Access(self._stored[value][0], value, None) for value in on_host if value in self._stored]
-        self.reads += [Access(self._stored[v][0], v, self._stored[v][1]) for v in in_place if v in self._stored]
+        self.downloads = [(value, at) for value in on_host if value not in stored and (at := location(value))]
+        self.reads = [Access(stored[value], value, None) for value in on_host if value in stored]
+        self.reads += [Access(stored[value], value, location(value)) for value in in_place if value in stored]
         self._allow_updates_in_place({slot.value: slot.stored for slot in written.values()}, effects)
 
-    def following(self, answer: Array) -> "Stage":
+    def _plan_to_the_end(self) -> Mapping[Operation, Slot]:
+        stop = self.lowering.advance()
+        self.is_last = stop is None
+        written: Mapping[Operation, Slot] = {}
+        with self.lowering.planning():
+            if stop is None:
+                self.results, written = self.lowering.finish()
+            elif isinstance(stop, Value):
+                self.decider, self.results = stop, [Located(stop)]
+            else:
+                self.loop = Loop(self.lowering, stop)
+                self.results = self.loop.operands
+        return written
+
+    def after_decision(self, answer: Array) -> "Stage":
         """The next stage, for the runs in which the decider has this value."""
-        assert self.decider is not None
-        resumed, placer = partial(self.lowering.resumed, self.decider, answer), self.lowering.builder.placer
-        best, host = (self.waiting_device, placer) if self.waiting_device else (placer, None)
-        return _where_it_pays(lambda placer: Stage(resumed(placer), self._done), best, host)
+
+        def resumed(placer: Placer) -> Stage:
+            assert self.decider is not None
+            lowering = self.lowering.fork(placer)
+            lowering.builder.decided[self.decider] = answer
+            return Stage(lowering, self._done)
+
+        return _where_it_pays(resumed, self.lowering.builder.placer)
+
+    def after_loop(self, forms: Sequence[Form]) -> "Stage":
+        """The next stage, for the runs in which the loop's results have these forms."""
+        loop = self.loop
+        assert loop is not None
+        return _where_it_pays(
+            lambda placer: Stage(loop.resumed(forms, placer), self._done), self.lowering.builder.placer
+        )
 
     @property
     def work(self) -> int:
-        """The elements that the run touches, as far as it has been planned."""
-        nodes = self.nodes if self.decider is None else self.lowering.builder.nodes
-        return sum(value.size for node in nodes for value in node.inputs + node.outputs)
-
-    def location(self, value: Value) -> Device | None:
-        """The device on which a value is computed or stored; None for feeds and constants."""
-        return self._stored[value][1] if value in self._stored else self.lowering.builder.device_of(value)
+        """The elements that the run touches, as far as it has been planned, with one iteration of a loop."""
+        own = work_of(self.nodes if self.is_last else self.lowering.builder.nodes)
+        if self.loop and not self.loop.is_backward:
+            with suppress(errors.OpError):  # a body that is never run need not make sense
+                return own + Stage(self.loop.iteration([operand.form for operand in self.results])).work
+        return own
 
     def _needed(self, roots: list[Node | None], done: frozenset[Value]) -> list[Node]:
         return needed_nodes(roots, done, self.lowering.builder.nodes)
@@ -84,30 +115,48 @@ class Stage:
         return [value for value in (*live, *(value for node in later for value in node.inputs)) if value in made]
 
     def _allow_updates_in_place(self, old_values: dict[Value, Value], effects: set[Node]) -> None:
-        """A variable's buffer may be overwritten once no later segment reads it, and none can still fail."""
+        """A variable's buffer may be overwritten once no later segment reads it, and no other one can still fail."""
+
+        def may_fail(segment: Segment) -> bool:
+            return any(
+                node in effects or node.dtype is dtypes.string for node, _ in segment.steps
+            )  # text may not parse
+
         read_later: set[Value] = set()
-        for segment in reversed(self.segments):
-            available = set(segment.inputs) - read_later
-            segment.replaces = {new: old_values[new] for new in segment.outputs if old_values.get(new) in available}
-            read_later.update(segment.inputs)
-            if any(node in effects or node.dtype is dtypes.string for node, _ in segment.steps):  # text may not parse
+        for wave in reversed(self.waves):
+            fallible = list(filter(may_fail, wave))
+            for segment in wave:
+                free = set(segment.inputs) - read_later if fallible in ([], [segment]) else set()
+                segment.replaces = {new: old_values[new] for new in segment.outputs if old_values.get(new) in free}
+                read_later.update(segment.inputs)
+            if fallible:
                 break
 
 
-def plan(
-    schedule: Schedule, feed_shapes: Sequence[tuple[int, ...]], registry: Registry, evaluator: str | None, soft: bool
-) -> Stage:
-    """The first stage of a run: on the best device of `evaluator`, or with None, wherever suits the work."""
-    best = Placer(registry, registry.best_device(evaluator), soft)
-    host = Placer(registry, registry.host, soft) if evaluator is None and registry.host is not None else None
-    return _where_it_pays(lambda placer: Stage(Lowering(schedule, feed_shapes, placer)), best, host)
+_COPIES = (SNAPSHOT.type, FINAL_PUT.type)  # never shared or dropped, but with no effect that needs an order
 
 
-def _where_it_pays(planned: Callable[[Placer], Stage], best: Placer, host: Placer | None) -> Stage:
-    """A run stays on the host, if it may, until a stage is worth a device."""
-    stage = planned(best)
-    if host is None or stage.work >= _TOO_LITTLE_FOR_A_DEVICE:
+def work_of(nodes: Iterable[Node]) -> int:
+    return sum(value.size for node in nodes for value in node.inputs + node.outputs)
+
+
+def plan(schedule: Schedule, feed_shapes: Sequence[tuple[int, ...]], placer: Placer) -> Stage:
+    """The first stage of a run."""
+
+    def planned(placer: Placer) -> Stage:
+        lowering = Lowering(schedule, placer)
+        for tensor, shape in zip(schedule.feeds, feed_shapes):
+            lowering.receive(tensor, Form(shape))
+        return Stage(lowering)
+
+    variables = (op.get_attr("shape") for op in schedule.operations if op.type == VARIABLE.type)
+    is_plainly_large = sum(map(math.prod, (*feed_shapes, *variables))) >= WORTH_A_DEVICE
+    return _where_it_pays(planned, placer.for_large_work() if is_plainly_large else placer)
+
+
+def _where_it_pays(planned: Callable[[Placer], Stage], placer: Placer) -> Stage:
+    """A run that may choose stays on the host until a stage is worth a device. Small programs never load a driver."""
+    stage = planned(placer)
+    if not placer.is_waiting or stage.work < WORTH_A_DEVICE:
         return stage
-    stage = planned(host)
-    stage.waiting_device = best
-    return stage
+    return planned(placer.for_large_work())

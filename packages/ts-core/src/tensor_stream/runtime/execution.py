@@ -1,56 +1,123 @@
 """Runs the stages of a plan."""
 
 from collections.abc import Sequence
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend import Array, Value, errors
+from ..backend import Array, Program, Segment, Value, errors
 from ..planning.builder import SESSION_STATE
-from ..planning.stages import Stage
+from ..planning.lowering import Form
+from ..planning.stages import WORTH_A_DEVICE, Stage, work_of
 from .cache import Cache
+from .compiler import Compiler
+from .loops import LoopRunner
 from .store import Store
 
 _BRANCHES_KEPT = 16
 
 
+class _Wave(NamedTuple):
+    """Independent segments. Those that are worth a thread get one, but for the first, which the caller runs."""
+
+    here: list[tuple[Segment, Program]]
+    beside: list[tuple[Segment, Program]]
+
+
 class Executable:
     """A stage with its segments compiled, and the stages that have followed it."""
 
-    def __init__(self, stage: Stage) -> None:
-        self.stage = stage
-        self.programs = [segment.device.evaluator.compile(segment) for segment in stage.segments]
+    def __init__(self, stage: Stage, compile_segment: Compiler) -> None:
+        self.stage, self._compile = stage, compile_segment
+        self.forms = tuple(result.form for result in stage.results)
+        self.loop = stage.loop and LoopRunner(stage.loop, lambda lowering: Executable(Stage(lowering), compile_segment))
+        self._waves = list(map(self._compiled, stage.waves))
         self._branches: Cache[Executable] = Cache(_BRANCHES_KEPT)
 
-    def following(self, answer: Array) -> "Executable":
-        return self._branches.get(
-            repr(answer.tolist()) if answer.dtype == object else answer.tobytes(),
-            lambda: Executable(self.stage.following(answer.copy())),
+    def _compiled(self, segments: list[Segment]) -> _Wave:
+        large = [each for each in segments if work_of(node for node, _ in each.steps) >= WORTH_A_DEVICE]
+        # The host's stays with the caller, since it may call the user's functions.
+        large.sort(key=lambda segment: not segment.device.evaluator.is_host)
+        pairs = [(segment, self._compile(self.stage, segment)) for segment in segments]
+        return _Wave(
+            [each for each in pairs if each[0] not in large[1:]], [each for each in pairs if each[0] in large[1:]]
         )
 
-    def run(self, feeds: Sequence[Array], store: Store) -> list[Array]:
-        """Run the plan that starts here. No variable changes unless all of it succeeds."""
-        fed = self.stage.lowering.feeds
-        host: dict[Value, Array] = {SESSION_STATE: store.state} | dict(zip(fed, feeds))
-        resident: dict[Value, Any] = {}
-        current = self
-        current._run_segments(host, resident, store)
-        while current.stage.decider is not None:
-            current = current.following(host[current.stage.decider])
-            current._run_segments(host, resident, store)
-        for variable, value, device in current.stage.writes:
-            store.write(variable, resident[value] if device else value.constant, device)
-        results, shared = [], set(fed)
-        for value in current.stage.fetches:
-            array = host[value] if value.constant is None else value.constant
-            results.append(array.copy() if value in shared or value.constant is not None else array)
-            shared.add(value)
-        return results
+    @property
+    def programs(self) -> list[Program]:
+        return [program for wave in self._waves for _, program in wave.here + wave.beside]
 
-    def _run_segments(self, host: dict[Value, Array], resident: dict[Value, Any], store: Store) -> None:
-        stage = self.stage
+    def after_decision(self, answer: Array) -> "Executable":
+        key = repr(answer.tolist()) if answer.dtype == object else answer.tobytes()
+        return self._branches.get(key, lambda: Executable(self.stage.after_decision(answer.copy()), self._compile))
+
+    def _after_loop(self, forms: tuple[Form, ...]) -> "Executable":
+        return self._branches.get(forms, lambda: Executable(self.stage.after_loop(forms), self._compile))
+
+    def run(self, feeds: Sequence[Array], store: Store) -> list[Array]:
+        """The fetches of the plan that starts here, each an array of its own."""
+        last, arrays = self.call(feeds, store)
+        shared = {value for value, _ in self.stage.lowering.arguments}
+        for at, (value, _) in enumerate(last.stage.results):
+            if value in shared or value.constant is not None:
+                arrays[at] = arrays[at].copy()
+            shared.add(value)
+        return arrays
+
+    def call(self, arguments: Sequence[Any], store: Store) -> tuple["Executable", list[Any]]:
+        """The last stage and its results. No variable changes unless all of the plan succeeds."""
+        run, current = _Run(store), self
+        while True:
+            stage = current.stage
+            results = run.through(stage, current._waves, arguments)
+            if current.loop:
+                forms, arguments = current.loop.run(results, store)
+                current = current._after_loop(forms)
+            elif stage.decider is not None:
+                current, arguments = current.after_decision(results[0]), ()
+            else:
+                for variable, value, device in stage.writes:
+                    store.write(variable, run.resident[value] if device else value.constant, device)
+                return current, results
+
+
+class _Run:
+    """The arrays of one run of a plan: as NumPy arrays, and on their devices."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.host: dict[Value, Array] = {SESSION_STATE: store.state}
+        self.resident: dict[Value, Any] = {}
+
+    def through(self, stage: Stage, waves: list[_Wave], arguments: Sequence[Any]) -> list[Any]:
+        host, resident = self.host, self.resident
+        for (value, device), array in zip(stage.lowering.arguments, arguments):
+            (resident if device else host)[value] = array
+        self._gather(stage)
+        for here, beside in waves:
+            if beside:
+                with ThreadPoolExecutor(len(beside)) as threads:
+                    started = [threads.submit(self._run_segments, [each]) for each in beside]
+                    self._run_segments(here)
+                for each in started:
+                    each.result()
+            else:
+                self._run_segments(here)
+        for condition, origin, problem in stage.checks:
+            if not host[condition]:
+                raise errors.InvalidArgumentError._at(origin, problem)
+        return [
+            resident[value] if device else host[value] if value.constant is None else value.constant
+            for value, device in stage.results
+        ]
+
+    def _gather(self, stage: Stage) -> None:
+        """Get what the segments need from the store, and from other devices."""
+        host, store = self.host, self._store
         for variable, value, home in stage.reads:
-            (resident if home else host)[value] = store.read(variable, home)
+            if value not in (arrays := self.resident if home else host):
+                arrays[value] = store.read(variable, home)
         for value, draw in stage.draws:
             if value not in host:
                 host[value] = store.next_draw(draw.origin, draw.seeded)
@@ -58,11 +125,11 @@ class Executable:
             host[value] = np.array(store.holds(variable))
         for value, device in stage.downloads:
             if value not in host:
-                host[value] = device.evaluator.to_host(resident[value], device)
-        for segment, program in zip(stage.segments, self.programs):
+                host[value] = device.evaluator.to_host(self.resident[value], device)
+
+    def _run_segments(self, segments: list[tuple[Segment, Program]]) -> None:
+        host, resident = self.host, self.resident
+        for segment, program in segments:
             fetches, outputs = program([host[v] for v in segment.feeds], [resident[v] for v in segment.inputs])
             host.update(zip(segment.fetches, fetches))
             resident.update(zip(segment.outputs, outputs))
-        for condition, origin, problem in stage.checks:
-            if not host[condition]:
-                raise errors.InvalidArgumentError._at(origin, problem)

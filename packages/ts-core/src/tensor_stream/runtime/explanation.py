@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..backend import Array, Value
+from ..backend import Array, Value, errors
 from ..graph.operation import Operation
 from .execution import Executable
 from .store import Store
@@ -42,16 +42,17 @@ class Explanation:
 
 
 def explain(first: Executable, feeds: list[Array], store: Store) -> Explanation:
-    executables = _foreseeable(first, dict(zip(first.stage.lowering.feeds, feeds)))
-    last = executables[-1].stage
-    nodes = {node: last.lowering.builder.nodes[node] for each in executables for node in each.stage.nodes}
-    reads = [read for each in executables for read in each.stage.reads]
+    executables, caveat = _foreseeable(first, dict(zip((value for value, _ in first.stage.lowering.arguments), feeds)))
+    stages = [each.stage for each in executables]
+    nodes = {node: stage.lowering.builder.nodes[node] for stage in stages for node in stage.nodes}
+    reads = list(dict.fromkeys(read for stage in stages for read in stage.reads))
     live = {value for node in nodes for value in node.outputs} | {read.value for read in reads if read.device}
 
     rows: dict[Operation, _Row] = {}
-    for tensor, value in last.lowering.values.items():
-        if value in live and (device := last.location(value)):
-            rows[tensor.op] = _Row(tensor.op.name, tensor.op.type, device.name, "")
+    for lowering in (stage.lowering for stage in stages):
+        for tensor, value in lowering.values.items():
+            if value in live and (device := lowering.location(value)):
+                rows[tensor.op] = _Row(tensor.op.name, tensor.op.type, device.name, "")
     for variable, _, home in reads:
         if home:
             rows[variable] = _Row(variable.name, variable.type, home.name, "")
@@ -60,21 +61,29 @@ def explain(first: Executable, feeds: list[Array], store: Store) -> Explanation:
     ordered = [rows[op] for op in sorted(rows, key=lambda op: op._index)]
 
     programs = [program for each in executables for program in each.programs]
-    ends = [device for each in executables for _, device in each.stage.downloads]
+    ends = [device for stage in stages for _, device in stage.downloads]
     for variable, _, home in reads:
-        if (now := store.location(variable)) and now is not home:
-            ends += [now, home] if home else [now]
+        if (copies := store.locations(variable)) and home not in copies:
+            ends += filter(None, (copies[0], home))
     transfers = sum(program.transfers for program in programs) + sum(not end.evaluator.is_host for end in ends)
-    waiting = last.lowering.builder.origin.name if last.decider else None
-    caveat = f", up to '{waiting}', whose shape or branch only running can tell" if waiting else ""
     launches = sum(program.launches for program in programs)
     devices = {placed.device.name: placed.device.description for placed in nodes.values()}
     return Explanation({row.operation: row.device for row in ordered}, devices, launches, transfers, ordered, caveat)
 
 
-def _foreseeable(first: Executable, fed: dict[Value, Array]) -> list[Executable]:
-    """The stages that the feeds alone decide."""
-    executables = [first]
-    while (decider := executables[-1].stage.decider) is not None and decider in fed:
-        executables.append(executables[-1].following(fed[decider]))
-    return executables
+def _foreseeable(first: Executable, fed: dict[Value, Array]) -> tuple[list[Executable], str]:
+    """The stages that the feeds alone decide, and a remark on why they end if the run does not."""
+    executables, caveat = [first], ""
+    while not (stage := (last := executables[-1]).stage).is_last:
+        name = stage.lowering.builder.origin.name
+        if last.loop:
+            try:
+                executables.append(last.loop.iteration())
+            except errors.OpError:  # a body that is never run need not make sense
+                return executables, f", up to '{name}'"
+            caveat = f", up to the end of the first iteration of '{name}'"
+        elif stage.decider in fed:
+            executables.append(last.after_decision(fed[stage.decider]))
+        else:
+            return executables, f", up to '{name}', whose shape or branch only running can tell"
+    return executables, caveat

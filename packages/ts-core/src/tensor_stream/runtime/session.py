@@ -1,7 +1,6 @@
 """Sessions."""
 
 import os
-import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -13,11 +12,14 @@ from ..graph.graph import Graph, get_default_graph
 from ..graph.nesting import map_nested
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
+from ..planning.placement import Policy
 from ..planning.schedule import Schedule
 from ..planning.stages import plan
 from ..plugins.registry import installed
 from .arguments import fed_arrays, fetched_elements
 from .cache import Cache
+from .compiler import Compiler
+from .config import ConfigProto
 from .execution import Executable
 from .explanation import Explanation, explain
 from .store import Store
@@ -31,13 +33,14 @@ class Session:
     With `evaluator` (or the environment variable TS_EVALUATOR), that evaluator runs all that it can and that
     `tf.device` does not pin. Without, large work goes to the best device and small work stays on the host.
     With `allow_soft_placement`, a pin to a device that does not exist is ignored. With `log_device_placement`,
-    each new plan is explained on standard error.
+    each op's device is written to standard error when it is first planned. `config` can set those two as well.
     """
 
     def __init__(
         self,
         target: str = "",
         graph: Graph | None = None,
+        config: ConfigProto | None = None,
         *,
         evaluator: str | None = None,
         allow_soft_placement: bool = False,
@@ -48,11 +51,15 @@ class Session:
                 f"a session runs in this process and has no target; for an evaluator, pass evaluator={target!r}"
             )
         self.graph = graph or get_default_graph()
-        self._evaluator = evaluator or os.environ.get("TS_EVALUATOR") or None
-        self._soft, self._logs = allow_soft_placement, log_device_placement
-        self._registry = installed()
-        if self._evaluator:
-            self._registry.best_device(self._evaluator)
+        config, evaluator = config or ConfigProto(), evaluator or os.environ.get("TS_EVALUATOR") or None
+        if not isinstance(config, ConfigProto):
+            raise TypeError(f"config must be a tf.ConfigProto, not {type(config).__name__}")
+        self._policy = Policy(
+            installed(), evaluator, allow_soft_placement or config.allow_soft_placement, config._gpus()
+        )
+        if evaluator:
+            self._policy.best_device()
+        self._compiler = Compiler(log_device_placement or config.log_device_placement)
         self._store: Store | None = Store()
         self._schedules: Cache[Schedule] = Cache(_PLANS_KEPT)
         self._plans: Cache[Executable] = Cache(_PLANS_KEPT)
@@ -72,6 +79,11 @@ class Session:
         results = (_plain(next(arrays)) if isinstance(element, Tensor) else None for element in elements)
         return map_nested(lambda _: next(results), fetches)
 
+    @property
+    def graph_def(self) -> Any:
+        """The graph as a `tf.GraphDef`, with its static shapes."""
+        return self.graph.as_graph_def(add_shapes=True)
+
     def explain(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Explanation:
         """What `run` would do with these arguments. Nothing runs."""
         elements, feeds = fetched_elements(self.graph, fetches), fed_arrays(self.graph, feed_dict)
@@ -88,10 +100,7 @@ class Session:
 
         def executable() -> Executable:
             scheduled = self._schedules.get((elements, fed), schedule)
-            planned = Executable(plan(scheduled, shapes, self._registry, self._evaluator, self._soft))
-            if self._logs:
-                print(explain(planned, list(feeds.values()), self._open_store()), file=sys.stderr)
-            return planned
+            return Executable(plan(scheduled, shapes, self._policy.placer()), self._compiler)
 
         return self._plans.get((elements, fed, shapes, self.graph._revision), executable)
 
@@ -128,8 +137,8 @@ class Session:
 class InteractiveSession(Session):
     """A session that is the default one from now until it is closed, for shells and notebooks."""
 
-    def __init__(self, target: str = "", graph: Graph | None = None, **options: Any) -> None:
-        super().__init__(target, graph, **options)
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None, **options: Any) -> None:
+        super().__init__(target, graph, config, **options)
         sessions.stack.append(self)
         if graph is not None:
             self._contexts.enter_context(graph.as_default())

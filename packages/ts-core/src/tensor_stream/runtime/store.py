@@ -44,9 +44,6 @@ class Store:
         """Where the value has copies, starting with where it was written."""
         return list(self._variables.get(variable, ()))
 
-    def location(self, variable: Operation) -> Device | None:
-        return next(reversed(self.locations(variable)), None)
-
     def next_draw(self, op: Operation, seeded: bool) -> Array:
         if op not in self.draws:
             self.draws[op] = 0 if seeded else int.from_bytes(os.urandom(8)) >> 1

@@ -65,7 +65,7 @@ class AdamOptimizer(Optimizer):
     def _create_state(self, variables: Sequence[Variable]) -> None:
         graph = variables[0].graph
         if graph not in self._powers:
-            with graph.device(variables[0].device or None):
+            with graph.colocate_with(variables[0]):
                 self._powers[graph] = [self._power(beta, f"beta{n}_power") for n, beta in enumerate(self._betas, 1)]
         super()._create_state(variables)
 

@@ -1,0 +1,121 @@
+"""Loops over the first axis of tensors."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .graph.nesting import flatten, map_nested, pack_like
+from .graph.scopes import name_scope
+from .graph.shapes import TensorShape
+from .graph.tensor import Tensor
+from .ops.assertions import ASSERT
+from .ops.control import stop_gradient
+from .ops.gathering import gather
+from .ops.joining import concat
+from .ops.loops import loop
+from .ops.shapes import shape
+from .ops.sources import convert_to_tensor
+
+
+def map_fn(
+    fn: Callable[[Any], Any],
+    elems: Any,
+    dtype: Any = None,
+    parallel_iterations: int | None = None,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    infer_shape: bool = True,
+    name: str | None = None,
+    fn_output_signature: Any = None,
+) -> Any:
+    """`fn` of each slice of `elems` along the first axis, stacked. Both may be nested; `dtype` is never needed."""
+    with name_scope(name, "map", flatten(elems)):
+        return _differentiable(_sweep(lambda _, row: ((), fn(row)), (), _as_tensors(elems))[1], back_prop)
+
+
+def scan(
+    fn: Callable[[Any, Any], Any],
+    elems: Any,
+    initializer: Any = None,
+    parallel_iterations: int = 10,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    infer_shape: bool = True,
+    reverse: bool = False,
+    name: str | None = None,
+) -> Any:
+    """Every value of `total = fn(total, slice)`, stacked. Without an `initializer`, the first slice is the first."""
+    with name_scope(name, "scan", flatten(elems)):
+        elems = map_nested(lambda x: x[::-1] if reverse else x, _as_tensors(elems))
+        first, rest = _first_and_rest(elems, initializer)
+        totals = flatten(_sweep(lambda total, row: (fn(total, row),) * 2, first, rest)[1])
+        if initializer is None:
+            totals = [concat([x[:1], later], 0) for x, later in zip(flatten(elems), totals)]
+        return _differentiable(pack_like(first, (x[::-1] if reverse else x for x in totals)), back_prop)
+
+
+def foldl(
+    fn: Callable[[Any, Any], Any],
+    elems: Any,
+    initializer: Any = None,
+    parallel_iterations: int = 10,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    name: str | None = None,
+) -> Any:
+    """The last value that `scan` would give."""
+    with name_scope(name, "foldl", flatten(elems)):
+        first, rest = _first_and_rest(_as_tensors(elems), initializer)
+        return _differentiable(_sweep(lambda total, row: (fn(total, row), ()), first, rest)[0], back_prop)
+
+
+def foldr(
+    fn: Callable[[Any, Any], Any],
+    elems: Any,
+    initializer: Any = None,
+    parallel_iterations: int = 10,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    name: str | None = None,
+) -> Any:
+    """`foldl` from the last slice to the first."""
+    backwards = map_nested(lambda x: x[::-1], _as_tensors(elems))
+    return foldl(fn, backwards, initializer, back_prop=back_prop, name=name or "foldr")
+
+
+def _as_tensors(nested: Any) -> Any:
+    tensors = map_nested(convert_to_tensor, nested)
+    if not flatten(tensors) or any(x.shape.ndims == 0 for x in flatten(tensors)):
+        raise ValueError(f"elems must be tensors that have a first axis, but is {tensors}")
+    return tensors
+
+
+def _first_and_rest(elems: Any, initializer: Any) -> tuple[Any, Any]:
+    if initializer is not None:
+        return initializer, elems
+    return map_nested(lambda x: x[0], elems), map_nested(lambda x: x[1:], elems)
+
+
+def _differentiable(nested: Any, back_prop: bool) -> Any:
+    return nested if back_prop else map_nested(stop_gradient, nested)
+
+
+def _sweep(step: Callable[[Any, Any], tuple[Any, Any]], state: Any, elems: Any) -> tuple[Any, Any]:
+    """The last state and the stacked outputs of `state, output = step(state, slice)`."""
+    first, *others = flatten(elems)
+    length, count, outputs = first.shape[:1], shape(first)[0], []
+    for other in others:
+        length = length.merge_with(other.shape[:1])
+    checks = [ASSERT.build_operation(shape(x)[0] <= count, problem="elems differ in length") for x in others]
+
+    def body(at: Tensor, *carried: Tensor) -> tuple[list[Any], list[Any]]:
+        new_state, output = step(pack_like(state, carried), map_nested(lambda x: gather(x, at), elems))
+        if len(flatten(new_state)) != len(carried):
+            raise ValueError(f"fn must give what is like {state}, but gives {new_state}")
+        outputs.append(output)
+        return [at + 1, *flatten(new_state)], flatten(output)
+
+    with first.graph.control_dependencies(checks):
+        (_, *finals), stacked = loop(lambda at, *_: at < count, body, [0, *flatten(state)])
+    for tensor in stacked:
+        tensor.set_shape(TensorShape([None] if length.ndims is None else length).concatenate(tensor.shape[1:]))
+    return pack_like(state, finals), pack_like(outputs[0], stacked)

@@ -1,0 +1,38 @@
+"""Has evaluators compile a session's segments, and tells the user where the work has gone."""
+
+import sys
+import warnings
+
+from ..backend import Node, Program, Segment, dtypes
+from ..ops.callbacks import CALLBACK
+from ..planning.stages import WORTH_A_DEVICE, Stage, work_of
+
+
+class Compiler:
+    def __init__(self, logs: bool) -> None:
+        self._logs = logs
+        self._said: set[str] = set()
+
+    def __call__(self, stage: Stage, segment: Segment) -> Program:
+        for node, _ in segment.steps:
+            op, reason = node.origin, stage.lowering.builder.nodes[node].fallback
+            if self._logs and self._is_new(line := f"{op.name}: ({op.type}): {segment.device.name}"):
+                print(line + (f", since {reason}" if reason else ""), file=sys.stderr)
+            if reason and work_of([node]) >= WORTH_A_DEVICE and not _is_host_work(node) and self._is_new(reason):
+                message = f"{op.type} '{op.name}' and its like run on {segment.device.name}, since {reason}"
+                warnings.warn_explicit(message, RuntimeWarning, *_place(op._origin))
+        return segment.device.evaluator.compile(segment)
+
+    def _is_new(self, remark: str) -> bool:
+        is_new = remark not in self._said
+        self._said.add(remark)
+        return is_new
+
+
+def _is_host_work(node: Node) -> bool:
+    return node.type == CALLBACK.type or any(value.dtype is dtypes.string for value in node.inputs + node.outputs)
+
+
+def _place(origin: str) -> tuple[str, int]:
+    file, _, line = origin.rpartition(":")
+    return file, int(line)
