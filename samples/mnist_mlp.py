@@ -3,6 +3,7 @@
 import argparse
 import math
 from collections.abc import Callable
+from pathlib import Path
 
 from sample_data import read_images
 
@@ -57,18 +58,24 @@ def main() -> None:
     parser.add_argument("--dropout", action="store_true", help="keep 75%% of the hidden units in each training step")
     parser.add_argument("--steps", type=int, default=10000, help="training steps of 100 images (default: %(default)s)")
     parser.add_argument("--data", metavar="FOLDER", help="a folder with MNIST's IDX files (default: Fashion-MNIST)")
+    parser.add_argument(
+        "--profile", metavar="FILE", type=Path, help="write the times of the last training step, as JSON"
+    )
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     tf.set_random_seed(options.seed)
 
     data = read_images(options.data)
     network = Network(ACTIVATIONS[options.activation], options.dropout)
-    with tf.Session() as session:
+    with tf.Session(profile_enabled=bool(options.profile)) as session:
         session.run(tf.global_variables_initializer())
         for step in range(options.steps):
             loss = network.learn(session, data.train, step)
             if step % 1000 == 0:
                 print(f"Step {step:5}: loss {loss:.4f}")
+        if session.profile:
+            print(session.profile)
+            options.profile.write_text(session.profile.to_json(), encoding="utf-8")
         print(f"Training accuracy: {network.accuracy(session, data.train):.2%}")
         print(f"Test accuracy: {network.accuracy(session, data.test):.2%}")
 

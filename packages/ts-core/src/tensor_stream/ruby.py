@@ -14,10 +14,11 @@ mul, sub, negate = multiply, subtract, negative
 pack, unpack = stack, unstack
 
 
-def session(evaluator: str | None = None, log_device_placement: bool = False) -> Session:
+def session(evaluator: str | None = None, log_device_placement: bool = False, profile_enabled: bool = False) -> Session:
     """A Session on the default graph. The gem's names for its evaluators, such as "opencl_evaluator", work too."""
     name = evaluator and evaluator.removesuffix("_evaluator")
-    return Session(evaluator="reference" if name == "ruby" else name, log_device_placement=log_device_placement)
+    name = "reference" if name == "ruby" else name
+    return Session(evaluator=name, log_device_placement=log_device_placement, profile_enabled=profile_enabled)
 
 
 def variable(value: Any, name: str | None = None, dtype: Any = None, trainable: bool = True) -> Variable:

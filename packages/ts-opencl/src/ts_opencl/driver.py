@@ -1,7 +1,9 @@
 """One OpenCL device: its queue, its memory, and the programs built for it. All calls to pyopencl's runtime are here."""
 
 import functools
+import math
 import threading
+import time
 import warnings
 import weakref
 from collections.abc import Sequence
@@ -17,12 +19,21 @@ from .codegen.schedule import Schedule
 
 _PROGRAMS_KEPT = 256
 
+Writes = Sequence[tuple[cl.Buffer, Array]]
+Launches = Sequence[tuple[cl.Kernel, tuple[int], tuple[int]]]
+Reads = Sequence[tuple[Array, cl.Buffer]]
+
 
 @dataclass(frozen=True, eq=False)
 class DeviceArray:
     buffer: cl.Buffer
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
+    spares: list[cl.Buffer] | None = None  # where its buffer goes when it is dropped, to be used again
+
+    def __del__(self) -> None:
+        if self.spares is not None:
+            self.spares.append(self.buffer)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +99,10 @@ class Driver:
             scratch = self._scratch[size, number] = Scratch(self.allocate(size))
         return scratch
 
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> DeviceArray:
-        return DeviceArray(self.allocate(int(np.prod(shape)) * dtype.itemsize), shape, dtype)
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any], spares: list[cl.Buffer] | None = None) -> DeviceArray:
+        """`spares` are the buffers of earlier arrays of this size that nothing uses any more."""
+        buffer = spares.pop() if spares else self.allocate(math.prod(shape) * dtype.itemsize)
+        return DeviceArray(buffer, shape, dtype, spares)
 
     def upload(self, array: Array) -> DeviceArray:
         uploaded = self.empty(array.shape, array.dtype)
@@ -110,12 +123,7 @@ class Driver:
             kernels = self._kernels[source, *names] = Kernels([cl.Kernel(program, name) for name in names])
         return kernels
 
-    def run(
-        self,
-        writes: Sequence[tuple[cl.Buffer, Array]],
-        launches: Sequence[tuple[cl.Kernel, tuple[int], tuple[int]]],
-        reads: Sequence[tuple[Array, cl.Buffer]],
-    ) -> None:
+    def run(self, writes: Writes, launches: Launches, reads: Reads) -> None:
         """Queue the copies in, the kernels and the copies out, and wait once."""
         queue, launch = self.queue, cl.enqueue_nd_range_kernel
         # Dropping the event of a copy would wait for it.
@@ -126,3 +134,18 @@ class Driver:
             copies.append(cl.enqueue_copy(queue, array, buffer, is_blocking=number == len(reads)))
         if not reads:
             queue.finish()
+
+    @functools.cached_property
+    def _timing_queue(self) -> cl.CommandQueue:
+        return cl.CommandQueue(self.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+
+    def run_timed(self, writes: Writes, launches: Launches, reads: Reads) -> list[tuple[float, float]]:
+        """Like `run`, and gives each command's start on the host's clock, and its seconds on the device."""
+        self.queue.finish()
+        queue = self._timing_queue
+        events = [cl.enqueue_copy(queue, buffer, array, is_blocking=False) for buffer, array in writes]
+        events += [cl.enqueue_nd_range_kernel(queue, *launch) for launch in launches]
+        events += [cl.enqueue_copy(queue, array, buffer, is_blocking=False) for array, buffer in reads]
+        queue.finish()
+        now, spans = time.perf_counter(), [(event.profile.start, event.profile.end) for event in events]
+        return [(now - (spans[-1][1] - start) / 1e9, (end - start) / 1e9) for start, end in spans]

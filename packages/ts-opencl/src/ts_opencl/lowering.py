@@ -16,7 +16,10 @@ class Lowering:
             value: Scalar(value.dtype, value) if value.size == 1 else Memory(value) for value in segment.feeds
         }
         self.shared: dict[object, Term] = {}  # for kernels that would otherwise make the same term twice
+        self.marks: list[int] = []  # when profiling, the serial number at which each node's terms begin
         for node, kernel in segment.steps:
+            if segment.timings is not None:
+                self.marks.append(Term(node.dtype, 0).order)
             result = kernel.function(self, node)
             self.terms.update(zip(node.outputs, [result] if isinstance(result, Term) else result))
 

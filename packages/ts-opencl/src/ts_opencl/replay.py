@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tensor_stream.backend import Array, Segment, Value
+from tensor_stream.backend import Array, Segment, Timing, Value
 
 from .compiler import Compiled
 from .memory import assign_blocks
@@ -87,8 +87,12 @@ class _Bound:
         self._fed_scalars = [(at, self._places[value]) for at, value in enumerate(segment.feeds) if at not in fed]
         self._inputs = [memory[value] for value in segment.inputs]
         self._outputs = [memory[value] for value in segment.outputs]
-        self._fresh = [(memory[value], value) for value in segment.outputs if value not in segment.replaces]
+        self._fresh: list[tuple[Term, Value, list[Any]]] = [
+            (memory[value], value, []) for value in segment.outputs if value not in segment.replaces
+        ]
         self._fetches = [(memory[value], value) for value in segment.fetches]
+        self._timings = segment.timings
+        self._timed_nodes = [*([] for _ in self._writes), *compiled.nodes, *([] for _ in self._fetches)]
 
     def _bind(self, term: Term, array: Any) -> None:
         self._buffers[term] = array
@@ -110,15 +114,20 @@ class _Bound:
         for term, array in zip(self._inputs, inputs):
             if buffers.get(term) is not array:
                 self._bind(term, array)
-        for term, value in self._fresh:
-            self._bind(term, self._driver.empty(value.shape, value.dtype.numpy))
+        for term, value, spares in self._fresh:
+            self._bind(term, self._driver.empty(value.shape, value.dtype.numpy, spares))
         for at, places in self._fed_scalars:
             scalar = _as_bytes(feeds[at])
             for place in places:
                 self._kernels.set_scalar(place, scalar)
         reads = [(np.empty(value.shape, value.dtype.numpy), buffers[term].buffer) for term, value in self._fetches]
-        self._driver.run([(buffer, feeds[at]) for at, buffer in self._writes], self._launches, reads)
+        writes = [(buffer, feeds[at]) for at, buffer in self._writes]
+        if self._timings is None:
+            self._driver.run(writes, self._launches, reads)
+        else:
+            spans = self._driver.run_timed(writes, self._launches, reads)
+            self._timings += (Timing(nodes, *span) for nodes, span in zip(self._timed_nodes, spans))
         outputs = [buffers[term] for term in self._outputs]
-        for term, _ in self._fresh:
+        for term, _, _ in self._fresh:
             del buffers[term]
         return [array for array, _ in reads], outputs

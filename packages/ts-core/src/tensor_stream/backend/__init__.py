@@ -9,7 +9,7 @@ from ..ops.definition import OpDef
 from ..ops.sizes import OpenSize, nominal
 from ..ops.values import Node, Value
 from ..ops.windows import Sweep, Window
-from .evaluator import API_VERSION, Device, Evaluator, Kernel, Program, Segment
+from .evaluator import API_VERSION, Device, Evaluator, Kernel, Program, Segment, Timing
 
 hookimpl = pluggy.HookimplMarker("tensor_stream")
 
@@ -27,6 +27,7 @@ __all__ = [
     "Segment",
     "Spec",
     "Sweep",
+    "Timing",
     "Value",
     "Window",
     "dtypes",

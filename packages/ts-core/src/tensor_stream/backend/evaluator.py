@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from ..graph.dtypes import ALL, Array, DType
 from ..graph.errors import InvalidArgumentError, ResourceExhaustedError
@@ -51,6 +52,14 @@ class Kernel:
     accepts: Callable[[Node], bool] | None = None
 
 
+class Timing(NamedTuple):
+    """One launch, which may do several nodes; or with none, a transfer. `start` is on `time.perf_counter`'s clock."""
+
+    nodes: Sequence[Node]
+    start: float
+    seconds: float
+
+
 @dataclass(eq=False)
 class Segment:
     """Nodes that run together on one device, in a valid order. No value in it is empty.
@@ -65,6 +74,8 @@ class Segment:
     fetches: list[Value] = field(default_factory=list)  # leave as new NumPy arrays
     outputs: list[Value] = field(default_factory=list)  # stay on the device
     replaces: dict[Value, Value] = field(default_factory=dict)  # for an output, the input that it may overwrite
+    # In a profiled run, a list that the program may add to. If it adds nothing, the segment is timed as a whole.
+    timings: list[Timing] | None = None
 
 
 class Program(Protocol):
@@ -101,10 +112,23 @@ class Evaluator(ABC):
         return _Interpreted(segment)
 
 
+def _timed(segment: Segment, node: Node, function: Callable[..., Any]) -> Callable[..., Any]:
+    if (timings := segment.timings) is None:
+        return function
+
+    def timed(*arrays: Any, **attrs: Any) -> Any:
+        start, result = time.perf_counter(), function(*arrays, **attrs)
+        timings.append(Timing([node], start, time.perf_counter() - start))
+        return result
+
+    return timed
+
+
 class _Interpreted:
     def __init__(self, segment: Segment) -> None:
         self._segment = segment
         self._constants: dict[Value, Any] | None = None
+        self._functions = [_timed(segment, node, kernel.function) for node, kernel in segment.steps]
         self.launches = len(segment.steps)
         self.transfers = 0 if segment.device.evaluator.is_host else len(segment.feeds) + len(segment.fetches)
         last_use = {value: step for step, (node, _) in enumerate(segment.steps) for value in node.inputs}
@@ -121,9 +145,9 @@ class _Interpreted:
             self._constants = {v: evaluator.to_device(v.constant, device) for v in used if v.constant is not None}
         arrays = self._constants | dict(zip(segment.inputs, inputs))
         arrays |= {value: evaluator.to_device(array, device) for value, array in zip(segment.feeds, feeds)}
-        for (node, kernel), finished in zip(segment.steps, self._finished):
+        for (node, _), function, finished in zip(segment.steps, self._functions, self._finished):
             try:
-                result = kernel.function(*[arrays[value] for value in node.inputs], **node.attrs)
+                result = function(*[arrays[value] for value in node.inputs], **node.attrs)
             except ValueError as error:
                 raise InvalidArgumentError._at(node.origin, error) from error
             except MemoryError as error:

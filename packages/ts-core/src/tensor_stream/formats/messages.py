@@ -6,6 +6,7 @@ with from_extra("exchange", "tensorboard pyyaml google-crc32c"):
     from google.protobuf import text_format
     from google.protobuf.message import DecodeError
     from tensorboard.compat.proto.attr_value_pb2 import AttrValue
+    from tensorboard.compat.proto.config_pb2 import RunMetadata, RunOptions
     from tensorboard.compat.proto.event_pb2 import Event
     from tensorboard.compat.proto.graph_pb2 import GraphDef
     from tensorboard.compat.proto.histogram_pb2 import HistogramProto
@@ -26,6 +27,8 @@ __all__ = [
     "HistogramProto",
     "MetaGraphDef",
     "NodeDef",
+    "RunMetadata",
+    "RunOptions",
     "Summary",
     "TensorProto",
     "TensorShapeProto",

@@ -1,9 +1,18 @@
 """Cutting placed nodes into segments, and working out what crosses their edges."""
 
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping
+from typing import NamedTuple
 
 from ..backend import Device, Node, Segment, Value
 from .builder import Placed
+
+
+class Visit(NamedTuple):
+    """A copy of a value on a device that is not its own."""
+
+    value: Value
+    device: Device
 
 
 def needed_nodes(roots: Iterable[Node | None], done: Container[Value], placed: Mapping[Node, Placed]) -> list[Node]:
@@ -58,3 +67,18 @@ def connect(
                 (segment.inputs if is_here else segment.feeds).append(value)
                 (in_place if is_here else on_host)[value] = None
     return list(on_host), list(in_place)
+
+
+def share_uploads(
+    segments: list[Segment], earlier: Container[Visit], later: Container[Value]
+) -> dict[Segment, list[Value]]:
+    """Turn a feed that a device needs more than once in a run into its last inputs, so that it is copied once."""
+    uses = Counter(Visit(value, each.device) for each in segments for value in each.feeds)
+    visitors: dict[Segment, list[Value]] = {}
+    for segment in segments:
+        visits = (Visit(value, segment.device) for value in segment.feeds if value.size > 1)
+        shared = [visit.value for visit in visits if uses[visit] > 1 or visit in earlier or visit.value in later]
+        visitors[segment] = [] if segment.device.evaluator.is_host else shared
+        segment.feeds = [value for value in segment.feeds if value not in visitors[segment]]
+        segment.inputs += visitors[segment]
+    return visitors

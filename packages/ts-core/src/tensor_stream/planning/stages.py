@@ -12,7 +12,7 @@ from .loops import Loop
 from .lowering import Form, Located, Lowering
 from .placement import Placer
 from .schedule import Schedule
-from .segments import connect, cut, needed_nodes
+from .segments import Visit, connect, cut, needed_nodes, share_uploads
 from .slots import FINAL_PUT, SNAPSHOT, Slot
 
 # A run that touches fewer elements than this ends on the host before a device would have started.
@@ -33,7 +33,8 @@ class Stage:
     Its `results` are the value of its `decider`, the operands of its `loop`, or if it has neither, those of the plan.
     """
 
-    def __init__(self, lowering: Lowering, done: frozenset[Value] = frozenset()) -> None:
+    def __init__(self, lowering: Lowering, previous: "Stage | None" = None) -> None:
+        done, visited = (previous._done, previous.visits) if previous else (frozenset(), frozenset())
         self.lowering, builder, location = lowering, lowering.builder, lowering.location
         self.decider: Value | None = None
         self.loop: Loop | None = None
@@ -45,11 +46,18 @@ class Stage:
         kept = [value for value, device in self.results if device] + [each.value for each in self.writes if each.device]
         roots = [value.node for value in (*fetched, *kept) if value not in done]
         self.nodes = self._needed([*roots, *builder.effects], done)
-        kept += [] if self.is_last else self._live(done)
-        self._done = done.union(kept)
+        made = {value for node in self.nodes for value in node.outputs}
+        live = {} if self.is_last else self._live(done | made)
+        kept += [value for value in live if value in made]
+        self._done: frozenset[Value] = done.union(kept)
         effects = {node for node in builder.effects if node.type not in _COPIES}
         self.waves = cut(self.nodes, builder.nodes, effects)
-        on_host, in_place = connect([each for wave in self.waves for each in wave], location, fetched, kept)
+        segments = [segment for wave in self.waves for segment in wave]
+        on_host, in_place = connect(segments, location, fetched, kept)
+        self.visitors = share_uploads(segments, visited, live)
+        self.visits: frozenset[Visit] = visited.union(
+            Visit(x, each.device) for each in segments for x in self.visitors[each]
+        )
 
         stored = {slot.stored: variable for variable, slot in lowering.slots.items()}
         probes = {slot.probe: variable for variable, slot in lowering.slots.items()}
@@ -81,7 +89,7 @@ class Stage:
             assert self.decider is not None
             lowering = self.lowering.fork(placer)
             lowering.builder.decided[self.decider] = answer
-            return Stage(lowering, self._done)
+            return Stage(lowering, self)
 
         return _where_it_pays(resumed, self.lowering.builder.placer)
 
@@ -89,9 +97,7 @@ class Stage:
         """The next stage, for the runs in which the loop's results have these forms."""
         loop = self.loop
         assert loop is not None
-        return _where_it_pays(
-            lambda placer: Stage(loop.resumed(forms, placer), self._done), self.lowering.builder.placer
-        )
+        return _where_it_pays(lambda placer: Stage(loop.resumed(forms, placer), self), self.lowering.builder.placer)
 
     @property
     def work(self) -> int:
@@ -105,14 +111,12 @@ class Stage:
     def _needed(self, roots: list[Node | None], done: frozenset[Value]) -> list[Node]:
         return needed_nodes(roots, done, self.lowering.builder.nodes)
 
-    def _live(self, done: frozenset[Value]) -> list[Value]:
-        """The values of this stage that later ones may read."""
-        made = {value for node in self.nodes for value in node.outputs}
+    def _live(self, ready: frozenset[Value]) -> dict[Value, None]:
+        """The values that later stages may read."""
         # What is not kept is computed again if a branch turns out to need it, and effects must not be.
-        results = [value for node in self.lowering.builder.effects for value in node.outputs]
-        live, ready = self.lowering.live() + results, done | made
+        live = self.lowering.live() + [value for node in self.lowering.builder.effects for value in node.outputs]
         later = self._needed([value.node for value in live if value not in ready], ready)
-        return [value for value in (*live, *(value for node in later for value in node.inputs)) if value in made]
+        return dict.fromkeys((*live, *(value for node in later for value in node.inputs)))
 
     def _allow_updates_in_place(self, old_values: dict[Value, Value], effects: set[Node]) -> None:
         """A variable's buffer may be overwritten once no later segment reads it, and no other one can still fail."""

@@ -2,16 +2,25 @@
 
 import sys
 import warnings
+from copy import copy
+from typing import Self
 
 from ..backend import Node, Program, Segment, dtypes
 from ..ops.callbacks import CALLBACK
 from ..planning.stages import WORTH_A_DEVICE, Stage, work_of
+from .profiling import Profiler
 
 
 class Compiler:
     def __init__(self, logs: bool) -> None:
         self._logs = logs
         self._said: set[str] = set()
+        self._profiler: Profiler | None = None
+
+    def profiled(self, profiler: Profiler) -> Self:
+        twin = copy(self)
+        twin._profiler = profiler
+        return twin
 
     def __call__(self, stage: Stage, segment: Segment) -> Program:
         for node, _ in segment.steps:
@@ -21,7 +30,7 @@ class Compiler:
             if reason and work_of([node]) >= WORTH_A_DEVICE and not _is_host_work(node) and self._is_new(reason):
                 message = f"{op.type} '{op.name}' and its like run on {segment.device.name}, since {reason}"
                 warnings.warn_explicit(message, RuntimeWarning, *_place(op._origin))
-        return segment.device.evaluator.compile(segment)
+        return (self._profiler or segment.device.evaluator).compile(segment)
 
     def _is_new(self, remark: str) -> bool:
         is_new = remark not in self._said

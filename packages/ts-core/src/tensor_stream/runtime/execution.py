@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend import Array, Program, Segment, Value, errors
+from ..backend import Array, Device, Program, Segment, Value, errors
 from ..planning.builder import SESSION_STATE
 from ..planning.lowering import Form
 from ..planning.stages import WORTH_A_DEVICE, Stage, work_of
@@ -18,11 +18,18 @@ from .store import Store
 _BRANCHES_KEPT = 16
 
 
+class _Job(NamedTuple):
+    segment: Segment
+    program: Program
+    own: list[Value]  # the inputs that live on its device
+    visitors: list[Value]  # and those that come from elsewhere
+
+
 class _Wave(NamedTuple):
     """Independent segments. Those that are worth a thread get one, but for the first, which the caller runs."""
 
-    here: list[tuple[Segment, Program]]
-    beside: list[tuple[Segment, Program]]
+    here: list[_Job]
+    beside: list[_Job]
 
 
 class Executable:
@@ -37,16 +44,18 @@ class Executable:
 
     def _compiled(self, segments: list[Segment]) -> _Wave:
         large = [each for each in segments if work_of(node for node, _ in each.steps) >= WORTH_A_DEVICE]
-        # The host's stays with the caller, since it may call the user's functions.
-        large.sort(key=lambda segment: not segment.device.evaluator.is_host)
-        pairs = [(segment, self._compile(self.stage, segment)) for segment in segments]
-        return _Wave(
-            [each for each in pairs if each[0] not in large[1:]], [each for each in pairs if each[0] in large[1:]]
-        )
+        large.sort(key=lambda each: not each.device.evaluator.is_host)  # the host may call the user's functions
+        wave = _Wave([], [])
+        for segment in segments:
+            visitors = self.stage.visitors[segment]
+            own = segment.inputs[: len(segment.inputs) - len(visitors)]
+            job = _Job(segment, self._compile(self.stage, segment), own, visitors)
+            (wave.beside if segment in large[1:] else wave.here).append(job)
+        return wave
 
     @property
     def programs(self) -> list[Program]:
-        return [program for wave in self._waves for _, program in wave.here + wave.beside]
+        return [job.program for wave in self._waves for job in wave.here + wave.beside]
 
     def after_decision(self, answer: Array) -> "Executable":
         key = repr(answer.tolist()) if answer.dtype == object else answer.tobytes()
@@ -89,6 +98,7 @@ class _Run:
         self._store = store
         self.host: dict[Value, Array] = {SESSION_STATE: store.state}
         self.resident: dict[Value, Any] = {}
+        self._visits: dict[tuple[Value, Device], Any] = {}
 
     def through(self, stage: Stage, waves: list[_Wave], arguments: Sequence[Any]) -> list[Any]:
         host, resident = self.host, self.resident
@@ -127,9 +137,15 @@ class _Run:
             if value not in host:
                 host[value] = device.evaluator.to_host(self.resident[value], device)
 
-    def _run_segments(self, segments: list[tuple[Segment, Program]]) -> None:
+    def _run_segments(self, jobs: list[_Job]) -> None:
         host, resident = self.host, self.resident
-        for segment, program in segments:
-            fetches, outputs = program([host[v] for v in segment.feeds], [resident[v] for v in segment.inputs])
+        for segment, program, own, visitors in jobs:
+            inputs = [resident[value] for value in own] + [self._visiting(value, segment.device) for value in visitors]
+            fetches, outputs = program([host[value] for value in segment.feeds], inputs)
             host.update(zip(segment.fetches, fetches))
             resident.update(zip(segment.outputs, outputs))
+
+    def _visiting(self, value: Value, device: Device) -> Any:
+        if (value, device) not in self._visits:
+            self._visits[value, device] = device.evaluator.to_device(self.host[value], device)
+        return self._visits[value, device]

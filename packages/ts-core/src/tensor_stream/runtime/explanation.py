@@ -7,6 +7,7 @@ from ..backend import Array, Value, errors
 from ..graph.operation import Operation
 from .execution import Executable
 from .store import Store
+from .tables import table
 
 
 class _Row(NamedTuple):
@@ -35,10 +36,8 @@ class Explanation:
     _caveat: str
 
     def __repr__(self) -> str:
-        rows = [_Row("operation", "type", "device", "note"), *self._rows]
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
-        return "\n".join([*lines, f"{self.launches} launches, {self.transfers} transfers{self._caveat}"])
+        lines = table([_Row("operation", "type", "device", "note"), *self._rows])
+        return f"{lines}\n{self.launches} launches, {self.transfers} transfers{self._caveat}"
 
 
 def explain(first: Executable, feeds: list[Array], store: Store) -> Explanation:
@@ -62,6 +61,7 @@ def explain(first: Executable, feeds: list[Array], store: Store) -> Explanation:
 
     programs = [program for each in executables for program in each.programs]
     ends = [device for stage in stages for _, device in stage.downloads]
+    ends += [device for _, device in {visit for stage in stages for visit in stage.visits}]
     for variable, _, home in reads:
         if (copies := store.locations(variable)) and home not in copies:
             ends += filter(None, (copies[0], home))

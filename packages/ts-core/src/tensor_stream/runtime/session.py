@@ -22,6 +22,7 @@ from .compiler import Compiler
 from .config import ConfigProto
 from .execution import Executable
 from .explanation import Explanation, explain
+from .profiling import Profile, Profiler
 from .store import Store
 
 _PLANS_KEPT = 64
@@ -34,6 +35,7 @@ class Session:
     `tf.device` does not pin. Without, large work goes to the best device and small work stays on the host.
     With `allow_soft_placement`, a pin to a device that does not exist is ignored. With `log_device_placement`,
     each op's device is written to standard error when it is first planned. `config` can set those two as well.
+    With `profile_enabled`, `profile` is the `tf.Profile` of the last run.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class Session:
         evaluator: str | None = None,
         allow_soft_placement: bool = False,
         log_device_placement: bool = False,
+        profile_enabled: bool = False,
     ) -> None:
         if target:
             raise ValueError(
@@ -60,22 +63,34 @@ class Session:
         if evaluator:
             self._policy.best_device()
         self._compiler = Compiler(log_device_placement or config.log_device_placement)
+        self._profiler, self._profiles_all = Profiler(), profile_enabled
+        self.profile: Profile | None = None
         self._store: Store | None = Store()
         self._schedules: Cache[Schedule] = Cache(_PLANS_KEPT)
         self._plans: Cache[Executable] = Cache(_PLANS_KEPT)
         self._lock = threading.RLock()
         self._contexts = ExitStack()
 
-    def run(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Any:
+    def run(
+        self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None, options: Any = None, run_metadata: Any = None
+    ) -> Any:
         """Compute `fetches`: tensors, variables, operations or names, nested in any lists, tuples and dicts.
 
         The result has the same nesting, with a new array for each tensor and None for each operation. `feed_dict`
-        gives values for placeholders, or for any other tensors.
+        gives values for placeholders, or for any other tensors. `options=tf.RunOptions(trace_level=...)` profiles this
+        run alone, and puts the times in `run_metadata` as well.
         """
         elements, feeds = fetched_elements(self.graph, fetches), fed_arrays(self.graph, feed_dict)
+        is_profiled = self._profiles_all or bool(options and options.trace_level)
         with self._lock:
             store = self._open_store()
-            arrays = iter(self._executable(elements, feeds).run(list(feeds.values()), store))
+            if is_profiled:
+                self._profiler.begin()
+            arrays = iter(self._executable(elements, feeds, is_profiled).run(list(feeds.values()), store))
+            if is_profiled:
+                self.profile = self._profiler.profile()
+                if run_metadata is not None:
+                    self.profile._fill(run_metadata)
         results = (_plain(next(arrays)) if isinstance(element, Tensor) else None for element in elements)
         return map_nested(lambda _: next(results), fetches)
 
@@ -89,9 +104,11 @@ class Session:
         elements, feeds = fetched_elements(self.graph, fetches), fed_arrays(self.graph, feed_dict)
         with self._lock:
             store = self._open_store()
-            return explain(self._executable(elements, feeds), list(feeds.values()), store)
+            return explain(self._executable(elements, feeds, self._profiles_all), list(feeds.values()), store)
 
-    def _executable(self, elements: tuple[Tensor | Operation, ...], feeds: dict[Tensor, Array]) -> Executable:
+    def _executable(
+        self, elements: tuple[Tensor | Operation, ...], feeds: dict[Tensor, Array], is_profiled: bool
+    ) -> Executable:
         fed, shapes = tuple(feeds), tuple([array.shape for array in feeds.values()])
 
         def schedule() -> Schedule:
@@ -100,9 +117,10 @@ class Session:
 
         def executable() -> Executable:
             scheduled = self._schedules.get((elements, fed), schedule)
-            return Executable(plan(scheduled, shapes, self._policy.placer()), self._compiler)
+            compiler = self._compiler.profiled(self._profiler) if is_profiled else self._compiler
+            return Executable(plan(scheduled, shapes, self._policy.placer()), compiler)
 
-        return self._plans.get((elements, fed, shapes, self.graph._revision), executable)
+        return self._plans.get((elements, fed, shapes, is_profiled, self.graph._revision), executable)
 
     def _open_store(self) -> Store:
         if self._store is None:

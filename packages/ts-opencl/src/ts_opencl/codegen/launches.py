@@ -23,6 +23,7 @@ class Launch(NamedTuple):
     kernel: str
     groups: int
     arguments: list[Argument]
+    tasks: list[Task]
 
 
 def write_program(fusion: Fusion, ordering: Ordering, schedule: Schedule) -> tuple[str, list[Launch]]:
@@ -47,9 +48,8 @@ def write_program(fusion: Fusion, ordering: Ordering, schedule: Schedule) -> tup
                 arguments += [int(function.tiles), *function.arguments]
             scratch = f"local uint16 scratch[{ceil_div(max(1, *(f.local_bytes for f in functions)), 64)}];"
             text = block(f"({', '.join(_declared(types))})", f"{scratch}\n{schedule.dispatch(calls)}")
-            launches.append(
-                Launch(kernels.setdefault(text, f"launch{len(kernels)}_"), schedule.groups(functions), arguments)
-            )
+            kernel = kernels.setdefault(text, f"launch{len(kernels)}_")
+            launches.append(Launch(kernel, schedule.groups(functions), arguments, [each.task for each in functions]))
     # No kernel's name begins another's, or Oclgrind would charge it with the other's local memory too.
     head = f"kernel __attribute__((reqd_work_group_size({schedule.group_size}, 1, 1))) void"
     parts = [_PREAMBLE, *support, *(f"void {name}{text}" for text, name in tasks.items())]
