@@ -62,5 +62,13 @@ def varied(dtype: DType, *shape: int, seed: int = 0) -> Array:
     return values
 
 
+@cache
+def pairs(dtype: DType) -> tuple[Array, Array]:
+    """Two operands that put each edge value with each other one, and end with ordinary values."""
+    x, y = np.meshgrid(edges(dtype), edges(dtype))
+    count = 64 - x.size % 32
+    return np.append(x, ordinary(dtype, count)), np.append(y, ordinary(dtype, count, seed=1))
+
+
 def indices(*values: int) -> Array:
     return np.array(values, np.int32)

@@ -1,93 +1,74 @@
-"""A test for each op and dtype. The cases of one family and dtype share a run."""
+"""A test for each op and dtype. The cases of a family share a run, so that a compiler builds few programs."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import pytest
 
-from ...backend import Device, DType
+from ...backend import Device
 from ...plugins.registry import installed
 from .case import Case
 from .cases import by_family
 from .trial import FELL_BACK, Outcome, run
 
-Batch = tuple[str, DType, bool]
+FAMILY_OF = {case: (family, case.large) for family, cases in by_family().items() for case in cases}
+CASES: defaultdict[str, list[Case]] = defaultdict(list)
+for each in FAMILY_OF:
+    CASES[each.name].append(each)
 
 
-class Subject(NamedTuple):
-    batch: Batch
-    cases: list[Case]
-
-
-def _subjects() -> dict[str, Subject]:
-    subjects: dict[str, Subject] = {}
-    for family, cases in by_family().items():
-        for case in cases:
-            subjects.setdefault(case.name, Subject((family, case.dtype, case.large), [])).cases.append(case)
-    return subjects
-
-
-SUBJECTS = _subjects()
-
-
-def _fitting(cases: list[Case], device: Device) -> list[Case]:
-    """The cases whose dtypes the device has."""
+def _fitting(name: str, device: Device) -> list[Case]:
+    """A test's cases, without those whose dtypes the device lacks."""
     held = {dtype.numpy for dtype in device.dtypes}
-    return [case for case in cases if held.issuperset(x.dtype for x in (*case.inputs, *case.expected))]
+    return [case for case in CASES[name] if held.issuperset(x.dtype for x in (*case.inputs, *case.expected))]
 
 
 class Runner:
-    """Runs a batch when one of its cases is first asked for. If that raises, each runs alone, to find the culprit."""
+    """Runs the chosen cases of a family when the first of them is asked for."""
 
-    def __init__(self, device: Device, subjects: list[Subject]) -> None:
-        self._device = device
-        self._waiting: defaultdict[Batch, list[Case]] = defaultdict(list)
-        self._outcomes: dict[Case, Outcome] = {}
-        for subject in subjects:
-            self._waiting[subject.batch] += subject.cases
+    def __init__(self, device: Device, chosen: Iterable[Case]) -> None:
+        self._device, self._chosen = device, list(chosen)
+        self._outcomes: dict[Case, Outcome | Exception] = {}
 
-    def outcome(self, batch: Batch, case: Case) -> Outcome:
-        if cases := _fitting(self._waiting.pop(batch, []), self._device):
-            self._run_together(cases)
-        if case in self._outcomes:
-            return self._outcomes.pop(case)
-        try:
-            return run([case], self._device)[0]
-        except Exception as error:
-            error.add_note(f"while running {case}")
-            raise
+    def outcome(self, case: Case) -> Outcome:
+        if case not in self._outcomes:
+            self._run([other for other in self._chosen if FAMILY_OF[other] == FAMILY_OF[case]])
+        if isinstance(outcome := self._outcomes[case], Exception):
+            raise outcome
+        return outcome
 
-    def _run_together(self, cases: list[Case]) -> None:
+    def _run(self, cases: list[Case]) -> None:
+        """A run that raises is halved until the culprits are found."""
         try:
             self._outcomes.update(zip(cases, run(cases, self._device)))
-        except Exception:
-            for case in cases:
-                try:
-                    self._outcomes[case] = run([case], self._device)[0]
-                except Exception:
-                    continue  # its own test will raise this again
-            if self._outcomes.keys() >= set(cases):
-                raise  # they fail only together
+            return
+        except Exception as error:
+            failure = error
+        if len(cases) > 1:
+            self._run(cases[: len(cases) // 2])
+            self._run(cases[len(cases) // 2 :])
+        if not any(isinstance(self._outcomes.get(case), Exception) for case in cases):
+            failure.add_note(f"in a run of {' and '.join(map(str, cases[:10]))}" + " and more" * (len(cases) > 10))
+            self._outcomes.update(dict.fromkeys(cases, failure))
 
 
 @pytest.fixture(scope="session")
 def runner(request: pytest.FixtureRequest, device: Device) -> Runner:
-    chosen = (item for item in request.session.items if getattr(item, "function", None) is test_op)
-    names = (item.name.removeprefix("test_op[")[:-1] for item in chosen if not item.get_closest_marker("skip"))
-    return Runner(device, [SUBJECTS[name] for name in names])
+    tests = (item for item in request.session.items if isinstance(item, pytest.Function) and item.function is test_op)
+    names = (str(test.callspec.params["name"]) for test in tests if not test.get_closest_marker("skip"))
+    return Runner(device, (case for name in names for case in _fitting(name, device)))
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.large] * name.endswith("-large")) for name in SUBJECTS]
+    "name", [pytest.param(name, marks=[pytest.mark.large] * CASES[name][0].large) for name in CASES]
 )
 def test_op(name: str, device: Device, runner: Runner, request: pytest.FixtureRequest) -> None:
-    batch, cases = SUBJECTS[name]
-    if not (cases := _fitting(cases, device)):
+    outcomes = {case: runner.outcome(case) for case in _fitting(name, device)}
+    if not outcomes:
         pytest.skip("the device lacks a dtype")
-    outcomes = [runner.outcome(batch, case) for case in cases]
-    routes = sorted({route for outcome in outcomes for route in outcome.routes})
+    routes = sorted({route for outcome in outcomes.values() for route in outcome.routes})
     request.node.user_properties.append(("routes", list(map(tuple, routes))))
-    problems = [problem for case, outcome in zip(cases, outcomes) if (problem := case.problem(outcome.results))]
+    problems = [problem for case, outcome in outcomes.items() if (problem := case.problem(outcome.results))]
     if request.config.getoption("no_fallback"):
         problems += [f"{op_type} of {dtype} left {device.name}" for way, op_type, dtype in routes if way == FELL_BACK]
     if problems:

@@ -11,16 +11,13 @@ import numpy as np
 
 import tensor_stream as tf
 
-from ...backend import Array, Device, Node, Program, Segment, dtypes
+from ...backend import Array, Device, Evaluator, Node, Program, Segment
 from ...ops.definition import DEFINITIONS
 from ...planning.slots import SNAPSHOT
 from ...plugins.registry import installed
 from .case import Case, listed
 
 NATIVE, DECOMPOSED, FELL_BACK = "native", "decomposed", "fell back"
-
-# These dtypes are fed with an open first size, and the others with static shapes, so that both kinds are tried.
-_COMMON = (dtypes.float32, dtypes.int32)
 
 
 class Route(NamedTuple):
@@ -50,8 +47,9 @@ def run(cases: Sequence[Case], device: Device) -> list[Outcome]:
         for number, case in enumerate(cases):
             with tf.name_scope(f"{number}/"):
                 fetches.append(listed(case.build(*(placeholders[id(x)] for x in case.inputs))))
-        with tf.name_scope("afterwards"):
-            afterwards = {key: SNAPSHOT.build(x) for key, x in placeholders.items() if x.dtype in _COMMON}
+        # A compiler may reuse an input that it knows to be dead. A kernel that core calls cannot know.
+        is_interpreted = type(device.evaluator).compile is Evaluator.compile
+        afterwards = {key: SNAPSHOT.build(x) for key, x in placeholders.items() if is_interpreted}
         results, left = session.run([fetches, afterwards], {placeholders[key]: x.copy() for key, x in arrays.items()})
     if not all(np.array_equal(x, arrays[key], equal_nan=True) for key, x in left.items()):
         raise AssertionError("an input was not the same afterwards; a kernel may not write to its inputs")
@@ -60,7 +58,8 @@ def run(cases: Sequence[Case], device: Device) -> list[Outcome]:
 
 
 def _placeholder(x: Array) -> tf.Tensor:
-    return tf.placeholder(x.dtype, [None, *x.shape[1:]] if x.ndim and x.dtype in _COMMON else x.shape)
+    """Both kinds of size are tried: the first is left open for float32, and static for the other dtypes."""
+    return tf.placeholder(x.dtype, [None, *x.shape[1:]] if x.ndim and x.dtype == np.float32 else x.shape)
 
 
 @contextmanager

@@ -57,6 +57,13 @@ def differentiable(dtype: DType) -> Iterator[Case]:
 def cases() -> Iterator[Case]:
     yield from differentiable(dtypes.float32)
     x, order = ordinary(dtypes.float32, 3, 4), indices(2, 0, 1)
+    yield Case(
+        "searchsorted",
+        dtypes.int32,
+        lambda x, y: [tf.searchsorted(x, y, side) for side in ("left", "right")],
+        lambda x, y: [np.int32(x.searchsorted(y, "left")), np.int32(x.searchsorted(y, "right"))],
+        [indices(1, 3, 3, 8), indices(3, 0, 9, 4)],
+    )
     # The shapes or the branches of these are known only once part of the run is done.
     yield Case("Where", dtypes.float32, lambda x: tf.where(x > 0), lambda x: np.argwhere(x > 0), [x])
     yield Case("DynamicStitch", dtypes.float32, lambda x, i: tf.dynamic_stitch([i], [x]), _stitched, [x, order])
@@ -67,4 +74,5 @@ def cases() -> Iterator[Case]:
         lambda x: [-x, x * 2],
         [x],
     )
+    yield Case("While", dtypes.float32, lambda x: tf.scan(tf.multiply, x), lambda x: x.cumprod(0), [x], SUM)
     yield Case("Range", dtypes.int32, lambda: tf.range(300, -5, -3), lambda: np.arange(300, -5, -3, dtype="int32"), [])

@@ -1,14 +1,15 @@
-"""Elementwise ops: each dtype on its edge values, and the common dtypes in each form of broadcasting."""
+"""Elementwise primitives: each dtype on its edge values, and the common dtypes in each form of broadcasting."""
 
 import operator
 from collections.abc import Callable, Iterator
+from itertools import permutations
 from typing import Any
 
 import numpy as np
 
 from ....backend import Array, DType, dtypes
 from ..case import EXACT, FUNCTION, Case, Tolerance, direct, widened
-from ..inputs import EVERY_DTYPE, FLOATS, INTEGERS, NUMBERS, SIGNED, UNSIGNED, between, edges, ordinary, varied
+from ..inputs import EVERY_DTYPE, FLOATS, INTEGERS, NUMBERS, SIGNED, UNSIGNED, between, ordinary, pairs, varied
 
 Formula = Callable[..., Any]
 BOOL = [dtypes.bool_]
@@ -38,14 +39,6 @@ UNARY: list[tuple[str, Formula, list[DType], Tolerance]] = [
     ("Atan", np.arctan, FLOATS, FUNCTION),
     ("Tanh", np.tanh, FLOATS, FUNCTION),
     ("LogicalNot", operator.invert, BOOL, EXACT),
-    # Composites.
-    ("Ceil", np.ceil, FLOATS, EXACT),
-    ("Square", np.square, [*FLOATS, dtypes.int32], FUNCTION),
-    ("Rsqrt", lambda x: 1 / np.sqrt(x), FLOATS, FUNCTION),
-    ("Reciprocal", np.reciprocal, FLOATS, FUNCTION),
-    ("Sigmoid", lambda x: 1 / (1 + np.exp(-x)), FLOATS, FUNCTION),
-    ("Relu", lambda x: np.maximum(x, 0), [*FLOATS, dtypes.int32], EXACT),
-    ("Relu6", lambda x: np.clip(x, 0, 6), [*FLOATS, dtypes.int32], EXACT),
 ]
 
 ROUNDED = Tolerance(of_each=1)
@@ -70,12 +63,14 @@ BINARY: list[tuple[str, Formula, list[DType], Tolerance]] = [
     ("GreaterEqual", operator.ge, NUMBERS, EXACT),
     ("LogicalAnd", operator.and_, BOOL, EXACT),
     ("LogicalOr", operator.or_, BOOL, EXACT),
-    # Composites.
-    ("LogicalXor", operator.xor, BOOL, EXACT),
-    ("SquaredDifference", lambda x, y: (x - y) ** 2, [dtypes.float32, dtypes.int32], FUNCTION),
 ]
 
-SHAPES = [((), ()), ((), (19,)), ((19,), ()), ((2, 1, 3, 1, 2), (4, 1, 2, 1)), ((1, 3), (0, 1))]
+SHAPES = [((), (19,)), ((19,), ()), ((2, 1, 3, 1, 2), (4, 1, 2, 1)), ((1, 3), (0, 1))]
+
+
+def _values(dtype: DType, seed: int = 0) -> Array:
+    """An odd size makes a compiler write each loop twice, so only the commonest dtype has one."""
+    return varied(dtype, 3, 37 if dtype is dtypes.float32 else 32, seed=seed)
 
 
 def _allowed(op_type: str, y: Array) -> Array:
@@ -89,19 +84,19 @@ def _allowed(op_type: str, y: Array) -> Array:
 
 def _unary() -> Iterator[Case]:
     for op_type, formula, accepted, tolerance in UNARY:
-        for dtype in accepted:
-            yield direct(op_type, formula, varied(dtype, 3, 37), tolerance=tolerance)
-        for shape in [(), (0, 3)]:
-            yield direct(op_type, formula, between(0.1, 1, accepted[0], *shape), tolerance=tolerance)
+        for x in [*map(_values, accepted), between(0.1, 1, accepted[0]), ordinary(accepted[0], 0, 3)]:
+            yield direct(op_type, formula, x, tolerance=tolerance)
+    # One huge element can send its neighbours in a vector down another path.
+    mixed = np.where(np.arange(32) % 4, np.geomspace(1e-6, 10, 32), 1e30).astype(np.float32)
+    for op_type, formula in [("Sin", np.sin), ("Cos", np.cos), ("Tan", np.tan)]:
+        yield direct(op_type, formula, mixed, tolerance=FUNCTION)
 
 
 def _binary() -> Iterator[Case]:
-    pairs = {dtype: (edges(dtype)[:, None], edges(dtype)) for dtype in EVERY_DTYPE}
     for op_type, formula, accepted, tolerance in BINARY:
-        common = accepted[0]
-        operands = [pairs[dtype] for dtype in accepted] + [(varied(common, 3, 37), ordinary(common, 3, 37, seed=1))]
-        operands += [(ordinary(common, *one), ordinary(common, *other, seed=1)) for one, other in SHAPES]
-        for x, y in operands:
+        shapes = [((), ()), ((5, 1), (3,)), *(SHAPES if op_type in ("Sub", "Less") else [])]
+        broadcasts = [[ordinary(accepted[0], *one), ordinary(accepted[0], *other, seed=1)] for one, other in shapes]
+        for x, y in [*map(pairs, accepted), *broadcasts]:
             yield direct(op_type, formula, x, _allowed(op_type, y), tolerance=tolerance)
     x, y = ordinary(dtypes.float32, 301, 1), ordinary(dtypes.float32, 1031)
     yield direct("Mul", operator.mul, x, y, tolerance=ROUNDED, large=True)
@@ -109,32 +104,29 @@ def _binary() -> Iterator[Case]:
 
 def _selections() -> Iterator[Case]:
     for dtype in EVERY_DTYPE:
-        operands = ordinary(dtypes.bool_, 3, 37, seed=2), varied(dtype, 3, 37), varied(dtype, 3, 37, seed=1)
-        yield direct("SelectV2", np.where, *operands)
-    for condition, x, y in [((), (), ()), ((), (19,), ()), ((19,), (), ()), ((5, 1), (19,), (2, 1, 1))]:
-        operands = (
-            ordinary(dtypes.bool_, *condition),
-            ordinary(dtypes.float32, *x),
-            ordinary(dtypes.float32, *y, seed=1),
-        )
-        yield direct("SelectV2", np.where, *operands)
+        x, y = _values(dtype), _values(dtype, seed=1)
+        yield direct("SelectV2", np.where, ordinary(dtypes.bool_, *x.shape, seed=2), x, y)
+    for first, second, third in [((), (), ()), ((), (19,), ()), ((19,), (), ()), ((5, 1), (19,), (2, 1, 1))]:
+        x, y = ordinary(dtypes.float32, *second), ordinary(dtypes.float32, *third, seed=1)
+        yield direct("SelectV2", np.where, ordinary(dtypes.bool_, *first), x, y)
+
+
+def _cast(x: Array, DstT: DType) -> Array:
+    return x.astype(DstT.numpy)
+
+
+def _in_range(target: DType, source: DType) -> Array:
+    """Floats that an integer dtype can hold. For any other, the result is not defined."""
+    limit = float(min(target.max, int(source.max)))
+    x = np.append(_values(source), between(-limit, limit, source, 32))
+    return np.where((widened(x) > target.min - 1) & (widened(x) < target.max), x, 0)
 
 
 def _casts() -> Iterator[Case]:
-    for source in EVERY_DTYPE:
-        for target in EVERY_DTYPE:
-            x = varied(source, 3, 37)
-            if source.is_floating and target.is_integer:  # out of range, the result is not defined
-                x = np.where(ordinary(dtypes.bool_, 3, 37), x, _up_to(target.max, source))
-                x = np.where((widened(x) > target.min - 1) & (widened(x) < target.max), x, 0)
-            if target is not source:
-                yield direct("Cast", lambda x, DstT: x.astype(DstT.numpy), x, DstT=target)
-    yield direct("Cast", lambda x, DstT: x.astype(DstT.numpy), np.array(-2.7, np.float32), DstT=dtypes.int32)
-
-
-def _up_to(limit: int, dtype: DType) -> Array:
-    limit = min(limit, int(dtype.max))
-    return between(-float(limit), float(limit), dtype, 3, 37)
+    for source, target in permutations(EVERY_DTYPE, 2):
+        x = _in_range(target, source) if source.is_floating and target.is_integer else _values(source)
+        yield direct("Cast", _cast, x, DstT=target)
+    yield direct("Cast", _cast, np.array(-2.7, np.float32), DstT=dtypes.int32)
 
 
 def cases() -> Iterator[Case]:

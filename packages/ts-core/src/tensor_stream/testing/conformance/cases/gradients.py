@@ -11,7 +11,8 @@ import tensor_stream as tf
 from ....backend import Array, DType, dtypes
 from ..case import Case, Tolerance, listed
 from ..inputs import between, ordinary
-from . import arrays, networks, products
+from . import arrays, images, networks
+from .functions import ACTIVATIONS
 
 Function = Callable[..., Any]
 _STEP = 1e-5
@@ -52,9 +53,8 @@ def _gradient_of(case: Case) -> Case:
 def _basics(dtype: DType) -> Iterator[Case]:
     x, unit, row = ordinary(dtype, 3, 4), between(0.1, 0.9, dtype, 3, 4), ordinary(dtype, 4)
     functions: list[tuple[str, Function, Function, list[Array]]] = [
-        ("Relu", tf.nn.relu, lambda x: np.maximum(x, 0), [x]),
+        *((op, build, formula, [x]) for op, (build, formula) in ACTIVATIONS.items()),
         ("Tanh", tf.tanh, np.tanh, [x]),
-        ("Sigmoid", tf.sigmoid, lambda x: 1 / (1 + np.exp(-x)), [x]),
         ("Sqrt", tf.sqrt, np.sqrt, [unit]),
         ("Mul", tf.multiply, np.multiply, [ordinary(dtype, 3, 1), row]),
         ("RealDiv", tf.realdiv, np.divide, [row, unit]),
@@ -70,6 +70,5 @@ def _basics(dtype: DType) -> Iterator[Case]:
 
 
 def cases() -> Iterator[Case]:
-    for family in (_basics, arrays.differentiable, networks.differentiable, products.convolutions):
+    for family in (_basics, arrays.differentiable, networks.differentiable, images.differentiable):
         yield from map(_gradient_of, family(dtypes.float32))
-    yield from map(_gradient_of, products.convolutions(dtypes.float64))

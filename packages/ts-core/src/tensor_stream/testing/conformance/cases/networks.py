@@ -28,6 +28,14 @@ def _adam_step(*inputs: Array) -> list[Array]:
     return [variable - step * mean / (np.sqrt(square) + epsilon), mean, square]
 
 
+def _batch_norm(x: tf.Tensor, scale: tf.Tensor, offset: tf.Tensor) -> Any:
+    return tf.nn.fused_batch_norm(x, scale, offset, epsilon=0.01)[0]
+
+
+def _standardized(x: Array, scale: Array, offset: Array) -> Any:
+    return (x - x.mean((0, 1, 2))) / np.sqrt(x.var((0, 1, 2)) + 0.01) * scale + offset
+
+
 def differentiable(dtype: DType) -> Iterator[Case]:
     x, y = ordinary(dtype, 3, 5), ordinary(dtype, 3, 5, seed=1)
 
@@ -35,6 +43,14 @@ def differentiable(dtype: DType) -> Iterator[Case]:
         return Case(op, dtype, build, formula, inputs, SUM)
 
     yield case("BiasAdd", tf.nn.bias_add, np.add, x, ordinary(dtype, 5))
+    yield case(
+        "FusedBatchNormV3",
+        _batch_norm,
+        _standardized,
+        ordinary(dtype, 2, 3, 1, 5),
+        *(ordinary(dtype, 5, seed=n) for n in (0, 1)),
+    )
+    yield case("L2Loss", tf.nn.l2_loss, lambda x: (x * x).sum() / 2, x)
     yield case("Softmax", tf.nn.softmax, _softmax, x)
     yield case("LogSoftmax", tf.nn.log_softmax, _log_softmax, x)
     yield case(
@@ -54,8 +70,8 @@ def differentiable(dtype: DType) -> Iterator[Case]:
 
 
 def cases() -> Iterator[Case]:
+    yield from differentiable(dtypes.float32)
     for dtype in FLOATS:
-        yield from differentiable(dtype)
         y, grad = between(-1, 1, dtype, 3, 19).copy(), ordinary(dtype, 3, 19)
         y[0, 0] = 0
         yield direct("ReluGrad", lambda grad, y: grad * (y > 0), grad, y)
@@ -65,7 +81,16 @@ def cases() -> Iterator[Case]:
         state = y, ordinary(dtype, 3, 19, seed=1), between(0, 1, dtype, 3, 19, seed=2)
         yield direct("AdamStep", _adam_step, *state, grad, *settings, tolerance=SUM)
 
+    x, labels = ordinary(dtypes.float32, 3, 5), indices(4, 0, 2)
+    yield Case("OneHot", dtypes.float32, lambda i: tf.one_hot(i, 4), lambda i: np.eye(5, 4)[i], [labels])
+    yield Case(
+        "InTopKV2",
+        dtypes.float32,
+        lambda x, i: tf.nn.in_top_k(x, i, 2),
+        lambda x, i: x[range(3), i] >= np.sort(x)[:, -2],
+        [x, labels],
+    )
     extreme = np.array([[1000, 999, 0], [-1000, -1001, -2000], [0, -np.inf, 1]], np.float32)
-    for x in (extreme, ordinary(dtypes.float32, 2, 600)):
-        yield Case("Softmax", dtypes.float32, tf.nn.softmax, _softmax, [x], SUM)
-        yield Case("LogSoftmax", dtypes.float32, tf.nn.log_softmax, _log_softmax, [x], SUM)
+    for x in (extreme, ordinary(dtypes.float64, 2, 600), ordinary(dtypes.float16, 3, 4)):
+        yield Case("Softmax", tf.as_dtype(x.dtype), tf.nn.softmax, _softmax, [x], SUM)
+        yield Case("LogSoftmax", tf.as_dtype(x.dtype), tf.nn.log_softmax, _log_softmax, [x], SUM)

@@ -1,6 +1,7 @@
-"""Matrix products and convolution."""
+"""Matrix products."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import tensor_stream as tf
 
 from ....backend import Array, DType, dtypes
 from ..case import SUM, Case, direct
-from ..inputs import NUMBERS, between, ordinary
+from ..inputs import NUMBERS, ordinary
 
 Ints = tuple[int, ...]
 
@@ -25,7 +26,7 @@ def _product(dtype: DType, sizes: Ints, flip_a: bool = False, flip_b: bool = Fal
     return direct("MatMul", _matmul, a, b, tolerance=SUM, large=large, transpose_a=flip_a, transpose_b=flip_b)
 
 
-def _products() -> Iterator[Case]:
+def cases() -> Iterator[Case]:
     for dtype in NUMBERS:
         yield _product(dtype, (5, 7, 3))
     for flip_a, flip_b in [(False, True), (True, False), (True, True)]:
@@ -38,49 +39,5 @@ def _products() -> Iterator[Case]:
     yield direct("MatMul", _matmul, a, b, transpose_a=False, transpose_b=False)
     stacks = ordinary(dtypes.float32, 2, 1, 3, 4), ordinary(dtypes.float32, 3, 4, 2)
     yield Case("BatchMatMulV2", dtypes.float32, tf.matmul, np.matmul, stacks, SUM)
-
-
-def padded(x: Array, spans: Ints, strides: Ints, padding: Any, value: float = 0) -> Array:
-    """Images with the border that TensorFlow's `padding` gives them for a window of these spans."""
-    if padding == "SAME":
-        totals = [max((-(-n // s) - 1) * s + span - n, 0) for n, s, span in zip(x.shape[1:3], strides, spans)]
-        padding = [(0, 0), *((total // 2, total - total // 2) for total in totals), (0, 0)]
-    return x if padding == "VALID" else np.pad(x, padding, constant_values=value)
-
-
-def windows(x: Array, spans: Ints, strides: Ints) -> Array:
-    """[batch, output row, output column, channel, row, column]."""
-    return np.lib.stride_tricks.sliding_window_view(x, spans, (1, 2))[:, :: strides[0], :: strides[1]]
-
-
-def convolution(x: Array, w: Array, strides: Ints, padding: Any, dilations: Ints = (1, 1), large: bool = False) -> Case:
-    spans = tuple((taps - 1) * dilation + 1 for taps, dilation in zip(w.shape, dilations))
-
-    def formula(x: Array, w: Array) -> Any:
-        patches = windows(padded(x, spans, strides, padding), spans, strides)
-        return np.einsum("nyxcij,ijcf->nyxf", patches[..., :: dilations[0], :: dilations[1]], w)
-
-    def build(x: tf.Tensor, w: tf.Tensor) -> tf.Tensor:
-        return tf.nn.conv2d(x, w, list(strides), padding, dilations=list(dilations))
-
-    detail = f"strides={strides}, padding={padding}, dilations={dilations}"
-    return Case("Conv2D", tf.as_dtype(x.dtype), build, formula, [x, w], SUM, detail, large=large)
-
-
-def convolutions(dtype: DType) -> Iterator[Case]:
-    x, w = ordinary(dtype, 2, 6, 5, 2), ordinary(dtype, 3, 2, 2, 3)
-    yield convolution(x, w, (2, 1), "SAME")
-    if dtype is dtypes.float32:
-        yield convolution(x, w, (2, 2), "VALID")
-        yield convolution(x, w, (1, 1), [(0, 0), (2, 0), (1, 3), (0, 0)], (1, 2))
-
-
-def cases() -> Iterator[Case]:
-    yield from _products()
-    for dtype in (dtypes.float32, dtypes.float64):
-        yield from convolutions(dtype)
-    yield convolution(
-        between(-9, 9, dtypes.int32, 1, 4, 4, 2), between(-9, 9, dtypes.int32, 1, 3, 2, 1), (1, 3), "SAME"
-    )
-    x, w = ordinary(dtypes.float32, 5, 28, 28, 6), ordinary(dtypes.float32, 5, 5, 6, 19)
-    yield convolution(x, w, (2, 2), "SAME", large=True)
+    equation = "abij,cjk->kaic"
+    yield Case("Einsum", dtypes.float32, partial(tf.einsum, equation), partial(np.einsum, equation), stacks, SUM)

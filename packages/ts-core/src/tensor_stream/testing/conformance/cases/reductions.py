@@ -55,6 +55,10 @@ REDUCTIONS: list[tuple[str, np.ufunc, Callable[..., Array], Tolerance]] = [
     ("Max", np.maximum, ordinary, EXACT),
     ("Min", np.minimum, ordinary, EXACT),
 ]
+RUNNING: list[tuple[str, np.ufunc, Callable[..., Array]]] = [
+    ("Cumsum", np.add, ordinary),
+    ("Cumprod", np.multiply, _factors),
+]
 
 
 def _inputs(make: Callable[..., Array], dtype: DType) -> list[Array]:
@@ -74,7 +78,7 @@ def _primitives() -> Iterator[Case]:
         for shape, axes in LARGE_AXES:
             x = make(dtypes.int32 if op_type == "Prod" else dtypes.float32, *shape)
             yield direct(op_type, formula, x, tolerance=tolerance, large=True, axes=axes, keep_dims=False)
-    for op_type, function, make in [("Cumsum", np.add, REDUCTIONS[0][2]), ("Cumprod", np.multiply, _factors)]:
+    for op_type, function, make in RUNNING:
         for dtype in NUMBERS:
             for x in _inputs(make, dtype):
                 yield direct(op_type, _running(function), x, tolerance=SUM, axis=1)
@@ -93,6 +97,9 @@ def _long_sums() -> Iterator[Case]:
 def _composites() -> Iterator[Case]:
     for x in [*(ordinary(dtype, 9, 11) for dtype in FLOATS), between(-9, 9, dtypes.int32, 9, 4)]:
         yield direct("Mean", _mean, x, tolerance=SUM, axes=(1,), keep_dims=False)
+    flags = np.array([[1, 1, 1], [0, 1, 0], [0, 0, 0]], bool)
+    yield direct("All", _reducing(np.logical_and), flags, axes=(1,), keep_dims=False)
+    yield direct("Any", _reducing(np.logical_or), flags, axes=(1,), keep_dims=False)
     with_ties = np.array([[-5, -2, -2, -5], [nan, 1, 3, 1], [2, nan, 1, 2]], np.float32)
     for op_type, first in [("ArgMax", np.nanargmax), ("ArgMin", np.nanargmin)]:
         for x, axis in [(with_ties, 1), (between(0, 3, dtypes.int32, 4, 5, 3), 1)]:
