@@ -1,11 +1,13 @@
-"""All that an evaluator needs from core."""
+"""All that an evaluator needs from core, and the way to define an op."""
+
+from types import MappingProxyType
 
 import pluggy
 
 from ..graph import dtypes, errors
 from ..graph.dtypes import Array, DType
 from ..graph.tensor import Spec
-from ..ops.definition import OpDef
+from ..ops.definition import DEFINITIONS, OpDef
 from ..ops.sizes import OpenSize, nominal
 from ..ops.values import Node, Value
 from ..ops.windows import Sweep, Window
@@ -13,8 +15,12 @@ from .evaluator import API_VERSION, Device, Evaluator, Kernel, Program, Segment,
 
 hookimpl = pluggy.HookimplMarker("tensor_stream")
 
+# The definitions by op type, for a decomposition to call: `OP_TYPES["Exp"](x)`.
+OP_TYPES = MappingProxyType(DEFINITIONS)
+
 __all__ = [
     "API_VERSION",
+    "OP_TYPES",
     "Array",
     "DType",
     "Device",
