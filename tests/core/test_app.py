@@ -71,7 +71,7 @@ def test_logging(caplog):
         tf.logging.log_if(tf.logging.ERROR, "if %d", step == 4, step)
     assert caplog.messages == ["100% of it", "every 0", "first 0", "first 1", "every 3", "if 4"]
     assert {record.pathname for record in caplog.records} == {__file__}
-    assert tf.logging.get_verbosity() == logging.INFO
+    assert tf.logging.get_verbosity() == tf.get_logger().level == logging.INFO
 
 
 def test_text_and_bytes():

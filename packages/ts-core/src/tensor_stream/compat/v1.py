@@ -15,6 +15,10 @@ def disable_v2_behavior() -> None:
     _disable_eager_execution()
 
 
+def disable_resource_variables() -> None:
+    """Nothing changes, as there is one kind of variable."""
+
+
 def __getattr__(name: str) -> Any:
     if name == "__path__":  # with tensor_stream's, its modules would load a second time under this one's name
         raise AttributeError(name)
@@ -22,4 +26,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*dir(_tf), "VERSION", "disable_v2_behavior"})
+    return sorted({*dir(_tf), "VERSION"})

@@ -10,6 +10,7 @@ from .optimizer import Optimizer
 
 __getattr__ = on_first_use(
     __name__,
+    Coordinator="train.coordinator:Coordinator",
     Saver="train.saver:Saver",
     SaverDef="train.saver:SaverDef",
     NewCheckpointReader="train.checkpoints:NewCheckpointReader",
