@@ -4,13 +4,23 @@ import math
 from abc import ABC, abstractmethod
 from typing import Any
 
+from ._namespaces import on_first_use
 from .graph import dtypes
 from .graph.dtypes import DType, as_dtype
 from .graph.shapes import TensorShape
 from .graph.tensor import Tensor, TensorLike
-from .ops.filling import ones, zeros
-from .ops.random import random_normal, random_uniform, truncated_normal
-from .ops.sources import constant
+from .ops import filling, random, sources
+from .ops.casts import cast
+from .ops.factoring import QR
+from .ops.logic import select
+from .ops.ranges import eye
+from .ops.reductions import reduce_sum
+from .ops.shapes import reshape, transpose
+from .ops.variables import global_variables_initializer, local_variables_initializer, variables_initializer
+
+__getattr__ = on_first_use(__name__)
+
+_TRUNCATED_DEVIATION = 0.87962566103423978  # what is left of a deviation of 1 after cutting at two
 
 
 class Initializer(ABC):
@@ -30,14 +40,14 @@ class zeros_initializer(Initializer):
     """Zeros."""
 
     def _build(self, shape: Any, dtype: DType) -> Tensor:
-        return zeros(shape, dtype)
+        return filling.zeros(shape, dtype)
 
 
 class ones_initializer(Initializer):
     """Ones."""
 
     def _build(self, shape: Any, dtype: DType) -> Tensor:
-        return ones(shape, dtype)
+        return filling.ones(shape, dtype)
 
 
 class constant_initializer(Initializer):
@@ -50,7 +60,7 @@ class constant_initializer(Initializer):
         self.value, self.verify_shape = value, verify_shape
 
     def _build(self, shape: Any, dtype: DType) -> Tensor:
-        return constant(self.value, dtype, shape, verify_shape=self.verify_shape)
+        return sources.constant(self.value, dtype, shape, verify_shape=self.verify_shape)
 
 
 class random_uniform_initializer(Initializer):
@@ -63,7 +73,7 @@ class random_uniform_initializer(Initializer):
         self.minval, self.maxval, self.seed = minval, maxval, seed
 
     def _build(self, shape: Any, dtype: DType) -> Tensor:
-        return random_uniform(shape, self.minval, self.maxval, dtype, self.seed)
+        return random.random_uniform(shape, self.minval, self.maxval, dtype, self.seed)
 
 
 class _Normal(Initializer):
@@ -78,34 +88,167 @@ class random_normal_initializer(_Normal):
     """Numbers drawn from a normal distribution."""
 
     def _build(self, shape: Any, dtype: DType) -> Tensor:
-        return random_normal(shape, self.mean, self.stddev, dtype, self.seed)
+        return random.random_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
 class truncated_normal_initializer(_Normal):
     """Numbers drawn from the part of a normal distribution that is within two deviations of the mean."""
 
     def _build(self, shape: Any, dtype: DType) -> Tensor:
-        return truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
+        return random.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
-class glorot_uniform_initializer(Initializer):
-    """Numbers drawn evenly from within `sqrt(6 / (fan_in + fan_out))` of zero, which keeps signals at one scale."""
-
-    def __init__(self, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
-        super().__init__(dtype)
-        self.seed = seed
+class _Scaled(Initializer):
+    """Floats that depend on the sizes. The last two count inputs and outputs, and any before them are a window."""
 
     def _build(self, shape: Any, dtype: DType) -> Tensor:
         if not dtype.is_floating:
-            raise ValueError(f"glorot_uniform_initializer draws floats, not {dtype.name}")
-        sizes = [int(size) for size in TensorShape(shape)]
-        limit = math.sqrt(3 / max(1, _mean_fan(sizes)))
-        return random_uniform(sizes, -limit, limit, dtype, self.seed)
+            raise ValueError(f"{type(self).__name__} makes floats, not {dtype.name}")
+        return self._scaled([int(size) for size in TensorShape(shape)], dtype)
+
+    @abstractmethod
+    def _scaled(self, sizes: list[int], dtype: DType) -> Tensor: ...
 
 
-def _mean_fan(sizes: list[int]) -> float:
-    """The last two sizes count inputs and outputs. Any before them are a convolution's window."""
-    if len(sizes) < 2:
-        return math.prod(sizes)
-    *window, inputs, outputs = sizes
-    return math.prod(window) * (inputs + outputs) / 2
+class variance_scaling_initializer(_Scaled):
+    """Numbers of variance `scale / n`, where `mode` says what n counts: "fan_in", "fan_out" or "fan_avg".
+
+    `distribution` is "truncated_normal" (or "normal"), "untruncated_normal" or "uniform".
+    """
+
+    def __init__(
+        self,
+        scale: float = 1.0,
+        mode: str = "fan_in",
+        distribution: str = "truncated_normal",
+        seed: int | None = None,
+        dtype: Any = dtypes.float32,
+    ) -> None:
+        super().__init__(dtype)
+        self.scale, self.mode, self.distribution, self.seed = scale, mode, distribution.lower(), seed
+        if scale <= 0:
+            raise ValueError(f"scale must be positive, but is {scale}")
+        if mode not in ("fan_in", "fan_out", "fan_avg"):
+            raise ValueError(f"mode must be 'fan_in', 'fan_out' or 'fan_avg', not {mode!r}")
+        if self.distribution not in ("normal", "truncated_normal", "untruncated_normal", "uniform"):
+            raise ValueError(f"expected 'truncated_normal', 'untruncated_normal' or 'uniform', not {distribution!r}")
+
+    def _scaled(self, sizes: list[int], dtype: DType) -> Tensor:
+        *window, inputs, outputs = sizes if len(sizes) > 1 else [math.prod(sizes)] * 2
+        fan = math.prod(window) * {"fan_in": inputs, "fan_out": outputs, "fan_avg": (inputs + outputs) / 2}[self.mode]
+        variance = self.scale / max(1, fan)
+        if self.distribution == "uniform":
+            return random.random_uniform(sizes, -math.sqrt(3 * variance), math.sqrt(3 * variance), dtype, self.seed)
+        if self.distribution == "untruncated_normal":
+            return random.random_normal(sizes, 0, math.sqrt(variance), dtype, self.seed)
+        return random.truncated_normal(sizes, 0, math.sqrt(variance) / _TRUNCATED_DEVIATION, dtype, self.seed)
+
+
+class glorot_uniform_initializer(variance_scaling_initializer):
+    """Numbers drawn evenly from within `sqrt(6 / (fan_in + fan_out))` of zero, which keeps signals at one scale."""
+
+    def __init__(self, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__(1.0, "fan_avg", "uniform", seed, dtype)
+
+
+class glorot_normal_initializer(variance_scaling_initializer):
+    """Truncated normal numbers of variance `2 / (fan_in + fan_out)`."""
+
+    def __init__(self, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__(1.0, "fan_avg", "truncated_normal", seed, dtype)
+
+
+def he_normal(seed: int | None = None) -> Initializer:
+    """Truncated normal numbers of variance `2 / fan_in`, which suits ReLU."""
+    return variance_scaling_initializer(2.0, seed=seed)
+
+
+def he_uniform(seed: int | None = None) -> Initializer:
+    """Evenly drawn numbers of variance `2 / fan_in`, which suits ReLU."""
+    return variance_scaling_initializer(2.0, distribution="uniform", seed=seed)
+
+
+def lecun_normal(seed: int | None = None) -> Initializer:
+    """Truncated normal numbers of variance `1 / fan_in`."""
+    return variance_scaling_initializer(seed=seed)
+
+
+def lecun_uniform(seed: int | None = None) -> Initializer:
+    """Evenly drawn numbers of variance `1 / fan_in`."""
+    return variance_scaling_initializer(distribution="uniform", seed=seed)
+
+
+class uniform_unit_scaling_initializer(_Scaled):
+    """Numbers drawn evenly from within `factor * sqrt(3 / n)` of zero; n is the product of all sizes but the last."""
+
+    def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__(dtype)
+        self.factor, self.seed = factor, seed
+
+    def _scaled(self, sizes: list[int], dtype: DType) -> Tensor:
+        limit = self.factor * math.sqrt(3 / max(1, math.prod(sizes[:-1])))
+        return random.random_uniform(sizes, -limit, limit, dtype, self.seed)
+
+
+class orthogonal_initializer(_Scaled):
+    """`gain` times a random matrix with orthonormal rows or columns. All the axes but the last count as its rows."""
+
+    def __init__(self, gain: float = 1.0, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__(dtype)
+        self.gain, self.seed = gain, seed
+
+    def _scaled(self, sizes: list[int], dtype: DType) -> Tensor:
+        if len(sizes) < 2:
+            raise ValueError(f"an orthogonal tensor needs at least two axes, but the shape is {sizes}")
+        rows, columns = math.prod(sizes[:-1]), sizes[-1]
+        precise = dtypes.float32 if dtype is dtypes.float16 else dtype
+        noise = random.random_normal([max(rows, columns), min(rows, columns)], dtype=precise, seed=self.seed)
+        q, r = QR.build_operation(noise, full_matrices=False).outputs
+        # With the signs that make r's diagonal positive, every orthogonal matrix is equally likely.
+        q = select(reduce_sum(r * eye(min(rows, columns), dtype=precise), 0) < 0, -q, q)
+        return cast(reshape(transpose(q) if rows < columns else q, sizes) * self.gain, dtype)
+
+
+class identity(_Scaled):
+    """A matrix with `gain` on its diagonal."""
+
+    def __init__(self, gain: float = 1.0, dtype: Any = dtypes.float32) -> None:
+        super().__init__(dtype)
+        self.gain = gain
+
+    def _scaled(self, sizes: list[int], dtype: DType) -> Tensor:
+        if len(sizes) != 2:
+            raise ValueError(f"an identity matrix has two axes, but the shape is {sizes}")
+        return eye(sizes[0], sizes[1], dtype=dtype) * self.gain
+
+
+# The spellings of `tf.initializers`.
+constant, ones, zeros = constant_initializer, ones_initializer, zeros_initializer
+glorot_normal, glorot_uniform = glorot_normal_initializer, glorot_uniform_initializer
+random_normal, random_uniform = random_normal_initializer, random_uniform_initializer
+truncated_normal, orthogonal = truncated_normal_initializer, orthogonal_initializer
+uniform_unit_scaling, variance_scaling = uniform_unit_scaling_initializer, variance_scaling_initializer
+global_variables, local_variables = global_variables_initializer, local_variables_initializer
+variables = variables_initializer
+
+__all__ = [
+    "constant",
+    "global_variables",
+    "glorot_normal",
+    "glorot_uniform",
+    "he_normal",
+    "he_uniform",
+    "identity",
+    "lecun_normal",
+    "lecun_uniform",
+    "local_variables",
+    "ones",
+    "orthogonal",
+    "random_normal",
+    "random_uniform",
+    "truncated_normal",
+    "uniform_unit_scaling",
+    "variables",
+    "variance_scaling",
+    "zeros",
+]
