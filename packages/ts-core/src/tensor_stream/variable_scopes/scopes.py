@@ -1,24 +1,23 @@
-"""Variables that are found by name, so that two parts of a program can share them."""
+"""Variable scopes: a prefix for the names of variables, and defaults for making them."""
 
 import enum
-import inspect
 import itertools
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Final
 
-from .graph import dtypes
-from .graph.dtypes import DType, as_dtype
-from .graph.graph import Graph, GraphKeys, get_default_graph, graph_of
-from .graph.shapes import TensorShape
-from .graph.tensor import Tensor
-from .initializers import glorot_uniform_initializer, zeros_initializer
-from .ops.sources import convert_to_tensor
-from .ops.variables import Variable
+from ..graph import dtypes
+from ..graph.dtypes import DType, as_dtype
+from ..graph.graph import Graph, GraphKeys, get_default_graph, graph_of
+from ..graph.tensor import Tensor
+from ..ops.variables import Variable
 
-_Regularizer = Callable[[Variable], Tensor | None]
+Regularizer = Callable[[Variable], Tensor | None]
+Getter = Callable[..., Any]
 
 _STORE_KEY = "__variable_store"
 
@@ -39,24 +38,39 @@ class VariableScope:
     reuse: bool | _Reuse = False
     name: str = ""
     initializer: Any = None
-    regularizer: _Regularizer | None = None
+    regularizer: Regularizer | None = None
     dtype: DType = dtypes.float32
     original_name_scope: str = ""
+    custom_getter: Getter | None = None
+    constraint: Callable[[Any], Tensor] | None = None
 
     def reuse_variables(self) -> None:
         """Make `get_variable` find variables, and not make them, for the rest of this scope."""
         self.reuse = True
 
+    def set_initializer(self, initializer: Any) -> None:
+        """Change the default initializer for the rest of this scope."""
+        self.initializer = initializer
+
+    def set_regularizer(self, regularizer: Regularizer | None) -> None:
+        """Change the default regularizer for the rest of this scope."""
+        self.regularizer = regularizer
+
     def global_variables(self) -> list[Variable]:
         """The default graph's variables in this scope."""
-        return self._collected(GraphKeys.GLOBAL_VARIABLES)
+        return self.get_collection(GraphKeys.GLOBAL_VARIABLES)
 
     def trainable_variables(self) -> list[Variable]:
         """The default graph's trainable variables in this scope."""
-        return self._collected(GraphKeys.TRAINABLE_VARIABLES)
+        return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
 
-    def _collected(self, key: str) -> list[Variable]:
-        return [item for item in get_default_graph().get_collection(key) if item.name.startswith(self._qualified(""))]
+    def local_variables(self) -> list[Variable]:
+        """The default graph's local variables in this scope."""
+        return self.get_collection(GraphKeys.LOCAL_VARIABLES)
+
+    def get_collection(self, name: str) -> list[Any]:
+        """The items of one of the default graph's collections whose names are in this scope."""
+        return get_default_graph().get_collection(name, re.escape(self._qualified("")))
 
     def _qualified(self, name: str) -> str:
         return f"{self.name}/{name}" if self.name else name
@@ -91,7 +105,7 @@ class _Store:
         self.position = _Position()
 
 
-def _store_of(graph: Graph) -> _Store:
+def store_of(graph: Graph) -> _Store:
     # Variables refer to their graph, so a table of stores, even a weak one, would keep every graph alive.
     with graph._lock:
         if not graph.get_collection(_STORE_KEY):
@@ -102,7 +116,7 @@ def _store_of(graph: Graph) -> _Store:
 
 def get_variable_scope() -> VariableScope:
     """The innermost variable scope that this thread has open in the default graph."""
-    return _store_of(get_default_graph()).position.scope
+    return store_of(get_default_graph()).position.scope
 
 
 @contextmanager
@@ -111,21 +125,27 @@ def variable_scope(
     default_name: str | None = None,
     values: Iterable[Any] | None = None,
     initializer: Any = None,
-    regularizer: _Regularizer | None = None,
-    *,
+    regularizer: Regularizer | None = None,
+    caching_device: Any = None,
+    partitioner: None = None,
+    custom_getter: Getter | None = None,
     reuse: bool | _Reuse | None = None,
     dtype: Any = None,
+    use_resource: bool | None = None,
+    constraint: Callable[[Any], Tensor] | None = None,
     auxiliary_name_scope: bool = True,
 ) -> Iterator[VariableScope]:
     """Open a scope for `get_variable`, and a name scope with it unless `auxiliary_name_scope` is false.
 
     A name nests in the current scope and inherits its settings; a scope object is reopened with its own. With neither,
     `default_name` is made unique. `reuse=True` finds variables instead of making them; AUTO_REUSE does either.
+    `get_variable` calls `custom_getter(getter, name, **arguments)`, where `getter` does what it would have done.
     """
+    refuse_partitioner(partitioner)
     if reuse not in (None, False, True, AUTO_REUSE):
         raise ValueError(f"reuse must be True, False, None or tf.AUTO_REUSE, not {reuse!r}")
     graph = graph_of(values or ())
-    position = _store_of(graph).position
+    position = store_of(graph).position
     if name_or_scope is None:
         if default_name is None:
             raise TypeError("a variable scope needs a name, a scope or a default_name")
@@ -146,6 +166,9 @@ def variable_scope(
     scope.initializer = scope.initializer if initializer is None else initializer
     scope.regularizer = regularizer or scope.regularizer
     scope.dtype = scope.dtype if dtype is None else as_dtype(dtype)
+    scope.constraint = constraint or scope.constraint
+    if custom_getter is not None:
+        scope.custom_getter = _nested(custom_getter, scope.custom_getter)
 
     revisit = isinstance(name_or_scope, VariableScope)
     names = graph.name_scope(label) if label and auxiliary_name_scope else nullcontext(graph._scopes.prefix)
@@ -155,68 +178,13 @@ def variable_scope(
         yield scope
 
 
-def get_variable(
-    name: str,
-    shape: Any = None,
-    dtype: Any = None,
-    initializer: Any = None,
-    regularizer: _Regularizer | None = None,
-    trainable: bool | None = None,
-    collections: Iterable[str] | None = None,
-) -> Variable:
-    """Make the variable of this name in the current variable scope, or find it if the scope reuses.
-
-    `initializer` is an initializer or its class, or else the initial value, which then gives the shape and the dtype.
-    By default it is the scope's, or failing that Glorot's for floats and zeros for the rest. What `regularizer` makes
-    of a new variable joins the collection "regularization_losses".
-    """
-    graph, scope = get_default_graph(), get_variable_scope()
-    variables, name = _store_of(graph).variables, scope._qualified(name)
-    shape, dtype = TensorShape(shape), None if dtype is None else as_dtype(dtype)
-    if name in variables:
-        if not scope.reuse:
-            raise ValueError(
-                f"the variable '{name}' already exists; to share it, open its scope with reuse=True or tf.AUTO_REUSE"
-                f"\n  built at {variables[name].op._origin}"
-            )
-        return _shared(variables[name], shape, dtype)
-    if scope.reuse and scope.reuse is not AUTO_REUSE:
-        raise ValueError(f"the variable '{name}' does not exist, or get_variable did not make it; try tf.AUTO_REUSE")
-
-    # The name is complete, whatever name scope is open.
-    with graph.name_scope(None), graph.control_dependencies(None):
-        with graph.name_scope(f"{name}/Initializer/"):
-            initializer = scope.initializer if initializer is None else initializer
-            value = _initial_value(name, initializer, shape, dtype or scope.dtype)
-        if dtype is not None and value.dtype is not dtype:
-            raise ValueError(f"the variable '{name}' is to be {dtype.name}, but its initializer is {value.dtype.name}")
-        variable = variables[name] = Variable(value, trainable, collections, name=name)
-        if regularizer := regularizer or scope.regularizer:
-            with graph.name_scope(f"{name}/Regularizer/"):
-                if (loss := regularizer(variable)) is not None:
-                    graph.add_to_collection(GraphKeys.REGULARIZATION_LOSSES, loss)
-    return variable
+def _nested(inner: Getter, outer: Getter | None) -> Getter:
+    """The inner scope's getter is called first, and what it calls is the outer one."""
+    if outer is None:
+        return inner
+    return lambda getter, *args, **kwargs: inner(partial(outer, getter), *args, **kwargs)
 
 
-def _shared(variable: Variable, shape: TensorShape, dtype: DType | None) -> Variable:
-    if not shape.is_compatible_with(variable.shape):
-        raise ValueError(f"cannot share '{variable.op.name}' with the shape {shape}, as it has {variable.shape}")
-    if dtype is not None and dtype is not variable.dtype:
-        raise ValueError(f"cannot share '{variable.op.name}' as {dtype.name}, as it is {variable.dtype.name}")
-    return variable
-
-
-def _initial_value(name: str, initializer: Any, shape: TensorShape, dtype: DType) -> Tensor:
-    if initializer is None:
-        initializer = glorot_uniform_initializer if dtype.is_floating else zeros_initializer
-    if isinstance(initializer, type):
-        initializer = initializer()
-    if callable(initializer) and inspect.signature(initializer).parameters:
-        if not shape.is_fully_defined():
-            raise ValueError(f"the new variable '{name}' needs a fully known shape, but got {shape}")
-        # Initializers written for TensorFlow 1 may insist on this argument.
-        extra = {"partition_info": None} if "partition_info" in inspect.signature(initializer).parameters else {}
-        return convert_to_tensor(initializer(shape.as_list(), dtype=dtype, **extra))
-    if shape.ndims is not None:
-        raise ValueError(f"the initializer of '{name}' is a value with a shape of its own, so leave out `shape`")
-    return convert_to_tensor(initializer() if callable(initializer) else initializer)
+def refuse_partitioner(partitioner: None) -> None:
+    if partitioner is not None:
+        raise NotImplementedError("partitioned variables are not supported; leave out `partitioner`")
