@@ -5,13 +5,13 @@ from typing import Any
 
 from ..autodiff import Gradient
 from ..graph.graph import Graph, get_default_graph
+from ..graph.operation import Operation
 from ..graph.tensor import Spec, Tensor
 from ..ops.arithmetic import SQRT
 from ..ops.definition import OpDef
-from ..ops.sources import convert_to_tensor
 from ..ops.values import Value, VariableSlot, planner
 from ..ops.variables import Variable
-from .optimizer import Optimizer
+from .built_in import BuiltInOptimizer
 from .updates import update
 
 # The new variable and slots. It is one op so that a compiler can take it whole, which makes planning much cheaper.
@@ -46,7 +46,7 @@ def _adam(
     variable.value, mean.value, mean_square.value = planner().emit(_ADAM_STEP.type, inputs, {})
 
 
-class AdamOptimizer(Optimizer):
+class AdamOptimizer(BuiltInOptimizer):
     """Scales each element's step by running means of its gradient (slot "m") and of its square (slot "v")."""
 
     def __init__(
@@ -62,15 +62,12 @@ class AdamOptimizer(Optimizer):
         self._betas = beta1, beta2
         self._powers: dict[Graph, list[Variable]] = {}
 
-    def _create_state(self, variables: Sequence[Variable]) -> None:
-        graph = variables[0].graph
-        if graph not in self._powers:
-            with graph.colocate_with(variables[0]):
-                self._powers[graph] = [self._power(beta, f"beta{n}_power") for n, beta in enumerate(self._betas, 1)]
-        super()._create_state(variables)
-
-    def _power(self, beta: Any, name: str) -> Variable:
-        return self._new_state(lambda: convert_to_tensor(beta() if callable(beta) else beta), name)
+    def _create_slots(self, var_list: Sequence[Variable]) -> None:
+        first = var_list[0]
+        if first.graph not in self._powers:
+            betas = enumerate(self._betas, 1)
+            self._powers[first.graph] = [self._new_state(beta, f"beta{n}_power", first) for n, beta in betas]
+        super()._create_slots(var_list)
 
     def _all_settings(self) -> Sequence[Any]:
         return [*self._powers[get_default_graph()], *self._settings]
@@ -78,6 +75,7 @@ class AdamOptimizer(Optimizer):
     def _update(self, state: Sequence[Variable], settings: Sequence[Tensor], grad: Gradient) -> Tensor:
         return _adam.build(state, settings, grad)
 
-    def _finish(self) -> list[Tensor]:
+    def _finish(self, update_ops: list[Any], name_scope: str) -> Operation:
         pairs = zip(self._powers[get_default_graph()], self._betas)
-        return [power.assign(power * (beta() if callable(beta) else beta)) for power, beta in pairs]
+        decays = [power.assign(power * (beta() if callable(beta) else beta)) for power, beta in pairs]
+        return super()._finish(update_ops + decays, name_scope)

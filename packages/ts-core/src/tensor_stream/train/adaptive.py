@@ -8,7 +8,7 @@ from ..graph.tensor import Tensor
 from ..ops.arithmetic import SQRT
 from ..ops.values import Value, VariableSlot
 from ..ops.variables import Variable
-from .optimizer import Optimizer
+from .built_in import BuiltInOptimizer
 from .updates import update
 
 
@@ -22,7 +22,7 @@ def _adagrad(variable: VariableSlot, squares: VariableSlot, rate: Value, grad: V
     variable.value -= rate * grad / SQRT(squares.value)
 
 
-class AdagradOptimizer(Optimizer):
+class AdagradOptimizer(BuiltInOptimizer):
     """Divides each step by the root of the sum of all squared gradients so far (slot "accumulator")."""
 
     def __init__(
@@ -56,7 +56,7 @@ def _adadelta(
     variable.value -= rate * step
 
 
-class AdadeltaOptimizer(Optimizer):
+class AdadeltaOptimizer(BuiltInOptimizer):
     """Scales each step by the ratio of recent steps (slot "accum_update") to recent gradients (slot "accum")."""
 
     def __init__(
@@ -100,7 +100,7 @@ def _centered_rms_prop(variable: VariableSlot, mean: VariableSlot, *others: Any)
     _rms_step(variable, *others, centre=mean.value)  # type: ignore[misc]
 
 
-class RMSPropOptimizer(Optimizer):
+class RMSPropOptimizer(BuiltInOptimizer):
     """Divides each step by the root mean square of recent gradients (slot "rms"), and adds "momentum".
 
     If `centered`, their mean (slot "mg") is taken out first.

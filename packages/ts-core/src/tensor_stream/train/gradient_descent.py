@@ -7,7 +7,7 @@ from ..autodiff import Gradient
 from ..graph.tensor import Tensor
 from ..ops.values import Value, VariableSlot
 from ..ops.variables import Variable
-from .optimizer import Optimizer
+from .built_in import BuiltInOptimizer
 from .updates import update
 
 
@@ -16,7 +16,7 @@ def _descend(variable: VariableSlot, rate: Value, grad: Value) -> None:
     variable.value -= rate * grad
 
 
-class GradientDescentOptimizer(Optimizer):
+class GradientDescentOptimizer(BuiltInOptimizer):
     """Moves each variable against its gradient, by `learning_rate` times its length."""
 
     def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
@@ -34,7 +34,7 @@ def _roll(
     variable.value -= rate * (grad + velocity.value * momentum if use_nesterov else velocity.value)
 
 
-class MomentumOptimizer(Optimizer):
+class MomentumOptimizer(BuiltInOptimizer):
     """Descends along a decaying sum of the gradients (slot "momentum"); with `use_nesterov`, looking one step ahead."""
 
     def __init__(

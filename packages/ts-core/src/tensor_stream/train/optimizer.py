@@ -1,11 +1,9 @@
 """What all optimizers share."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from ..autodiff import Gradient, gradients
-from ..graph.dtypes import DType
 from ..graph.graph import GraphKeys, get_default_graph
 from ..graph.indexed_slices import IndexedSlices
 from ..graph.nesting import flatten
@@ -13,22 +11,27 @@ from ..graph.operation import Operation
 from ..graph.tensor import Tensor, TensorLike
 from ..ops.casts import cast
 from ..ops.control import group
-from ..ops.filling import fill
-from ..ops.sources import constant, convert_to_tensor
+from ..ops.filling import ones_like, zeros
+from ..ops.gathering import gather, unsorted_segment_sum
+from ..ops.selecting import where
+from ..ops.sources import convert_to_tensor
 from ..ops.variables import Variable, assign_add
 from ..variable_scopes import get_variable_scope
 
 GradientPair: TypeAlias = tuple[Gradient | None, Variable]
 
 
-class Optimizer(ABC):
-    """Turns a loss into an operation that improves the variables it depends on."""
+class Optimizer:
+    """Turns a loss into an operation that improves the variables it depends on.
+
+    A subclass overrides `apply_gradients`, or else `_create_slots`, `_prepare`, `_apply_dense`, `_apply_sparse` and
+    `_finish`, as in TensorFlow.
+    """
 
     GATE_NONE, GATE_OP, GATE_GRAPH = range(3)  # all alike: every gradient is computed from the values before the step
 
-    def __init__(self, name: str, settings: Sequence[Any], slots: Mapping[str, float]) -> None:
-        """`settings` are numbers, tensors, variables or functions that give one. `slots` are initial values."""
-        self._name, self._settings, self._initial_slots = name, settings, slots
+    def __init__(self, use_locking: bool, name: str) -> None:
+        self._use_locking, self._name = use_locking, name
         self._slots: dict[str, dict[Variable, Variable]] = {}
         self._variables: list[Variable] = []
 
@@ -81,18 +84,11 @@ class Optimizer(ABC):
         variables = [variable for _, variable in pairs]
         graph = variables[0].graph
         with graph.as_default():
-            self._create_state(variables)
+            self._create_slots(variables)
             with graph.name_scope(name or self._name) as scope:
                 # Everything is read before anything is written.
-                dtypes_used = dict.fromkeys(variable.dtype for variable in variables)
-                settings = {dtype: [_scalar(s, dtype) for s in self._all_settings()] for dtype in dtypes_used}
                 grads = [grad if isinstance(grad, IndexedSlices) else convert_to_tensor(grad) for grad, _ in pairs]
-                steps: list[Any] = []
-                for grad, variable in zip(grads, variables):
-                    with graph.name_scope(f"update_{variable.op.name}"):
-                        state = [variable, *(self._slots[slot][variable] for slot in self._initial_slots)]
-                        steps.append(self._update(state, settings[variable.dtype], grad))
-                steps += self._finish()
+                steps: list[Any] = [self._finish(self._apply_all(grads, variables), "update")]
                 if global_step is not None:
                     steps.append(assign_add(global_step, 1))
                 train = group(steps, name=scope)
@@ -113,37 +109,57 @@ class Optimizer(ABC):
             (v for v in self._variables if v.graph is get_default_graph()), key=lambda variable: variable.name
         )
 
-    def _add_slot(self, variable: Variable, name: str, initial: float) -> None:
-        slots, graph = self._slots.setdefault(name, {}), variable.graph
-        if variable not in slots:
-            prefix = f"{get_variable_scope().name}/{variable.op.name}/".removeprefix("/")
-            with graph.name_scope(prefix), graph.device(variable.device or None):
-                slots[variable] = self._new_state(
-                    lambda: fill(variable.shape, constant(initial, variable.dtype)), self._name
-                )
+    def _apply_all(self, grads: Sequence[Gradient], variables: Sequence[Variable]) -> list[Any]:
+        self._prepare()
+        return [self._constrained(self._apply, grad, variable) for grad, variable in zip(grads, variables)]
 
-    def _new_state(self, initial: Callable[[], Tensor], name: str) -> Variable:
-        self._variables.append(Variable(initial, trainable=False, name=name))
-        return self._variables[-1]
+    def _constrained(self, apply: Callable[[Gradient, Variable], Any], grad: Gradient, variable: Variable) -> Any:
+        with variable.graph.name_scope(f"update_{variable.op.name}"):
+            step = apply(grad, variable)
+            if variable.constraint is None:
+                return step
+            with variable.graph.control_dependencies([step]):
+                return variable.assign(variable.constraint(variable.read_value()))
 
-    def _create_state(self, variables: Sequence[Variable]) -> None:
+    def _apply(self, grad: Gradient, variable: Variable) -> Any:
+        if not isinstance(grad, IndexedSlices):
+            return self._apply_dense(grad, variable)
+        count = int(variable.shape[0])
+        rows = where(unsorted_segment_sum(ones_like(grad.indices), grad.indices, count) > 0)[:, 0]
+        sums = gather(unsorted_segment_sum(grad.values, grad.indices, count), rows)
+        return self._apply_sparse(IndexedSlices(sums, cast(rows, grad.indices.dtype), grad.dense_shape), variable)
+
+    # What a subclass may override, under TensorFlow's names.
+
+    def _create_slots(self, var_list: Sequence[Variable]) -> None:
         """Make whatever state is missing."""
-        for variable in variables:
-            for name, initial in self._initial_slots.items():
-                self._add_slot(variable, name, initial)
 
-    def _all_settings(self) -> Sequence[Any]:
-        return self._settings
+    def _prepare(self) -> None:
+        """Build what all the updates share."""
 
-    @abstractmethod
-    def _update(self, state: Sequence[Variable], settings: Sequence[Tensor], grad: Gradient) -> Tensor:
-        """The op that updates a variable, which is the first of `state`; its slots are the rest."""
+    def _apply_dense(self, grad: Tensor, var: Variable) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define _apply_dense, or override apply_gradients")
 
-    def _finish(self) -> list[Tensor]:
-        """The ops that follow all the updates."""
-        return []
+    def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Any:
+        """No row is repeated."""
+        raise NotImplementedError(f"{type(self).__name__} must define _apply_sparse to update '{var.name}'")
 
+    def _finish(self, update_ops: list[Any], name_scope: str) -> Operation:
+        return group(update_ops, name=name_scope)
 
-def _scalar(setting: Any, dtype: DType) -> Tensor:
-    setting = setting() if callable(setting) else setting
-    return cast(setting, dtype) if isinstance(setting, TensorLike) else constant(setting, dtype)
+    # What a subclass may call.
+
+    def _zeros_slot(self, var: Variable, slot_name: str, op_name: str) -> Variable:
+        return self._get_or_make_slot(var, lambda: zeros(var.shape, var.dtype), slot_name, op_name)
+
+    def _get_or_make_slot(self, var: Variable, val: Any, slot_name: str, op_name: str) -> Variable:
+        slots = self._slots.setdefault(slot_name, {})
+        if var not in slots:
+            with var.graph.name_scope(f"{get_variable_scope().name}/{var.op.name}/".removeprefix("/")):
+                slots[var] = self._new_state(val, op_name, var)
+        return slots[var]
+
+    def _new_state(self, initial: Any, name: str, beside: Variable) -> Variable:
+        with beside.graph.colocate_with(beside):
+            self._variables.append(Variable(initial, trainable=False, name=name))
+        return self._variables[-1]
