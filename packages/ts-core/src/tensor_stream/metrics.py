@@ -1,0 +1,162 @@
+"""Metrics that accumulate over batches, in local variables.
+
+Each gives `(value, update)`: running `update` takes in a batch and gives the new value. Run
+`tf.local_variables_initializer()` to start, and to start again.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Protocol
+
+from ._namespaces import on_first_use
+from .graph import dtypes
+from .graph.graph import GraphKeys
+from .graph.scopes import add_to_collection, name_scope
+from .graph.tensor import Tensor
+from .ops.arithmetic import absolute, sqrt, squared_difference
+from .ops.casts import cast
+from .ops.logic import equal, logical_and, logical_not
+from .ops.nonfinite import div_no_nan
+from .ops.reductions import reduce_sum
+from .ops.shapes import expand_dims
+from .ops.sources import convert_to_tensor
+from .ops.variables import Variable
+from .ops.weighting import check_alike, weights_for, without_spare_axis
+
+__getattr__ = on_first_use(__name__)
+
+_Keys = Iterable[str] | None
+_Pair = tuple[Tensor, Tensor]
+
+
+class _Metric(Protocol):
+    def __call__(
+        self,
+        labels: Any,
+        predictions: Any,
+        weights: Any = None,
+        metrics_collections: _Keys = None,
+        updates_collections: _Keys = None,
+        name: str | None = None,
+    ) -> _Pair: ...
+
+
+def _accumulated(sums: Mapping[str, Tensor], formula: Callable[..., Tensor]) -> _Pair:
+    """`formula` of a running total for each of `sums`, before and after they are added."""
+    keys = [GraphKeys.LOCAL_VARIABLES, GraphKeys.METRIC_VARIABLES]
+    totals = [Variable(0.0, False, keys, name=name) for name in sums]
+    value = formula(*totals, name="value")
+    return value, formula(*map(Variable.assign_add, totals, sums.values()), name="update_op")
+
+
+def _weighted_sum(values: Tensor, weights: Any) -> Tensor:
+    return reduce_sum(cast(values, dtypes.float32) * _weights(values, weights))
+
+
+def _weights(values: Tensor, weights: Any) -> Tensor:
+    weights = without_spare_axis(convert_to_tensor(1.0 if weights is None else weights), values.shape.ndims)
+    if weights.shape.ndims and weights.shape.ndims + 1 == values.shape.ndims:
+        weights = expand_dims(weights, -1)
+    return weights_for(values, weights)
+
+
+def _mean(values: Tensor, weights: Any) -> _Pair:
+    sums = {"total": _weighted_sum(values, weights), "count": reduce_sum(_weights(values, weights))}
+    return _accumulated(sums, div_no_nan)
+
+
+def _collected(pair: _Pair, *collections: _Keys) -> _Pair:
+    for tensor, keys in zip(pair, collections):
+        for key in keys or ():
+            add_to_collection(key, tensor)
+    return pair
+
+
+def mean(
+    values: Any,
+    weights: Any = None,
+    metrics_collections: _Keys = None,
+    updates_collections: _Keys = None,
+    name: str | None = None,
+) -> _Pair:
+    """The weighted mean of all the values so far."""
+    with name_scope(name, "mean", [values, weights]):
+        return _collected(_mean(convert_to_tensor(values), weights), metrics_collections, updates_collections)
+
+
+def _metric(measure: Callable[[Tensor, Tensor, Any], _Pair]) -> _Metric:
+    """Gives `measure(labels, predictions, weights)` the arguments that all the metrics take."""
+
+    def metric(
+        labels: Any,
+        predictions: Any,
+        weights: Any = None,
+        metrics_collections: _Keys = None,
+        updates_collections: _Keys = None,
+        name: str | None = None,
+    ) -> _Pair:
+        with name_scope(name, measure.__name__, [labels, predictions, weights]):
+            labels, predictions = convert_to_tensor(labels), convert_to_tensor(predictions)
+            predictions = without_spare_axis(predictions, labels.shape.ndims)
+            labels = without_spare_axis(labels, predictions.shape.ndims)
+            check_alike(labels, predictions)
+            return _collected(measure(labels, predictions, weights), metrics_collections, updates_collections)
+
+    metric.__name__, metric.__qualname__, metric.__doc__ = measure.__name__, measure.__name__, measure.__doc__
+    return metric
+
+
+@_metric
+def accuracy(labels: Tensor, predictions: Tensor, weights: Any) -> _Pair:
+    """How often the predictions equal the labels."""
+    return _mean(equal(cast(predictions, labels.dtype), labels), weights)
+
+
+@_metric
+def mean_absolute_error(labels: Tensor, predictions: Tensor, weights: Any) -> _Pair:
+    """The mean of `abs(predictions - labels)`."""
+    return _mean(absolute(predictions - labels), weights)
+
+
+@_metric
+def mean_squared_error(labels: Tensor, predictions: Tensor, weights: Any) -> _Pair:
+    """The mean of `(predictions - labels) ** 2`."""
+    return _mean(squared_difference(predictions, labels), weights)
+
+
+@_metric
+def root_mean_squared_error(labels: Tensor, predictions: Tensor, weights: Any) -> _Pair:
+    """The square root of the mean squared error."""
+    value, update = _mean(squared_difference(predictions, labels), weights)
+    return sqrt(value), sqrt(update)
+
+
+def _share_confirmed(claims: Tensor, confirmations: Tensor, weights: Any, misses: str) -> _Pair:
+    claims, confirmations = cast(claims, dtypes.bool_), cast(confirmations, dtypes.bool_)
+    sums = {
+        "true_positives/count": _weighted_sum(logical_and(claims, confirmations), weights),
+        f"{misses}/count": _weighted_sum(logical_and(claims, logical_not(confirmations)), weights),
+    }
+    return _accumulated(sums, lambda hits, others, name: div_no_nan(hits, hits + others, name))
+
+
+@_metric
+def precision(labels: Tensor, predictions: Tensor, weights: Any) -> _Pair:
+    """The share of the true predictions whose labels are true. Any number but zero is true."""
+    return _share_confirmed(predictions, labels, weights, "false_positives")
+
+
+@_metric
+def recall(labels: Tensor, predictions: Tensor, weights: Any) -> _Pair:
+    """The share of the true labels whose predictions are true. Any number but zero is true."""
+    return _share_confirmed(labels, predictions, weights, "false_negatives")
+
+
+__all__ = [
+    "accuracy",
+    "mean",
+    "mean_absolute_error",
+    "mean_squared_error",
+    "precision",
+    "recall",
+    "root_mean_squared_error",
+]
