@@ -1,0 +1,14 @@
+"""The parts of TensorFlow 1's `tf.contrib` that programs use most."""
+
+from .._namespaces import on_first_use
+
+__getattr__ = on_first_use(
+    __name__,
+    framework="contrib.framework",
+    layers="contrib.layers",
+    opt="contrib.opt",
+    rnn="contrib.rnn",
+    training="contrib.training",
+)
+
+__all__: list[str] = []

@@ -1,0 +1,85 @@
+"""Layers with weights: a linear map, then biases or a normalizer, and then an activation, which is ReLU by default."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ... import layers
+from ...graph.tensor import Tensor
+from ...initializers import glorot_uniform_initializer, zeros_initializer
+from ...ops.activations import relu
+from ...ops.sources import convert_to_tensor
+from .conventions import data_format_of, finished, layer_scope
+
+
+def _apply(
+    layer: Callable[..., layers.Layer],
+    default_name: str,
+    inputs: Any,
+    activation_fn: Any = relu,
+    normalizer_fn: Any = None,
+    normalizer_params: Any = None,
+    weights_initializer: Any = glorot_uniform_initializer,
+    weights_regularizer: Any = None,
+    biases_initializer: Any = zeros_initializer,
+    biases_regularizer: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Tensor:
+    with layer_scope(scope, default_name, inputs, reuse, variables_collections) as opened:
+        outputs = layer(
+            use_bias=normalizer_fn is None and biases_initializer is not None,
+            kernel_initializer=weights_initializer,
+            kernel_regularizer=weights_regularizer,
+            bias_initializer=biases_initializer,
+            bias_regularizer=biases_regularizer,
+            trainable=trainable,
+            _scope=opened,
+        )(convert_to_tensor(inputs))
+        if normalizer_fn is not None:
+            outputs = normalizer_fn(outputs, **(normalizer_params or {}))
+        return finished(outputs, activation_fn, outputs_collections)
+
+
+def fully_connected(inputs: Any, num_outputs: int, *args: Any, **kwargs: Any) -> Tensor:
+    """`relu(inputs @ weights + biases)`.
+
+    The other arguments are `activation_fn`, `normalizer_fn` (in place of biases), `normalizer_params`,
+    `weights_initializer`, `weights_regularizer`, `biases_initializer` (None for no biases), `biases_regularizer`,
+    `reuse`, `variables_collections`, `outputs_collections`, `trainable` and `scope`.
+    """
+    return _apply(partial(layers.Dense, num_outputs), "fully_connected", inputs, *args, **kwargs)
+
+
+def conv2d(
+    inputs: Any,
+    num_outputs: int,
+    kernel_size: Any,
+    stride: Any = 1,
+    padding: str = "SAME",
+    data_format: str | None = None,
+    rate: Any = 1,
+    *args: Any,
+    **kwargs: Any,
+) -> Tensor:
+    """`relu(convolution + biases)`, dilated by `rate`. The other arguments are those of `fully_connected`."""
+    layer = partial(layers.Conv2D, num_outputs, kernel_size, stride, padding, data_format_of(data_format), rate)
+    return _apply(layer, "Conv", inputs, *args, **kwargs)
+
+
+def conv2d_transpose(
+    inputs: Any,
+    num_outputs: int,
+    kernel_size: Any,
+    stride: Any = 1,
+    padding: str = "SAME",
+    data_format: str = "NHWC",
+    *args: Any,
+    **kwargs: Any,
+) -> Tensor:
+    """`relu(transposed convolution + biases)`. The other arguments are those of `fully_connected`."""
+    layer = partial(layers.Conv2DTranspose, num_outputs, kernel_size, stride, padding, data_format_of(data_format))
+    return _apply(layer, "Conv2d_transpose", inputs, *args, **kwargs)

@@ -1,0 +1,101 @@
+"""Batch and layer normalisation."""
+
+from typing import Any
+
+from ...graph import dtypes
+from ...graph.graph import GraphKeys
+from ...graph.scopes import control_dependencies
+from ...graph.tensor import Tensor
+from ...initializers import ones_initializer, zeros_initializer
+from ...layers import BatchNormalization
+from ...ops.control import identity
+from ...ops.normalization import batch_normalization, moments
+from ...ops.sources import convert_to_tensor
+from ...variable_scopes import get_variable
+from .conventions import data_format_of, finished, layer_scope
+
+
+class _OlderBatchNormalization(BatchNormalization):
+    """An older form of the layer. It makes beta first, fuses matrices too, and only lists its updates."""
+
+    def build(self, input_shape: Any) -> None:
+        self._parameters = dict(sorted(self._parameters.items()))
+        super().build(input_shape)
+
+    def _can_fuse(self, rank: int) -> bool:
+        return rank in (2, 4)
+
+    def add_update(self, updates: Any) -> None:
+        self.updates += updates
+
+
+def batch_norm(
+    inputs: Any,
+    decay: Any = 0.999,
+    center: bool = True,
+    scale: bool = False,
+    epsilon: float = 0.001,
+    activation_fn: Any = None,
+    param_initializers: dict[str, Any] | None = None,
+    param_regularizers: dict[str, Any] | None = None,
+    updates_collections: Any = GraphKeys.UPDATE_OPS,
+    is_training: Any = True,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    batch_weights: None = None,
+    fused: bool | None = None,
+    data_format: str = "NHWC",
+    zero_debias_moving_mean: bool = False,
+    scope: Any = None,
+    renorm: bool = False,
+) -> Tensor:
+    """Like `tf.layers.batch_normalization`. With `updates_collections=None`, computing the result moves the averages.
+
+    `param_initializers` and `param_regularizers` are by variable: "beta", "gamma", "moving_mean", "moving_variance".
+    """
+    if batch_weights is not None or zero_debias_moving_mean:
+        raise NotImplementedError("batch_norm does not support batch_weights or zero_debias_moving_mean")
+    options = {f"{name}_initializer": each for name, each in (param_initializers or {}).items()}
+    options |= {f"{name}_regularizer": each for name, each in (param_regularizers or {}).items()}
+    options |= {"renorm": renorm, "fused": fused, "trainable": trainable}
+    axis = 1 if data_format_of(data_format) == "channels_first" else -1
+    with layer_scope(scope, "BatchNorm", inputs, reuse, variables_collections) as opened:
+        inputs = convert_to_tensor(inputs)
+        is_older = updates_collections != GraphKeys.UPDATE_OPS or (inputs.shape.ndims == 2 and fused is not False)
+        kind = _OlderBatchNormalization if is_older else BatchNormalization
+        layer = kind(axis, decay, epsilon, center, scale, **options, _scope=opened)
+        outputs = layer(inputs, training=is_training)
+        if updates_collections is None:
+            with control_dependencies(layer.updates):
+                outputs = identity(outputs)
+        for update in layer.updates if is_older else ():
+            finished(update, None, updates_collections)
+        return finished(outputs, activation_fn, outputs_collections)
+
+
+def layer_norm(
+    inputs: Any,
+    center: bool = True,
+    scale: bool = True,
+    activation_fn: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    begin_norm_axis: int = 1,
+    begin_params_axis: int = -1,
+    scope: Any = None,
+) -> Tensor:
+    """Normalise over the axes from `begin_norm_axis` on. "beta" and "gamma" span those from `begin_params_axis` on."""
+    with layer_scope(scope, "LayerNorm", inputs, reuse, variables_collections):
+        x = convert_to_tensor(inputs)
+        rank, sizes = len(x.shape), x.shape[begin_params_axis:]
+        if max(begin_norm_axis, begin_params_axis) >= rank:
+            raise ValueError(f"begin_norm_axis and begin_params_axis must be axes of the inputs' shape {x.shape}")
+        beta = get_variable("beta", sizes, x.dtype, zeros_initializer, trainable=trainable) if center else None
+        gamma = get_variable("gamma", sizes, x.dtype, ones_initializer, trainable=trainable) if scale else None
+        mean, variance = moments(x, list(range(rank)[begin_norm_axis:]), keepdims=True)
+        outputs = batch_normalization(x, mean, variance, beta, gamma, 1e-3 if x.dtype is dtypes.float16 else 1e-12)
+        return finished(outputs, activation_fn, outputs_collections)
