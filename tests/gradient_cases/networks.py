@@ -30,6 +30,7 @@ CASES = {
     "depthwise_conv2d": (lambda x, w: tf.nn.depthwise_conv2d(x, w, [1, 2, 2, 1], "SAME"), IMAGES, FILTER),
     "patches": (lambda x: tf.extract_image_patches(x, [1, 2, 2, 1], [1, 1, 2, 1], [1, 2, 1, 1], "SAME"), IMAGES),
     "moments": (lambda x: list(tf.nn.moments(x, [0])), X),
+    "lrn": (lambda x: [tf.nn.lrn(x), tf.nn.lrn(x, 1, 2, 0.3, 0.75)], real(1, 2, 1, 5)),
     "batch norm in training": (batch_norm, IMAGES, SCALE, OFFSET),
     "batch norm's slope": (slope(batch_norm), IMAGES[:1], SCALE, OFFSET),
     "batch norm in use": (

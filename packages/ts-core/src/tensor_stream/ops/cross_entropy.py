@@ -110,14 +110,19 @@ def _(logits: Value, labels: Value) -> list[Value]:
     return [loss, EXP(shifted) / total - CAST(is_right, DstT=logits.dtype)]
 
 
+def of_one_shape(logits: Any, labels: Any) -> tuple[Tensor, Tensor]:
+    x, wanted = as_operands(logits, labels)
+    if not x.shape.is_compatible_with(wanted.shape):
+        raise ValueError(f"the logits {x.shape} and the labels {wanted.shape} must have the same shape")
+    return x, wanted
+
+
 def sigmoid_cross_entropy_with_logits(labels: Any = None, logits: Any = None, name: str | None = None) -> Tensor:
     """For each element, the cross-entropy between the probabilities `labels` and `sigmoid(logits)`."""
     if labels is None or logits is None:
         raise ValueError("sigmoid_cross_entropy_with_logits needs both labels and logits")
     with name_scope(name, "logistic_loss", [labels, logits]):
-        x, wanted = as_operands(logits, labels)
-        if not x.shape.is_compatible_with(wanted.shape):
-            raise ValueError(f"the logits {x.shape} and the labels {wanted.shape} must have the same shape")
+        x, wanted = of_one_shape(logits, labels)
         # Unlike relu and abs, these choices give the right gradient at zero.
         positive = x >= 0
         loss: Tensor = select(positive, x, 0) - x * wanted + log1p(exp(select(positive, -x, x)))

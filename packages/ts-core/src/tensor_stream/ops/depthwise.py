@@ -7,6 +7,7 @@ from typing import Any
 from ..graph import dtypes
 from ..graph.scopes import name_scope
 from ..graph.tensor import Tensor
+from .casts import widened
 from .convolution import conv2d, weights_by_tap
 from .filtering import filtering_ops
 from .image_layouts import built_in, channels_last, convolution_attributes, sizes_channels_last
@@ -120,6 +121,7 @@ def _by_multiplier(grad: Value, window: Window) -> Value:
 
 
 @DEPTHWISE.decomposition
+@widened
 def _(images: Value, filter: Value, **attrs: Any) -> Value:
     window = Window.of(images.shape, filter.shape, **attrs)
     pairs = zip(pixels_by_tap(images, window), weights_by_tap(filter))
@@ -128,6 +130,7 @@ def _(images: Value, filter: Value, **attrs: Any) -> Value:
 
 
 @BACKPROP_INPUT.decomposition
+@widened
 def _(filter: Value, grad: Value, input_sizes: tuple[int, ...], **attrs: Any) -> Value:
     window = Window.of(input_sizes, filter.shape, **attrs)
     grad = _by_multiplier(grad, window)
@@ -135,6 +138,7 @@ def _(filter: Value, grad: Value, input_sizes: tuple[int, ...], **attrs: Any) ->
 
 
 @BACKPROP_FILTER.decomposition
+@widened
 def _(images: Value, grad: Value, filter_sizes: tuple[int, ...], **attrs: Any) -> Value:
     window = Window.of(images.shape, filter_sizes, **attrs)
     products = (EXPAND_DIMS(pixels, axis=-1) * _by_multiplier(grad, window) for pixels in pixels_by_tap(images, window))

@@ -51,3 +51,17 @@ def batch_normalization(
         factor = factor if scale is None else factor * scale
         shift = -(factor * mean) if offset is None else offset - factor * mean
         return add(x * cast(factor, x.dtype), cast(shift, x.dtype))
+
+
+def batch_norm_with_global_normalization(
+    t: Any,
+    m: Any,
+    v: Any,
+    beta: Any,
+    gamma: Any,
+    variance_epsilon: Any,
+    scale_after_normalization: bool,
+    name: str | None = None,
+) -> Tensor:
+    """The old spelling of `batch_normalization`, which uses `gamma` only if `scale_after_normalization`."""
+    return batch_normalization(t, m, v, beta, gamma if scale_after_normalization else None, variance_epsilon, name)

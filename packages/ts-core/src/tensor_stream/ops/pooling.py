@@ -12,7 +12,7 @@ from ..graph.operation import Operation
 from ..graph.shapes import merge
 from ..graph.tensor import Spec, Tensor
 from .arithmetic import MAXIMUM
-from .casts import CAST
+from .casts import CAST, widened
 from .definition import OpDef
 from .image_layouts import built_in, channels_last, padding_attributes, per_dimension
 from .logic import NOT_EQUAL, SELECT
@@ -100,6 +100,7 @@ def _wins_by_tap(images: Value, maxima: Value, window: Window) -> Iterator[Value
 
 
 @MAX_POOL_GRAD.decomposition
+@widened
 def _(images: Value, maxima: Value, grad: Value, **attrs: Any) -> Value:
     window = Window.pooling(images.shape, **attrs)
     return sum_over_taps((SELECT(wins, grad, grad.like(0)) for wins in _wins_by_tap(images, maxima, window)), window)
@@ -159,6 +160,7 @@ def _counts(like: Value, window: Window) -> Value:
 
 
 @AVG_POOL.decomposition
+@widened
 def _(images: Value, **attrs: Any) -> Value:
     window = Window.pooling(images.shape, **attrs)
     total: Value = functools.reduce(operator.add, pixels_by_tap(images, window))
@@ -166,6 +168,7 @@ def _(images: Value, **attrs: Any) -> Value:
 
 
 @AVG_POOL_GRAD.decomposition
+@widened
 def _(grad: Value, orig_input_shape: Ints, **attrs: Any) -> Value:
     window = Window.pooling(orig_input_shape, **attrs)
     return sum_over_taps([grad / _counts(grad, window)] * (window.rows.taps * window.columns.taps), window)

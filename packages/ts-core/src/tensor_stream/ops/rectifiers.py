@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ..graph import dtypes
 from ..graph.operation import Operation
 from ..graph.scopes import name_scope
@@ -72,7 +74,7 @@ def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tens
         x = cast(x, dtypes.float32) if x.dtype.is_integer else x
         if isinstance(alpha, TensorLike):
             return select(x > 0, x, x * alpha, scope)
-        return LEAKY_RELU.build(x, alpha=float(alpha), name=scope)
+        return LEAKY_RELU.build(x, alpha=float(np.float32(alpha)), name=scope)  # as a graph file holds it
 
 
 SOFTPLUS_GRAD = _slope("SoftplusGrad", lambda grad, x: grad * SIGMOID(x), lambda x: sigmoid(x) * sigmoid(-x))

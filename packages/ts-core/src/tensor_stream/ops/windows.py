@@ -44,6 +44,7 @@ def _sweep(
     padding: str,
     dilations: Ints = (1, 1, 1, 1),
     explicit_paddings: Ints = (),
+    **_: Any,
 ) -> Sweep:
     margins = explicit_paddings[2 * axis : 2 * axis + 2] if padding == "EXPLICIT" else padding
     return Sweep.of(size, taps, strides[axis], dilations[axis], margins)
