@@ -7,6 +7,7 @@ they can be merged without a check for cycles. A term joins the highest tasks am
 from collections.abc import Sequence
 
 from .lookups import View
+from .stencils import Stencil
 from .terms import Extent, Lookup, Map, Memory, Product, Reduction, Routine, Term, walk
 
 _CHEAP = 8  # a term that costs no more, and needs no task's result, is computed again by each task that uses it
@@ -14,7 +15,7 @@ _HEAVIEST = 96  # keeps a task's arguments within the 1,024 bytes that every dev
 
 
 class Task:
-    """Terms that are computed together: elementwise ones, around at most one product or one extent of reductions."""
+    """Terms that are computed together: elementwise ones, around one product, one extent of reductions, or stencils."""
 
     def __init__(self, level: int, size: int) -> None:
         self.level, self.size, self.weight = level, size, 0
@@ -22,10 +23,16 @@ class Task:
         self.product: Product | None = None
         self.routine: Routine | None = None
         self.extent: Extent | None = None
+        self.has_stencil = False
         self.stores: list[Term] = []
         self.aligned_reads: set[Term] = set()  # memory that it reads at the position being computed
         self.scattered_reads: set[Term] = set()
         self.lookups: list[Lookup] = []
+
+    @property
+    def anchor(self) -> object:
+        """What decides the shape of its loops. Tasks with different ones cannot merge."""
+        return self.product or self.extent or (Stencil if self.has_stencil else None)
 
     @property
     def reads(self) -> set[Term]:
@@ -39,6 +46,7 @@ class Fusion:
         self.task_of: dict[Term, Task] = {}
         self.inline: dict[Term, int] = {}  # with the cost of computing it
         self._earliest: dict[Term, int] = {}  # for terms outside tasks, the first level that can use them
+        self._twins: dict[object, Term] = {}
         wanted = set(results)
         for term in walk(results, lambda term: term.operands):
             self._place(term, term in wanted)
@@ -54,6 +62,9 @@ class Fusion:
             self._start_task(term, max(map(self._in_memory_by, term.operands))).product = term
         elif isinstance(term, Routine):
             self._start_task(term, max(map(self._in_memory_by, term.operands))).routine = term
+        elif isinstance(term, Stencil):
+            self._start_task(term, max(map(self._in_memory_by, term.operands))).has_stencil = True
+            self._join_twin(term, term.size)
         elif isinstance(term, Lookup):
             self._earliest[term], self.inline[term] = max(map(self._in_memory_by, term.sources), default=0), term.cost
         elif isinstance(term, Map | Reduction):
@@ -93,6 +104,13 @@ class Fusion:
         if isinstance(term, Reduction):
             task.extent = term.extent
 
+    def _join_twin(self, term: Term, loops: object) -> None:
+        """Merge the tasks of two terms that sweep the same memory in the same way, so that it is fetched once."""
+        twin = self._twins.setdefault((loops, *term.operands), term)
+        first, second = self.task_of[twin], self.task_of[term]
+        if first is not second and first.weight + second.weight <= _HEAVIEST:
+            self._merge([first, second])
+
     def _host_of(self, operand: Term) -> Task | None:
         """The task within which an operand is at hand without being stored."""
         if isinstance(operand, View) and operand.source not in self.inline:
@@ -112,6 +130,7 @@ class Fusion:
             first.members |= other.members
             first.weight += other.weight
             first.product, first.extent = first.product or other.product, first.extent or other.extent
+            first.has_stencil |= other.has_stencil
             self.task_of.update(dict.fromkeys(other.members, first))
         return first
 
@@ -135,7 +154,7 @@ class Fusion:
 
 def _can_join(term: Map | Reduction, hosts: dict[Term, Task], cost: int) -> bool:
     tasks = set(hosts.values())
-    anchors = {task.product or task.extent for task in tasks} - {None}
+    anchors = {task.anchor for task in tasks} - {None}
     if isinstance(term, Reduction):
         anchors.add(term.extent)
     if len(anchors) > 1 or any(task.routine for task in tasks) or cost + sum(task.weight for task in tasks) > _HEAVIEST:

@@ -71,6 +71,18 @@ class View(Lookup):
         return scope.load(self.source, start, step)
 
 
+class Spread(View):
+    """A reduction's results, each repeated over the elements that it covers. `extent.outer` is 1."""
+
+    def __init__(self, source: Term, extent: Extent) -> None:
+        shape = (extent.chunks, extent.chunk or extent.count, extent.inner)
+        super().__init__(source, merged_runs(shape, (extent.inner, 0, 1)), 0)
+        self.size, self._extent = extent.full_size, extent  # the last chunk may be short
+
+    def repeats_along(self, extent: Extent) -> bool:
+        return extent == self._extent
+
+
 def strided(term: Term, shape: tuple[int, ...]) -> tuple[Term, list[int], int]:
     """A term, as a source with a stride for each dimension of `shape` and an offset. Views are seen through."""
     if isinstance(term, View) and (strides := _split_runs(term.runs, shape)) is not None:

@@ -7,6 +7,7 @@ from tensor_stream.backend import Evaluator, Kernel, hookimpl
 from .evaluator import ReferenceEvaluator
 from .images import IMAGE_KERNELS
 from .kernels import KERNELS
+from .pooling import POOLING_KERNELS
 
 
 @hookimpl
@@ -16,5 +17,5 @@ def ts_evaluators() -> Iterable[Evaluator]:
 
 @hookimpl
 def ts_kernels() -> Iterable[Kernel]:
-    kernels = KERNELS | IMAGE_KERNELS
+    kernels = KERNELS | IMAGE_KERNELS | POOLING_KERNELS
     return [Kernel(ReferenceEvaluator.name, op_type, function) for op_type, function in kernels.items()]

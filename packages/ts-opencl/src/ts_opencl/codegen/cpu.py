@@ -18,6 +18,8 @@ class CpuSchedule(Schedule):
     group_size = 1
     pads_images = True
     merge_ways = 4
+    lanes = 16
+    item_steps = 256
     tile_parameters = "int first_tile, int last_tile"
 
     @property
@@ -34,7 +36,7 @@ class CpuSchedule(Schedule):
         return ceil_div(layout.depth, cpu_product.TILES_PER_CORE * self.limits.cores)
 
     def write_map(self, function: Function) -> None:
-        cpu_loops.write_map(function, self._width)
+        cpu_loops.write_map(function, self.lanes if function.task.has_stencil else self._width)
 
     def write_reductions(self, function: Function, extent: Extent) -> None:
         cpu_loops.write_reductions(function, extent, self._width)

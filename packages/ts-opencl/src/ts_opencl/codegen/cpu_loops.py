@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
-from ..sizes import ceil_div, common_run, is_open, power_of_two
+from ..sizes import ceil_div, is_open, power_of_two
 from ..terms import Extent, Reduction
 from .function import Function, block, fill
-from .schedule import chunk_bounds, combine, reductions_of, stores_of, uniform_scope
+from .schedule import chunk_bounds, combine, reductions_of, row_length, stores_of, uniform_scope
 from .scope import Place, Scope
 from .type_names import register_type
 
@@ -30,8 +30,7 @@ def along_row(length: int, width: int, begin: str, end: str, body: Callable[[int
 
 
 def write_map(function: Function, native_width: int) -> None:
-    task = function.task
-    length = common_run([task.size, *(lookup.run for lookup in task.lookups if lookup.size > 1)])
+    task, length = function.task, row_length(function)
     uniform, place = uniform_scope(function, task.size), Place("row", "column", length)
 
     def body(width: int, lanes: int) -> str:

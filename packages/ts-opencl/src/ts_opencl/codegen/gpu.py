@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tensor_stream.backend import nominal
 
-from ..sizes import ceil_div, power_of_two
+from ..sizes import ceil_div, multiples_of_four, power_of_two
 from ..terms import Extent, Layout, Product, Routine
 from . import gpu_product
 from .function import Function, block, fill
@@ -15,6 +15,7 @@ from .schedule import (
     combine,
     reductions_of,
     routine_code,
+    row_length,
     stores_of,
     uniform_scope,
 )
@@ -26,6 +27,8 @@ class GpuSchedule(Schedule):
     group_size = GROUP
     pads_images = False
     merge_ways = 16
+    lanes = 4
+    item_steps = 64
     tile_parameters = "int tile"
 
     def _team(self, extent: Extent) -> int:
@@ -47,10 +50,14 @@ class GpuSchedule(Schedule):
         return GpuTiles.depth_chunk(layout, self.limits)
 
     def write_map(self, function: Function) -> None:
-        size = function.task.size
-        uniform = uniform_scope(function, size)
-        repeats = 4 if nominal(size) >= 32 * GROUP * self.limits.cores else 1
-        work = Scope(function, size, Place("at"), uniform).finished(function.task.stores)
+        task, length = function.task, row_length(function)
+        uniform, place, lanes = uniform_scope(function, task.size), Place("at"), 1
+        if task.has_stencil and multiples_of_four(length):  # four channels share the work of finding the taps
+            lanes = self.lanes
+            place = Place(f"(at / {length // lanes})", f"(at % {length // lanes} * {lanes})", length)
+        size = task.size // lanes
+        repeats = 4 if nominal(size) >= 32 * GROUP * self.limits.cores and not task.has_stencil else 1
+        work = Scope(function, task.size, place, uniform, lanes, is_aligned=True).finished(task.stores)
         function.tiles = ceil_div(size, GROUP * repeats)
         function.body = fill("gpu_map", repeats=repeats, size=function.size(size), uniform=uniform or "", work=work)
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..sizes import common_run
 from ..terms import Extent, Layout, Product, Reduction, Routine, Term
 from .function import Function, fill
 from .scope import Scope
@@ -24,6 +25,8 @@ class Schedule(ABC):
     group_size: int
     pads_images: bool  # whether a convolution reads a padded copy, rather than testing each position
     merge_ways: int  # how many sorted runs one pass of a sort merges
+    lanes: int  # of the vectors in which a window's channels are taken
+    item_steps: int  # how much of a long sum is worth giving to one item of a routine
     tile_parameters: str  # how a task's function is told which of its tiles to do
 
     def __init__(self, limits: Limits) -> None:
@@ -62,6 +65,12 @@ class Schedule(ABC):
 def uniform_scope(function: Function, size: int) -> Scope | None:
     """The scope for the scalars that a loop over `size` elements uses."""
     return None if size == 1 else Scope(function)
+
+
+def row_length(function: Function) -> int:
+    """The stretch of an elementwise task within which every lookup can be read a vector at a time."""
+    task = function.task
+    return common_run([task.size, *(lookup.run for lookup in task.lookups if lookup.size > 1)])
 
 
 def reductions_of(function: Function) -> list[Reduction]:

@@ -82,7 +82,7 @@ class Scope:
         if self.outer is not None and term.size != self.term_size:
             return self.outer.value(term)
         if isinstance(term, Position) or not function.fusion.computes(function.task, term):
-            return self._aligned(term, "const ") or self.load(term, self.position)
+            return self.load_in_row(term, self.position)
         if isinstance(term, Map):
             formula, support = _specialised(term.formula, term.support, term.dtype, term.operands[0].dtype, self.width)
             function.support |= support
@@ -96,11 +96,15 @@ class Scope:
             return term.vector(self)
         return self.gather(term.dtype, [term.element(self, f"{self.position} + {lane}") for lane in range(self.lanes)])
 
-    def _aligned(self, term: Term, qualifier: str = "") -> str | None:
-        """The vector at this position, as a place to read or write in one access. vload cannot assume alignment."""
+    def load_in_row(self, term: Term, position: str) -> str:
+        """The lanes of a term in memory at a position in this column, of this row or of another as long."""
+        return self._aligned(term, position, "const ") or self.load(term, position)
+
+    def _aligned(self, term: Term, position: str, qualifier: str = "") -> str | None:
+        """The vector at a position, as a place to read or write in one access. vload cannot assume alignment."""
         if not self._is_aligned or isinstance(term, Position) or term.dtype is dtypes.float16:
             return None
-        return f"*(global {qualifier}{self.type(term.dtype)} *)({self.function.pointer(term)} + ({self.position}))"
+        return f"*(global {qualifier}{self.type(term.dtype)} *)({self.function.pointer(term)} + ({position}))"
 
     def element(self, term: Term, address: str) -> str:
         """One element of a term in memory."""
@@ -136,7 +140,7 @@ class Scope:
         """Statements that store terms. They must follow this scope's own, since a store may overwrite what is read."""
         statements = []
         for term, name in [(term, self.value(term)) for term in terms]:
-            if place := self._aligned(term):
+            if place := self._aligned(term, self.position):
                 statements.append(f"{place} = {name};")
                 continue
             is_half, pointer = term.dtype is dtypes.float16, self.function.pointer(term)

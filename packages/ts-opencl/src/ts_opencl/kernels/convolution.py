@@ -11,7 +11,7 @@ from ..terms import Layout, Term
 from .matmul import product
 
 
-def _sizes(window: Window) -> dict[str, int]:
+def window_sizes(window: Window) -> dict[str, int]:
     sizes = {"channels": window.channels, "filters": window.filters}
     for axis, sweep in (("y", window.rows), ("x", window.columns)):
         sizes |= {f"{axis}_{name}": size for name, size in vars(sweep).items()}
@@ -69,7 +69,7 @@ def _patch_product(lowering: Lowering, node: Node, filter_shape: tuple[int, ...]
         left_is_row_major=over_taps,
         right_depth="k * {filters}",
         in_fours=(multiples_of_four(window.channels), multiples_of_four(window.filters)),
-        sizes=_sizes(window),
+        sizes=window_sizes(window),
     )
     return product(lowering.schedule, source, lowering.dense(other), layout, node.outputs[0])
 
@@ -130,7 +130,7 @@ def _backprop_input(lowering: Lowering, node: Node) -> Term:
         in_fours=(multiples_of_four(window.filters), multiples_of_four(window.filters)),
         result_row=f"({_IMAGE} * {{y_size}} + {y}) * {{x_size}} + {x}",
         result_exists=f"{y} < {{y_size}} && {x} < {{x_size}}",
-        sizes=_sizes(window) | sizes,
+        sizes=window_sizes(window) | sizes,
     )
     source = _padded(lowering, grad, along_y, along_x)
     return product(lowering.schedule, source, lowering.dense(filter), layout, node.outputs[0])

@@ -14,9 +14,13 @@ from .elementwise import GREATER_OF, LESSER_OF, converted
 _LIMIT_NAMES = {1: "CHAR", 2: "SHRT", 4: "INT", 8: "LONG"}
 
 
-def widened(term: Term) -> Term:
+def wide_dtype(dtype: DType) -> DType:
     """float16 is summed in float32."""
-    return converted(term, dtypes.float32) if term.dtype is dtypes.float16 else term
+    return dtypes.float32 if dtype is dtypes.float16 else dtype
+
+
+def widened(term: Term) -> Term:
+    return converted(term, wide_dtype(term.dtype))
 
 
 def reduce(schedule: Schedule, term: Term, extent: Extent, formula: str = "{x} + {y}", identity: str = "0") -> Term:
@@ -44,7 +48,7 @@ def _kernel(op_type: str, formula: str, identity: Callable[[DType], str]) -> Ker
     return Kernel("opencl", op_type, lower)
 
 
-def _least(dtype: DType) -> str:
+def least(dtype: DType) -> str:
     return "-INFINITY" if dtype.is_floating else "0" if dtype.is_unsigned else f"{_LIMIT_NAMES[dtype.size]}_MIN"
 
 
@@ -55,6 +59,6 @@ def _greatest(dtype: DType) -> str:
 KERNELS = [
     _kernel("Sum", "{x} + {y}", lambda dtype: "0"),
     _kernel("Prod", "{x} * {y}", lambda dtype: "1"),
-    _kernel("Max", GREATER_OF, _least),
+    _kernel("Max", GREATER_OF, least),
     _kernel("Min", LESSER_OF, _greatest),
 ]
