@@ -179,6 +179,7 @@ __getattr__ = on_first_use(
     Summary="formats.messages:Summary",
     Event="formats.messages:Event",
     HistogramProto="formats.messages:HistogramProto",
+    load_graph="formats.graph_files:load_graph",
     import_graph_def="formats.importing:import_graph_def",
     to_graphml="drawing:to_graphml",
     to_graphviz="drawing:to_graphviz",

@@ -9,6 +9,7 @@ import numpy as np
 from ..graph import dtypes
 from ..graph.dtypes import Array, DType, as_dtype
 from ..graph.shapes import Dims, describe
+from ..graph.tensor import Tensor
 from .messages import AttrValue, DataType, TensorProto, TensorShapeProto
 
 # A file may give one element for a whole constant, so a small file could ask for any amount of memory.
@@ -61,7 +62,7 @@ def array_of(proto: TensorProto) -> Array:
         field, stored = _listing(dtype)
         listed = np.array(list(getattr(proto, field)) or [b"" if dtype is dtypes.string else 0], stored)
         listed = listed.view(dtype.numpy)
-        if len(listed) == 1:
+        if len(listed) == 1 and min(shape, default=0) >= 0:
             return np.broadcast_to(listed.reshape(()), shape)
         array = np.pad(listed, (0, max(size - len(listed), 0)), "edge").reshape(shape)
     array.flags.writeable = False
@@ -97,18 +98,21 @@ def encode(value: Any) -> AttrValue:
             return AttrValue(**{field: write(value)})
         if isinstance(value, tuple | list) and all(isinstance(item, kind) for item in value):
             return AttrValue(list={field: list(map(write, value))})
-    if isinstance(value, tuple | list):  # nested or mixed, which only ops that TensorFlow lacks have
+    # Only ops that TensorFlow lacks have the rest.
+    if isinstance(value, Tensor):
+        return AttrValue(func={"name": "tensor", "attr": {"name": encode(value.name)}})
+    if isinstance(value, tuple | list):
         return AttrValue(func={"name": "tuple", "attr": {str(at): encode(item) for at, item in enumerate(value)}})
     raise TypeError("a Python callback" if callable(value) else f"a Python object of type {type(value).__name__}")
 
 
-def decode(attr: AttrValue) -> Any:
-    """An attribute's value. A list is a tuple, and a function is its name."""
+def decode(attr: AttrValue, find: Callable[[str], Any] = str) -> Any:
+    """An attribute's value. A list is a tuple, a function is its name, and `find` gives a tensor of the graph."""
     field = attr.WhichOneof("value")
     if field == "list":
         return tuple(read(item) for name, (_, _, read) in _FIELDS.items() for item in getattr(attr.list, name))
     if field == "func" and attr.func.name == "tuple":
-        return tuple(decode(attr.func.attr[at]) for at in sorted(attr.func.attr, key=int))
+        return tuple(decode(attr.func.attr[at], find) for at in sorted(attr.func.attr, key=int))
     if field == "func":
-        return attr.func.name
+        return find(decode(attr.func.attr["name"])) if attr.func.name == "tensor" else attr.func.name
     return _FIELDS[field][2](getattr(attr, field)) if field in _FIELDS else None

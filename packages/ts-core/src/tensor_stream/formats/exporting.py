@@ -11,6 +11,7 @@ from ..graph.tensor import Tensor
 from ..ops.assertions import ASSERT
 from ..ops.casts import cast
 from ..ops.conditionals import IF
+from ..ops.debugging import PRINT
 from ..ops.definition import DEFINITIONS
 from ..ops.ranges import RANGE
 from ..ops.reductions import reduce_min
@@ -20,7 +21,7 @@ from ..ops.variables import VARIABLE
 from . import nodes
 from .attributes import encode, shape_proto
 from .messages import GraphDef, NodeDef
-from .signatures import signature_of
+from .signatures import NAMESAKES, signature_of
 from .written_forms import FORMS, Form
 
 Conditions = tuple[tuple[Tensor, bool], ...]
@@ -84,10 +85,8 @@ class _Writer:
             if (results := form(*inputs, **op._attrs)) is None:
                 return False
             last = nodes.as_one_operation(results, first)
-        for part in list(islice(reversed(scratch._operations.values()), last._index + 1 - first))[::-1]:
+        for part in list(islice(reversed(scratch._operations.values()), len(scratch._operations) - first))[::-1]:
             self._translate(part, name if part is last else part.name)
-            if part is last:
-                break
         return True
 
     def _stand_in(self, tensor: Tensor) -> Tensor:
@@ -107,8 +106,8 @@ class _Writer:
             try:
                 node.attr[key].CopyFrom(encode(value))
             except TypeError as error:
-                node.attr[nodes.CALLBACK].s = str(error).encode()
-                self.callbacks.append(f"{op_type} '{name}' has {error} as its `{key}`")
+                node.attr[nodes.UNUSABLE].CopyFrom(encode(f"it had {error}, which a file cannot hold"))
+                self.callbacks.append(f"{op_type.removeprefix(nodes.EXTENDED)} '{name}' has {error} as its `{key}`")
         return node
 
     def _helper(self, op_type: str, name: str, inputs: Sequence[Tensor | str], /, **attrs: Any) -> str:
@@ -116,16 +115,19 @@ class _Writer:
 
     def _plain(self, op: Operation, name: str) -> None:
         signature, attrs = signature_of(op.type), dict(op._attrs)
-        is_extended = any(attrs[key] != value for key, value in signature.own.items())
+        is_extended = op.type in NAMESAKES or any(attrs[key] != value for key, value in signature.own.items())
         for key in () if is_extended else signature.own:
             del attrs[key]
-        if op.type in (PLACEHOLDER.type, VARIABLE.type):
+        if "shape" in signature.defaults:
             attrs["shape"] = shape_proto(attrs["shape"])
         implied = signature.implied([x.dtype for x in op.inputs], [y.dtype for y in op.outputs])
         self._node(nodes.EXTENDED * is_extended + op.type, name, op.inputs, **implied | attrs)
 
     def _range(self, op: Operation, name: str) -> None:
         self._node(op.type, name, op.inputs, Tidx=op.get_attr("dtype"))
+
+    def _print(self, op: Operation, name: str) -> None:
+        self._node(op.type, name, op.inputs, T=op.inputs[0].dtype, U=[x.dtype for x in op.inputs[1:]], **op._attrs)
 
     def _identity_n(self, op: Operation, name: str) -> None:
         self._node(op.type, name, op.inputs, T=[x.dtype for x in op.inputs])
@@ -148,6 +150,8 @@ class _Writer:
         node = self._node(original.op, name, op.inputs)
         for key, value in original.attr.items():
             node.attr[key].CopyFrom(value)
+        if reason := op.get_attr("reason"):
+            node.attr[nodes.UNUSABLE].CopyFrom(encode(reason))
 
     # A conditional is written as TensorFlow 1 does. A Switch has a dead output for the side not taken, whatever depends
     # on a dead node is dead too, and a Merge passes on the input that is alive.
@@ -159,7 +163,7 @@ class _Writer:
                 name = f"{predicate.op.name}/is_{str(side).lower()}"
                 outer = [f"^{self._pivots[conditions[:depth]]}"] if depth else []
                 switch = self._helper("Switch", f"{name}/Switch", [predicate, predicate, *outer], T=dtypes.bool_)
-                pivot = self._helper("Identity", name, [nodes.reference(switch, side)], T=dtypes.bool_)
+                pivot = self._helper("Identity", name, [nodes.reference(switch, int(side))], T=dtypes.bool_)
                 self._pivots[conditions[: depth + 1]] = pivot
         return [f"^{self._pivots[conditions]}"] if conditions else []
 
@@ -177,6 +181,7 @@ class _Writer:
 _SPECIAL: dict[str, Callable[[_Writer, Operation, str], None]] = {
     RANGE.type: _Writer._range,
     IDENTITY_N.type: _Writer._identity_n,
+    PRINT.type: _Writer._print,
     ASSERT.type: _Writer._assertion,
     UNSUPPORTED.type: _Writer._unsupported,
     IF.type: _Writer._conditional,

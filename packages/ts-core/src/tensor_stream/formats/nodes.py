@@ -6,7 +6,11 @@ from ..graph.graph import get_default_graph
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
 from ..ops.control import IDENTITY
+from ..ops.definition import DEFINITIONS
 from ..ops.stand_ins import IDENTITY_N
+from ..ops.variables import IS_INITIALIZED
+from .attributes import decode
+from .messages import NodeDef
 
 # Our format's number goes in GraphDef.version, which TensorFlow ignores.
 FORMAT = 1
@@ -17,9 +21,9 @@ PRODUCER = 134
 SHAPES = "_output_shapes"
 ORDER = "_order"  # on a read or a write: its place in the order of building
 LAZY = "_lazy_branches"  # on a conditional: whether each branch was given as tensors
-CALLBACK = "_callback"  # on a node that stands for one that held Python objects: what those were
+UNUSABLE = "_unusable"  # on a node that cannot be read back, such as a Python callback: why not
 
-# Before the type of an op that uses an attribute of our own, so that TensorFlow refuses it and does not ignore that.
+# Before the type of an op that is not what TensorFlow means by that type, so that neither is taken for the other.
 EXTENDED = "TensorStream"
 
 
@@ -36,6 +40,15 @@ def source_of(reference: str) -> tuple[str, int | None]:
     return (name, int(index)) if colon and index.isdecimal() else (reference, 0)
 
 
+def needed_by(node: NodeDef) -> list[str]:
+    """The nodes that a node refers to: by its inputs, and by the tensors that the attributes of our own ops hold."""
+    references = list(node.input)
+    for attr in node.attr.values() if node.op.startswith(EXTENDED) else ():
+        if attr.HasField("func"):
+            decode(attr, references.append)
+    return [source_of(each)[0] for each in references]
+
+
 def as_one_operation(results: Tensor | Operation | Sequence[Tensor], first_new: int) -> Operation:
     """An operation with exactly these results: the newest if it will do, and was built from `first_new` on."""
     if isinstance(results, Operation):
@@ -45,3 +58,14 @@ def as_one_operation(results: Tensor | Operation | Sequence[Tensor], first_new: 
     if op.outputs == tensors and first_new <= op._index == len(get_default_graph()._operations) - 1:
         return op
     return (IDENTITY if len(tensors) == 1 else IDENTITY_N).build_operation(*tensors)
+
+
+def rename_newest(op: Operation, name: str) -> None:
+    """Give the newest operation of a graph a name that is not in use."""
+    op.graph._operations[name] = op.graph._operations.pop(op.name)
+    op.name = name
+
+
+def written_by(op: Operation) -> Sequence[Tensor]:
+    """The variables that an operation writes."""
+    return () if op.type == IS_INITIALIZED.type else op.inputs[: DEFINITIONS[op.type].variables]

@@ -11,7 +11,7 @@ from ..graph.dtypes import DType, as_dtype
 _HINTS = {
     *("use_locking", "validate_shape", "validate_indices", "use_cudnn_on_gpu", "sorted", "container", "shared_name"),
     *("grad_a", "grad_b", "grad_x", "grad_y", "debug_name", "allowed_devices", "incompatible_shape_error"),
-    *("fancy_upscaling", "try_recover_truncated", "acceptable_fraction", "dct_method"),
+    *("fancy_upscaling", "try_recover_truncated", "acceptable_fraction", "dct_method", "Tk", "T", "U"),
 }
 
 # Attributes of TensorFlow's for which ops here have one behaviour, unless their signature gives a default.
@@ -22,6 +22,7 @@ _FIXED = {
     "use_nesterov": False,
     "update_slots": True,
     "bad_indices_policy": "",
+    "index_type": dtypes.int32,
     "explicit_paddings": (),
 }
 
@@ -67,7 +68,7 @@ class Signature:
         implied = {part for word in (*self.inputs, *self.outputs) for part in word.split("*")}
         kept = {**self.own, **self.defaults}
         for name, value in attrs.items():
-            if self.is_declared and name in _FIXED and name not in kept:
+            if self.is_declared and name in _FIXED and name not in kept.keys() | implied:
                 if value != _FIXED[name]:
                     raise ValueError(f"{name}={value!r} is not supported")
             elif name not in implied and not (self.is_declared and name in _HINTS):
@@ -77,8 +78,22 @@ class Signature:
 
 def fixed_dtype(word: str) -> DType | None:
     """The dtype that a word of a signature names, unless it names an attribute."""
-    return as_dtype(word) if word in ("int32", "bool", "string") else None
+    return as_dtype(word) if word in ("int32", "int64", "float32", "bool", "string") else None
 
+
+# These appear in plans only. Their kernels trust their inputs, so no file may ask for them.
+PLAN_ONLY = {
+    *("Crop", "Embed", "Iota", "RandomBits", "SortOrder", "Take", "Put", "FinalPut", "RunSums", "IsIn", "Callback"),
+    *("AdamStep", "ColumnMoments", "ImageShape", "ImagePixels", "Unsupported"),
+}
+
+# TensorFlow's ops of these types take other inputs or attributes than ours.
+NAMESAKES = {
+    *("If", "While", "WhileGrad", "LoopVariable", "PyFunc", "PrintV2", "TileGrad"),
+    *("IteratorV2", "MakeIterator", "OneShotIterator", "IteratorGetNext", "BatchDatasetV2"),
+    *(f"{kind}Dataset" for kind in ("TensorSlice", "Tensor", "Range", "Generator", "Zip", "Map", "Filter")),
+    *(f"{kind}Dataset" for kind in ("Shuffle", "Repeat", "Take", "Skip", "Cache")),
+}
 
 SIGNATURES: dict[str, Signature] = {}
 
@@ -94,12 +109,15 @@ def _declare(op_types: str, types: str, own: Mapping[str, Any] | None = None, **
 
 
 _declare("Const", "-> dtype")
-_declare("Placeholder", "", shape=None)
-_declare("NoOp VariableV2 LogicalAnd LogicalOr LogicalNot", "")
+_declare("Placeholder VariableV2", "", shape=None)
+_declare("PlaceholderWithDefault", "dtype", shape=None)
+_declare("NoOp LogicalAnd LogicalOr LogicalNot", "")
 _declare("Cast", "SrcT")
 _declare("Equal NotEqual BiasAdd AssignAdd AssignSub Assign", "T")
 _declare("Select SelectV2", "bool T")
-_declare("AddN", "T*N")
+_declare("AddN Einsum", "T*N")
+_declare("LeakyRelu LeakyReluGrad", "T", alpha=0.2)
+_declare("All Any", "bool Tidx", keep_dims=False)
 _declare("MatMul", "T", transpose_a=False, transpose_b=False)
 _declare("BatchMatMulV2", "T", adj_x=False, adj_y=False)
 _declare("Sum Mean Max Min Prod", "T Tidx", keep_dims=False)
@@ -107,11 +125,14 @@ _declare("Cumsum Cumprod", "T Tidx", exclusive=False, reverse=False)
 _declare("ArgMax ArgMin", "T Tidx", output_type=dtypes.int64)
 _declare("SparseSoftmaxCrossEntropyWithLogits", "T Tlabels")
 
-_declare("Shape Size", "T", out_type=dtypes.int32)
+_declare("Shape Size LowerBound UpperBound", "T", out_type=dtypes.int32)
 _declare("Reshape", "T Tshape")
 _declare("ExpandDims", "T Tdim")
 _declare("Squeeze", "T", squeeze_dims=())
-_declare("BroadcastTo", "T Tidx")
+_declare("BroadcastTo ReverseV2", "T Tidx")
+_declare("ReverseSequence", "T Tlen", batch_dim=0)
+_declare("Roll", "T Tshift Taxis")
+_declare("OneHot", "TI int32 T", axis=-1)
 _declare("BroadcastGradientArgs", "int32")
 _declare("Transpose", "T Tperm")
 _declare("Fill", "index_type T")
@@ -133,19 +154,34 @@ _declare("UnsortedSegmentSum", "T Tindices Tnumsegments")
 _declare("DynamicPartition", "T int32")
 _declare("DynamicStitch", "int32*N T*N")
 _declare("ListDiff", "T", out_idx=dtypes.int32)
-_declare("TopKV2", "T int32 -> T")
+_declare("TopKV2", "T int32")
+_declare("InTopKV2", "float32 T")
 
 _WINDOW: dict[str, Any] = {"dilations": (1, 1, 1, 1), "explicit_paddings": ()}
-_declare("Conv2D", "T", **_WINDOW)
-_declare("Conv2DBackpropInput", "int32 T", **_WINDOW)
-_declare("Conv2DBackpropFilter", "T int32 T", **_WINDOW)
+_declare("Conv2D DepthwiseConv2dNative", "T", **_WINDOW)
+_declare("Conv2DBackpropInput DepthwiseConv2dNativeBackpropInput", "int32 T", **_WINDOW)
+_declare("Conv2DBackpropFilter DepthwiseConv2dNativeBackpropFilter", "T int32 T", **_WINDOW)
+_declare("MaxPool MaxPoolGrad", "T", explicit_paddings=())
+_declare("MaxPoolGradGrad", "T", own={"explicit_paddings": ()})
+_declare("AvgPool", "T")
+_declare("LRN LRNGrad", "T", depth_radius=5, bias=1.0, alpha=1.0, beta=0.5)
+_declare("AvgPoolGrad", "int32 T")
+_declare("FusedBatchNormV3", "T U", epsilon=1e-4, exponential_avg_factor=1.0, is_training=True)
+_declare("FusedBatchNormGradV3", "T T float32 U", epsilon=1e-4, is_training=True)
 
-_declare("RandomUniform RandomStandardNormal TruncatedNormal", "T", seed=0, seed2=0)
+_declare("Multinomial", "T int32", output_dtype=dtypes.int64, seed=0, seed2=0)
+_declare("RandomShuffle RandomUniform RandomStandardNormal TruncatedNormal", "T", seed=0, seed2=0)
+_declare("LogUniformCandidateSampler UniformCandidateSampler", "int64", seed=0, seed2=0)
 _declare("RandomUniformInt", "T Tout", seed=0, seed2=0)
 
 _declare("DecodePng", "string", own={"new_shape": None, "ratio": 1}, channels=0, dtype=dtypes.uint8)
 _declare("DecodeJpeg", "string", own={"new_shape": None, "dtype": dtypes.uint8}, channels=0, ratio=1)
 _declare("EncodePng", "T", compression=-1)
+
+_declare("ScalarSummary HistogramSummary", "string T")
+_declare("ImageSummary", "string T", max_images=3)
+_declare("MergeSummary", "string*N")
+_declare("Print", "", message="", first_n=-1, summarize=3)
 
 _declare("IsVariableInitialized", "dtype")
 _declare("ScatterUpdate ScatterAdd ScatterSub", "T Tindices T")

@@ -15,7 +15,7 @@ from ..graph.tensor import Tensor, TensorLike
 from .callbacks import on_host
 from .definition import OpDef
 from .sources import convert_to_tensor
-from .values import Value
+from .values import Value, planner
 
 
 def call_back(callback: Callable[..., object], op: Operation, inputs: Sequence[Value], result: Value) -> None:
@@ -41,7 +41,10 @@ class _Verbatim(str):
     __repr__ = str.__str__
 
 
-PRINT_V2 = OpDef("PrintV2", lambda *inputs, write: [], pure=False)
+# Its text is the strings of `template`, with an input between each two. `output_stream` is a name in `sys`, or a file.
+PRINT_V2 = OpDef("PrintV2", lambda *inputs, **attrs: [], pure=False)
+
+_GAP = "\0tensor\0"
 
 
 def print_(
@@ -56,21 +59,22 @@ def print_(
 
     `summarize` is how many elements to show at each end of each axis, or -1 for all.
     """
-
     if output_stream is not None and not hasattr(output_stream, "write"):
         raise ValueError(f"output_stream must be an open file, such as sys.stdout, not {output_stream!r}")
-
-    def write(*arrays: Array) -> None:
-        shown = (_Verbatim(_shown(array, summarize)) for array in arrays)
-        parts = map_nested(lambda leaf: next(shown) if isinstance(leaf, TensorLike) else leaf, inputs)
-        print(*parts, sep=sep, end=end, file=output_stream or sys.stderr, flush=True)
-
+    stream = {None: "stderr", sys.stderr: "stderr", sys.stdout: "stdout"}.get(output_stream, output_stream)
+    parts = map_nested(lambda leaf: _Verbatim(_GAP) if isinstance(leaf, TensorLike) else leaf, inputs)
+    template = tuple((sep.join(map(str, parts)) + end).split(_GAP))
     tensors = [convert_to_tensor(leaf) for leaf in flatten(inputs) if isinstance(leaf, TensorLike)]
-    return PRINT_V2.build_operation(*tensors, write=write, name=name)
+    return PRINT_V2.build_operation(*tensors, template=template, summarize=summarize, output_stream=stream, name=name)
 
 
 @PRINT_V2.rewrite
-def _(*inputs: Value, write: Callable[..., None]) -> list[Value]:
+def _(*inputs: Value, template: tuple[str, ...], summarize: int, output_stream: Any) -> list[Value]:
+    def write(*arrays: Array) -> None:
+        text = "".join(before + _shown(array, summarize) for before, array in zip(template, arrays)) + template[-1]
+        file = {"stderr": sys.stderr, "stdout": sys.stdout}.get(output_stream, output_stream)
+        print(text, end="", file=file, flush=True)
+
     on_host(write, inputs)
     return []
 
@@ -88,21 +92,22 @@ def Print(
     name: str | None = None,
 ) -> Tensor:
     """The same value as `input_`. Its first `first_n` runs print `message` and `data` to standard error."""
-    runs, count = itertools.count(), 3 if summarize is None else summarize
-
-    def write(*arrays: Array) -> None:
-        if first_n is None or first_n < 0 or next(runs) < first_n:
-            heads = (array.ravel()[: None if count < 0 else count] for array in arrays)
-            shown = (
-                _shown(head, -1)[:-1] + "..." * (head.size < whole.size) + "]" for head, whole in zip(heads, arrays)
-            )
-            print(message or "", *shown, sep="", file=sys.stderr, flush=True)
-
+    limits = {"first_n": -1 if first_n is None else first_n, "summarize": 3 if summarize is None else summarize}
     with name_scope(name, "Print", [input_, *data]) as scope:
-        return PRINT.build(convert_to_tensor(input_), *map(convert_to_tensor, data), write=write, name=scope)
+        return PRINT.build(*map(convert_to_tensor, (input_, *data)), message=message or "", name=scope, **limits)
 
 
 @PRINT.rewrite
-def _(x: Value, *data: Value, write: Callable[..., None]) -> Value:
-    on_host(write, data)
+def _(x: Value, *data: Value, message: str, first_n: int, summarize: int) -> Value:
+    op = planner().origin
+
+    def write(state: Array, *arrays: Array) -> None:
+        if first_n < 0 or next(state.item().setdefault(op, itertools.count())) < first_n:
+            heads = (array.ravel()[: None if summarize < 0 else summarize] for array in arrays)
+            shown = (
+                _shown(head, -1)[:-1] + "..." * (head.size < whole.size) + "]" for head, whole in zip(heads, arrays)
+            )
+            print(message, *shown, sep="", file=sys.stderr, flush=True)
+
+    on_host(write, [planner().session_state(), *data])
     return x

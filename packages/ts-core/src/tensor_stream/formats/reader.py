@@ -1,0 +1,178 @@
+"""Builds an operation for each node of a GraphDef."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
+from functools import cached_property
+from typing import Any
+
+from ..graph import dtypes
+from ..graph.dtypes import DType
+from ..graph.graph import Graph
+from ..graph.operation import Operation
+from ..graph.tensor import Spec, Tensor
+from ..ops.control import IDENTITY
+from ..ops.stand_ins import UNSUPPORTED
+from . import nodes
+from .attributes import decode, dtype_of
+from .messages import DataType, GraphDef, NodeDef
+from .nodes import source_of
+from .ordering import by_name, in_building_order, is_ordered
+from .signatures import fixed_dtype, signature_of
+from .switches import SWITCHES, Choice, Switches, conditional
+from .translation import translate
+
+# Up to this `versions.producer`, a placeholder's empty shape means an unknown one.
+_LAST_WITHOUT_SCALAR_PLACEHOLDERS = 21
+_MOST_OUTPUTS = 2**16
+
+Source = tuple[str, int | None]
+
+
+class Reader:
+    """`replacements` stand in for outputs, or for whole nodes as control inputs."""
+
+    def __init__(self, graph: Graph, graph_def: GraphDef, prefix: str) -> None:
+        self.nodes = by_name(graph_def.node)
+        self.operations: dict[str, Operation] = {}
+        self.replacements: dict[Source, Tensor] = {}
+        self.graph, self._prefix, self._producer = graph, prefix, graph_def.versions.producer
+        self._order, self._is_ours = in_building_order(self.nodes), is_ordered(self.nodes)
+        self._switches = Switches(graph, self.nodes, by_pivots=self._is_ours)
+        # Nodes that become no operation: the tensors that they pass on, and the operations that those must wait for.
+        self._passed: dict[str, tuple[Sequence[Tensor], list[Operation]]] = {}
+        # We write a conditional as a Merge for each result, and one node that gathers them.
+        self._gathered = {name for node in self.nodes.values() if nodes.LAZY in node.attr for name in node.input}
+        self._choices: dict[str, Choice] = {}
+        self._last_writes: dict[Tensor, Operation] = {}
+
+    def read(self) -> None:
+        for name in self.nodes:  # so that no part of one node takes the name of another
+            self.graph._name_uses.setdefault((self._prefix + name).lower(), 1)
+        for name in self._order:
+            self._read(self.nodes[name])
+
+    def tensor(self, name: str, index: int) -> Tensor:
+        if (name, index) in self.replacements:
+            return self.replacements[name, index]
+        outputs = self._passed[name][0] if name in self._passed else self.operations[name].outputs
+        if index >= len(outputs):
+            raise ValueError(f"there is no tensor '{name}:{index}': the node has {len(outputs)} outputs")
+        return outputs[index]
+
+    def _find(self, reference: str) -> Tensor:
+        name, index = source_of(reference)
+        return self.tensor(name, index or 0)
+
+    def _read(self, node: NodeDef) -> None:
+        # The input that closes a loop is not there yet.
+        sources = [x for x in map(source_of, node.input) if x[0] in self.operations or x[0] in self._passed]
+        inputs = [self.tensor(name, index) for name, index in sources if index is not None]
+        after = [op for source in sources for op in self._awaited(*source)]
+        choice = self._switches.choice(node)
+        with self._switches.inside(node, choice and choice.predicate):
+            if node.op in SWITCHES and len(inputs) == 2 and self.nodes[source_of(node.input[1])[0]].op != "LoopCond":
+                self._switches.add_switch(node, inputs[1])
+                self._passed[node.name] = [inputs[0]] * 2, after
+            elif choice and node.name in self._gathered:
+                self._choices[node.name], self._passed[node.name] = choice, (inputs, [])
+            elif _passes_a_variable(node):
+                self._passed[node.name] = inputs, after
+            else:
+                self._build(node, inputs, after, choice)
+
+    def _awaited(self, name: str, index: int | None) -> list[Operation]:
+        if (name, index) in self.replacements:
+            return [self.replacements[name, None].op] if index is None else []
+        if name in self._passed:
+            return self._passed[name][1]
+        return (
+            [self.operations[name]] if index is None and not (self._is_ours and self._switches.is_pivot(name)) else []
+        )
+
+    def _build(self, node: NodeDef, inputs: list[Tensor], after: list[Operation], choice: Choice | None) -> None:
+        graph, name = self.graph, self._prefix + node.name
+        name = graph._unused(name) if name in graph._operations else name
+        placed = graph.device(node.device) if node.device else nullcontext()
+        with graph.name_scope(f"{name}/"), graph.control_dependencies(after), placed:
+            inputs, first = list(map(self._current, inputs)), len(graph._operations)
+            try:
+                op = nodes.as_one_operation(self._results(node, inputs, choice), first)
+                for output, shape in zip(op.outputs, decode(node.attr[nodes.SHAPES]) if self._has_shapes(node) else ()):
+                    output.set_shape(shape)
+            except (TypeError, ValueError, LookupError, NotImplementedError) as error:
+                if isinstance(error, ValueError) and not self.replacements.keys().isdisjoint(
+                    map(source_of, node.input)
+                ):
+                    raise ValueError(f"the node '{node.name}' cannot take what input_map gives it: {error}") from None
+                op = self._stand_in(node, inputs, reason=str(error).partition("\n")[0])
+        nodes.rename_newest(op, name)
+        self.operations[node.name] = op
+        self._last_writes |= dict.fromkeys(nodes.written_by(op), op)
+
+    def _has_shapes(self, node: NodeDef) -> bool:
+        """Shapes that were noted for other inputs may not hold for those of `input_map`."""
+        return nodes.SHAPES in node.attr and not self.replacements
+
+    def _results(self, node: NodeDef, inputs: list[Tensor], choice: Choice | None) -> Any:
+        if choice:
+            sides = [[inputs[at], at] for at in (choice.if_true, choice.if_false)]
+            return conditional(choice.predicate, sides, (False, False))
+        if nodes.LAZY in node.attr:
+            merges = [(name, self._choices[name]) for name in node.input if not name.startswith("^")]
+            pairs = [(self.tensor(name, x.if_true), self.tensor(name, x.if_false)) for name, x in merges]
+            return conditional(merges[0][1].predicate, list(zip(*pairs)), decode(node.attr[nodes.LAZY]))
+        if nodes.UNUSABLE in node.attr:
+            raise TypeError(decode(node.attr[nodes.UNUSABLE]))
+        if node.op == "Placeholder" and self._producer <= _LAST_WITHOUT_SCALAR_PLACEHOLDERS:
+            shape = decode(node.attr["shape"]) if "shape" in node.attr else None
+            return translate(node, inputs, self._find, shape=shape or None)
+        return translate(node, inputs, self._find)
+
+    def _current(self, tensor: Tensor) -> Tensor:
+        """All the users of a variable of TensorFlow's share one `read`. After a write, a user needs its own."""
+        op = tensor.op
+        if self._is_ours or op.type != IDENTITY.type or op.name != f"{op.inputs[0].op.name}/read":
+            return tensor
+        is_stale = self._last_writes.get(op.inputs[0], op)._index > op._index
+        return IDENTITY.build(op.inputs[0], name="read") if is_stale else tensor
+
+    def _stand_in(self, node: NodeDef, inputs: list[Tensor], reason: str) -> Operation:
+        uses = self._uses.get(node.name, {})
+        shapes = decode(node.attr[nodes.SHAPES]) or () if self._has_shapes(node) else ()
+        count = min(max(len(shapes), max(uses, default=0) + 1), _MOST_OUTPUTS)
+        results = [
+            Spec(_dtype_at(node, at, uses.get(at)), shapes[at] if at < len(shapes) else None) for at in range(count)
+        ]
+        original = NodeDef(op=node.op, attr={key: node.attr[key] for key in node.attr if key != nodes.ORDER})
+        return UNSUPPORTED.build_operation(*inputs, node=original, reason=reason, results=results)
+
+    @cached_property
+    def _uses(self) -> Mapping[str, dict[int, DType | None]]:
+        """The outputs of each node that others take, with the dtype that they expect, if they say."""
+        uses: dict[str, dict[int, DType | None]] = {}
+        for node in self.nodes.values():
+            data = [(name, index) for name, index in map(source_of, node.input) if index is not None]
+            words = signature_of(node.op).words(len(data))
+            for (name, index), word in zip(data, words + [""] * len(data)):
+                known = uses.setdefault(name, {})
+                known[index] = known.get(index) or fixed_dtype(word) or _dtype_in(node, word, None)
+        return uses
+
+
+def _passes_a_variable(node: NodeDef) -> bool:
+    is_handle = node.op == "Identity" and "T" in node.attr and node.attr["T"].type == DataType.Value("DT_RESOURCE")
+    return bool(is_handle or node.op == "RefIdentity")
+
+
+def _dtype_at(node: NodeDef, index: int, expected: DType | None) -> DType:
+    """The best guess at the dtype of an output of a node whose type is not known."""
+    listed = (_dtype_in(node, key, index) for key in ("output_types", "component_types", "Tout", "dtypes"))
+    single = (_dtype_in(node, key, None) for key in ("dtype", "out_type", "T"))
+    return next(filter(None, (*listed, expected, *single)), dtypes.float32)
+
+
+def _dtype_in(node: NodeDef, key: str, index: int | None) -> DType | None:
+    with suppress(TypeError, IndexError):
+        if key in node.attr:
+            return dtype_of(node.attr[key].type if index is None else node.attr[key].list.type[index])
+    return None
