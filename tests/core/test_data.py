@@ -242,3 +242,31 @@ def test_training_from_a_dataset_equals_training_from_feeds(session):
     for a, b in ((inputs[:4], targets[:4]), (inputs[4:], targets[4:])):
         expected -= 0.2 * a.T @ (a @ expected - b) / len(a)
     assert_close(session.run(weights), expected)
+
+
+def test_loops_may_hold_an_iterator_and_be_in_a_function(reference):
+    def triangle(n):
+        return tf.while_loop(lambda i, _: i <= n, lambda i, total: (i + 1, total + i), [n * 0, n * 0])[1]
+
+    iterator = Dataset.range(1, 9).map(triangle).make_one_shot_iterator()
+    _, total = tf.while_loop(
+        lambda i, _: i < 2, lambda i, total: (i + 1, total + iterator.get_next()), [0, np.int64(0)]
+    )
+    assert [reference.run(total), reference.run(total)] == [1 + 3, 6 + 10]
+
+
+def test_a_pipeline_comes_back_with_its_graph(graph, reference):
+    scale = tf.placeholder(tf.int64, [], "scale")
+    rows = Dataset.zip((Dataset.from_tensor_slices({"a": normal(9, 2)}), Dataset.range(9))).shuffle(9, seed=1)
+    rows = rows.filter(lambda _, n: n > 1).skip(1).take(5).cache().repeat(2)
+    rows.batch(3).make_one_shot_iterator().get_next("once")
+    iterator = rows.map(lambda _, n: n * scale).batch(4, drop_remainder=True).make_initializable_iterator()
+    iterator.get_next("scaled")
+
+    def results(session):
+        session.run(iterator.initializer.name, {"scale:0": 10})
+        return [batch.tolist() for name in ("once:0", "scaled:0") for batch in drained(session, name)]
+
+    with tf.Graph().as_default():
+        tf.import_graph_def(graph.as_graph_def(), name="")
+        assert results(tf.Session()) == results(reference) != []

@@ -17,7 +17,7 @@ needs_dot = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz's
 @pytest.fixture
 def model():
     x = tf.placeholder(tf.float32, [None, 2], "x")
-    with tf.name_scope("net"), tf.name_scope("layer"), tf.device("/cpu:0"):
+    with tf.name_scope("net"), tf.name_scope("layer"), tf.device("/device:CPU:0"):
         product = tf.matmul(x, tf.Variable([[1.0], [2.0]], name="w"))
     with tf.name_scope("net/"), tf.control_dependencies([tf.no_op("first")]):
         y = tf.multiply(product, 0.5, "y")
@@ -49,7 +49,7 @@ def test_graphml_has_every_operation_and_edge_in_nested_groups(graph, model):
     nodes, root = graphml_nodes(text), ElementTree.fromstring(text)
     assert {name for name in nodes if not name.endswith("/")} == {op.name for op in graph.get_operations()}
     product = nodes["net/layer/MatMul"]
-    assert (product["type"], product["outputs"], product["device"]) == ("MatMul", "float32(?, 1)", "/cpu:0")
+    assert (product["type"], product["outputs"], product["device"]) == ("MatMul", "float32(?, 1)", "/device:CPU:0")
     outer, inner = nodes["net/"]["id"], nodes["net/layer/"]["id"]
     path = f"graph/node[@id='{outer}']/graph/node[@id='{inner}']/graph/node[@id='{product['id']}']"
     assert root.find(path + "//y:NodeLabel", GRAPHML).text.splitlines()[0] == "MatMul"
@@ -77,6 +77,11 @@ def test_graphml_shows_the_values_of_one_run(model):
         tf.to_graphml(y, feed_dict={x: [[1, 2]]})
 
 
+def test_the_handle_of_a_dataset_shows_no_value():
+    iterator = tf.data.Dataset.range(3).make_initializable_iterator()
+    assert "value" not in graphml_nodes(tf.to_graphml(iterator.initializer, tf.Session()))["RangeDataset"]
+
+
 def test_long_values_are_cut_short():
     tf.constant(np.zeros((300, 300, 3)), name="array"), tf.constant("x" * 10**6, name="text")
     assert [len(node["value"]) for node in graphml_nodes(tf.to_graphml()).values()] == [60, 60]
@@ -90,7 +95,7 @@ def test_a_drawing_is_grouped_by_scope_and_coloured_as_pinned(model):
     assert edges == {("x", "MatMul"): None, ("w", "MatMul"): None, ("MatMul", "y"): None, ("first", "y"): "dashed"}
     assert boxes["y"]["lines"] == ["y", "Mul float32(?, 1)", "0.5"]
     assert boxes["w"]["fillcolor"] == boxes["MatMul"]["fillcolor"] != boxes["y"]["fillcolor"]
-    assert "/cpu:0" in drawing._repr_mimebundle_()["image/svg+xml"]
+    assert "/device:CPU:0" in drawing._repr_mimebundle_()["image/svg+xml"]
 
 
 @needs_dot
@@ -126,8 +131,8 @@ def test_an_empty_graph_can_be_drawn():
 class TestTextStaysText:
     @pytest.fixture(autouse=True)
     def constant(self, text):
-        with tf.device(text):
-            tf.constant(text).op.name = f"{text.replace('/', '')}/{text.replace('/', '')}"  # as only a file could
+        op, name = tf.constant(text).op, text.replace("/", "")
+        op.name, op.device = f"{name}/{name}", text  # building would refuse or tidy these
 
     def test_in_graphml(self, shown):
         name = shown.replace("/", "")
@@ -139,3 +144,10 @@ class TestTextStaysText:
         name, picture = shown.replace("/", ""), ElementTree.fromstring(tf.to_graphviz().pipe("svg"))
         lines = [element.text for element in picture.iterfind(".//{*}text")]
         assert lines == [shown, name, name, "Const string()", f'"{shown}"']
+
+
+def test_a_loop_is_drawn_with_its_body_and_shows_the_value_of_its_result():
+    doubled = tf.while_loop(lambda x: x < 10, lambda x: tf.multiply(x, 2, "twice"), [tf.constant(1)], name="loop")
+    nodes = graphml_nodes(tf.to_graphml(tf.identity(doubled, "out"), tf.Session(evaluator="reference")))
+    assert ("value" in nodes["loop/twice"], nodes["out"]["value"]) == (False, "16")
+    assert "twice" in tf.to_graphviz(doubled).source

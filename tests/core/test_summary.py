@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tensorboard.compat.proto.config_pb2 import RunMetadata
 
 import tensor_stream as tf
 from support import assert_close, normal
@@ -117,7 +116,7 @@ def test_tensorboard_reads_a_training_run_that_stays_on_the_device(session, tmp_
         for step in np.arange(3):
             writer.add_summary(session.run([merged, train])[0], step)
         writer.add_summary(tf.Summary(value=[tf.Summary.Value(tag="<by & hand>", simple_value=7)]))
-        writer.add_run_metadata(RunMetadata(step_stats={"dev_stats": [{"device": "d"}]}), "step 2", 2)
+        writer.add_run_metadata(tf.RunMetadata(step_stats={"dev_stats": [{"device": "d"}]}), "step 2", 2)
     assert_close(session.run(weights), start / 8)
 
     board = EventAccumulator(writer.get_logdir(), {"histograms": 0}).Reload()
@@ -161,9 +160,9 @@ def test_a_writer_refuses_what_is_not_an_event(graph, tmp_path):
         writer.add_graph(tf.Session())
     with pytest.raises(ValueError, match="not both"):
         writer.add_graph(graph, graph_def=tf.GraphDef())
-    writer.add_run_metadata(RunMetadata(), "run")
+    writer.add_run_metadata(tf.RunMetadata(), "run")
     with pytest.raises(ValueError, match="already run metadata"):
-        writer.add_run_metadata(RunMetadata(), "run")
+        writer.add_run_metadata(tf.RunMetadata(), "run")
     assert len(list(tf.summary.summary_iterator(*tmp_path.iterdir()))) == 2
 
 
@@ -192,3 +191,15 @@ tf.Session(evaluator="reference").run(merged)
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.stdout == "built\n"
     assert "ImportError: this needs ts-core's `exchange` extra" in result.stderr
+
+
+def test_summaries_come_back_with_a_saved_graph(tmp_path):
+    weights = tf.Variable(normal(2, 2, 2, 1))
+    tf.summary.scalar("count", tf.size(weights)), tf.summary.histogram("h", weights), tf.summary.image("i", weights, 1)
+    with tf.Session(evaluator="reference") as session:
+        session.run(tf.global_variables_initializer())
+        expected = session.run(tf.summary.merge_all())
+        path = tf.train.Saver().save(session, tmp_path / "model")
+    with tf.Session(graph=tf.Graph(), evaluator="reference") as session:
+        tf.train.import_meta_graph(f"{path}.meta").restore(session, path)
+        assert session.run([tf.summary.merge_all(), "Merge/MergeSummary:0"]) == [expected] * 2

@@ -29,7 +29,7 @@ class Traced(NamedTuple):
 def trace(function: Callable[..., Any], specs: Any) -> Traced:
     graph = get_default_graph()
     first = len(graph.get_operations())
-    with graph._scoped(dependencies=(), devices=(), branch=None):
+    with graph._scoped(dependencies=(), devices=(), leader=None, branch=None):
         arguments = map_nested(lambda spec: placeholder(spec.dtype, spec.shape, "argument"), specs)
         returned = function(*arguments) if type(arguments) is tuple else function(arguments)
         if returned is None:

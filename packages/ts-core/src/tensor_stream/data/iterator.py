@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..graph import dtypes, errors
 from ..graph.dtypes import Array, DType
-from ..graph.nesting import flatten, map_nested
+from ..graph.nesting import flatten, map_nested, pack_like
 from ..graph.operation import Operation
 from ..graph.shapes import Dims, TensorShape, compatible
 from ..graph.tensor import Spec, Tensor
@@ -21,7 +21,7 @@ from ..planning.schedule import Schedule
 from .definitions import HANDLE
 from .functions import host_session
 from .streams import arrays_of
-from .structure import declared_specs, map_components, nested_like
+from .structure import declared_specs, map_components
 
 if TYPE_CHECKING:
     from .dataset import Dataset
@@ -86,7 +86,7 @@ class Iterator(Described):
         specs = flatten(self._specs)
         types, shapes = tuple(spec.dtype for spec in specs), tuple(spec.shape for spec in specs)
         op = GET_NEXT.build_operation(self._handle, output_types=types, output_shapes=shapes, name=name)
-        return nested_like(self._specs, op.outputs)
+        return pack_like(self._specs, op.outputs)
 
     def string_handle(self, name: str | None = None) -> Tensor:
         """A tensor whose value stands for this iterator, in the session that computed it."""

@@ -1,11 +1,10 @@
 """The nesting of an element: tuples and dicts of components. Unlike in fetches, a list is one component."""
 
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from ..graph.dtypes import as_dtype
-from ..graph.nesting import map_nested
 from ..graph.shapes import as_dims
 from ..graph.tensor import Spec
 
@@ -34,8 +33,3 @@ def declared_specs(output_types: Any, output_shapes: Any) -> Any:
     if output_shapes is None:
         return map_components(lambda dtype: Spec(as_dtype(dtype), None), output_types)
     return map_components(lambda dtype, shape: Spec(as_dtype(dtype), as_dims(shape)), output_types, output_shapes)
-
-
-def nested_like(nested: Any, components: Iterable[Any]) -> Any:
-    remaining = iter(components)
-    return map_nested(lambda _: next(remaining), nested)

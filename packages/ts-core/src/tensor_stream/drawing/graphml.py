@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+import numpy as np
+
 from ..graph.graph import Graph
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
@@ -70,7 +72,9 @@ def _values(session: Session, elements: Any, feed_dict: Mapping[Any, Any] | None
     feeds = fed_arrays(session.graph, feed_dict)
     tensors, targets = [x for x in elements if isinstance(x, Tensor)], [x for x in elements if isinstance(x, Operation)]
     certain = [y for op in Schedule(tensors, targets, list(feeds)).operations if not op._branch for y in op.outputs]
-    return feeds | dict(zip(certain, session.run([certain, elements], feeds)[0]))
+    found = zip(certain, session.run([certain, elements], feeds)[0])
+    # A dataset's handle and a loop's tape are Python objects that pass for strings.
+    return feeds | {tensor: value for tensor, value in found if isinstance(value, np.ndarray | np.generic | bytes)}
 
 
 def _add_data(parent: Element, key: str, text: str | None = None) -> Element:
