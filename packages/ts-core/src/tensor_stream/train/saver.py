@@ -70,9 +70,8 @@ class Saver:
         if builder is not None:
             raise ValueError("a Saver builds no operations, so it takes no `builder`")
         if saver_def is not None:
-            var_list = {
-                key: get_default_graph().get_tensor_by_name(f"{op}:0") for key, op in saver_def.variables.items()
-            }
+            graph = get_default_graph()
+            var_list = {key: graph.get_tensor_by_name(f"{op}:0") for key, op in saver_def.variables.items()}
             max_to_keep, keep_checkpoint_every_n_hours = saver_def.max_to_keep, saver_def.keep_checkpoint_every_n_hours
         self.saver_def = SaverDef({}, max_to_keep, keep_checkpoint_every_n_hours)
         self._var_list, self._allow_empty = var_list, allow_empty
@@ -173,7 +172,7 @@ class Saver:
         save_debug_info: bool = False,
     ) -> Any:
         """The graph, its collections and this Saver as a MetaGraphDef, which is also written to `filename` if given."""
-        from . import export_meta_graph
+        from .meta_graph import export_meta_graph  # it needs the `exchange` extra
 
         return export_meta_graph(
             filename=filename,
@@ -215,7 +214,7 @@ class Saver:
     def _serialized_graph(self) -> bytes | None:
         try:
             return bytes(self.export_meta_graph().SerializeToString())
-        except (ImportError, ValueError, errors.UnimplementedError) as error:
+        except Exception as error:  # a program can build its graph again, but not its trained values
             level = logging.INFO if isinstance(error, ImportError) else logging.WARNING
             _log.log(level, "saving the variables without their graph: %s", error)
             return None
