@@ -162,6 +162,8 @@ def _as_device(answer: object) -> Device:
 
 
 def _described(error: BaseException) -> str:
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        return f"{error}; install the package that has it"
     return str(error) if type(error) is RuntimeError else f"{type(error).__name__}: {error}"
 
 
