@@ -1,5 +1,6 @@
 """Reverse-mode differentiation: the walk that builds gradients out of each op's own rule."""
 
+import enum
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -9,6 +10,7 @@ from .graph.operation import Operation
 from .graph.tensor import OPERATOR_FUNCTIONS, Tensor, TensorLike
 from .ops.arithmetic import add_n
 from .ops.casts import cast
+from .ops.custom_gradients import is_overridden, overridden_gradients
 from .ops.definition import DEFINITIONS
 from .ops.filling import ones_like, zeros_like
 from .ops.joining import concat
@@ -16,6 +18,21 @@ from .ops.shapes import broadcast_to, shape
 from .ops.sources import convert_to_tensor
 
 Gradient: TypeAlias = Tensor | IndexedSlices
+
+
+class AggregationMethod(enum.IntEnum):
+    """Values for `aggregation_method`. They tune TensorFlow's use of memory, and change nothing here."""
+
+    ADD_N = DEFAULT = 0
+    EXPERIMENTAL_TREE = 1
+    EXPERIMENTAL_ACCUMULATE_N = 2
+
+
+class UnconnectedGradients(enum.StrEnum):
+    """Values for `unconnected_gradients`."""
+
+    NONE = "none"
+    ZERO = "zero"
 
 
 def gradients(
@@ -92,10 +109,11 @@ def _input_gradients(op: Operation, grads: Sequence[Gradient | None]) -> Sequenc
     if all(grad is None for grad in grads):
         return ()
     definition = DEFINITIONS[op.type]
-    rule = definition._gradient
-    if rule is None:
-        raise LookupError(f"{op.type} '{op.name}' has no gradient\n  built at {op._origin}")
     with op.graph.name_scope(f"{op.name}_grad"), op.graph.colocate_with(op):
+        if is_overridden(op):
+            return overridden_gradients(op, grads)
+        if (rule := definition._gradient) is None:
+            raise LookupError(f"{op.type} '{op.name}' has no gradient\n  built at {op._origin}")
         found = rule(op, *(g if g is None or definition.passes_sparse else convert_to_tensor(g) for g in grads))
     return found if isinstance(found, Sequence) else [found]
 

@@ -3,8 +3,10 @@
 from ._namespaces import on_first_use
 from .graph.errors import (
     AlreadyExistsError,
+    CancelledError,
     DataLossError,
     FailedPreconditionError,
+    InternalError,
     InvalidArgumentError,
     NotFoundError,
     OpError,
@@ -19,8 +21,10 @@ __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "AlreadyExistsError",
+    "CancelledError",
     "DataLossError",
     "FailedPreconditionError",
+    "InternalError",
     "InvalidArgumentError",
     "NotFoundError",
     "OpError",

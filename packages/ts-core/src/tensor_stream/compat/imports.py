@@ -25,6 +25,7 @@ _SOURCES = {
         ("examples.tutorials.mnist", "input_data", "tensor_stream.datasets"),
         ("python", "pywrap_tensorflow", f"{_V1}:train"),
         ("python.client", "device_lib", "tensor_stream.compat.device_lib"),
+        ("python.client", "timeline", "tensor_stream.compat.timeline"),
         ("python.client", "session", _V1),
         ("python.framework", "constant_op dtypes importer ops random_seed tensor_shape", _V1),
         ("python.framework", "errors errors_impl", f"{_V1}:errors"),

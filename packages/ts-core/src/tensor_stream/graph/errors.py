@@ -56,3 +56,11 @@ class UnimplementedError(OpError):
 
 class UnknownError(OpError):
     """A Python function that the graph calls raised an exception."""
+
+
+class InternalError(OpError):
+    """For programs that catch it. Nothing here raises it."""
+
+
+class CancelledError(OpError):
+    """For programs that catch it. Nothing here raises it."""

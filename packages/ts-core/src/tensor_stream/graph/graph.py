@@ -70,6 +70,7 @@ class _Scopes(threading.local):
     dependencies: tuple[Operation, ...] = ()
     devices: tuple[str | Callable[[Operation], str | None], ...] = ()
     leader: Operation | None = None
+    gradient_names: Mapping[str, str] = {}
 
 
 class Graph:
@@ -159,6 +160,12 @@ class Graph:
             raise ValueError("colocate_with(None) ends colocation, and needs ignore_existing=True")
         element = None if op is None else self.as_graph_element(getattr(op, "op", op))
         return self._scoped(leader=element.op if isinstance(element, Tensor) else element)
+
+    def gradient_override_map(self, op_type_map: Mapping[str, str]) -> AbstractContextManager[None]:
+        """Give new operations of some types the gradient of another type, or one named by `tf.RegisterGradient`."""
+        if not all(isinstance(name, str) for pair in op_type_map.items() for name in pair):
+            raise TypeError(f"gradient_override_map needs op types and gradients' names as strings, not {op_type_map}")
+        return self._scoped(gradient_names={**self._scopes.gradient_names, **op_type_map})
 
     @contextmanager
     def as_default(self) -> Iterator["Graph"]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +46,8 @@ class Operation:
         self._attrs = attrs
         self._origin = users_line()
         self._branch = graph._scopes.branch
+        # The gradient rule that a program gave it in place of its type's, or that rule's name.
+        self._own_gradient: Callable[..., Any] | str | None = graph._scopes.gradient_names.get(op_type)
         self._leader: Operation | None = None  # the operation whose device it follows
         self._needed_inputs = self.inputs  # those that run whenever it does; a conditional leaves some out
         self._index = -1  # its place in the order of building, which is also a topological order

@@ -15,6 +15,16 @@ def name_scope(name: str | None, default_name: str | None = None, values: Iterab
         yield scope
 
 
+def op_scope(values: Iterable[Any], name: str | None, default_name: str | None = None) -> AbstractContextManager[str]:
+    """`name_scope`, with its arguments in an older order."""
+    return name_scope(name, default_name, values)
+
+
+def init_scope() -> AbstractContextManager[None]:
+    """Build outside any conditional, loop and control dependencies, as a variable's initial value is."""
+    return get_default_graph()._scoped(dependencies=(), branch=None)
+
+
 def control_dependencies(control_inputs: Iterable[Any] | None) -> AbstractContextManager[None]:
     """Make new operations run `control_inputs` first. None clears the dependencies in force."""
     return get_default_graph().control_dependencies(control_inputs)

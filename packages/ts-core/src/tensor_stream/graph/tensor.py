@@ -76,7 +76,7 @@ class TensorLike(Operators["Tensor"]):
         return result
 
     def __getitem__(self, key: Any) -> Tensor:
-        """NumPy's basic indexing: integers, slices, None and `...`. An index or a bound may be a scalar tensor."""
+        """NumPy's indexing by integers, slices, None and `...`, or by one mask. Scalar tensors serve as integers."""
         return self._operate("StridedSlice", "strided_slice", self, key)
 
     def __iter__(self) -> Iterator[Tensor]:
@@ -134,11 +134,21 @@ class Tensor(TensorLike):
         """The value, computed in `session` or the default session."""
         return self.numpy() if self.graph._eager and not feed_dict else run_in(session, self, feed_dict)
 
+    def consumers(self) -> list[Operation]:
+        """The operations that take this tensor as an input."""
+        return [op for op in self.graph.get_operations() if self in op.inputs]
+
     def breakpoint(self, callback: Callable[[Operation, list[Any], Any], object]) -> Self:
         """Call `callback(op, input_values, value)` whenever a run computes this tensor."""
         self._breakpoints += (callback,)
         self.graph._revision += 1
         return self
+
+    def __str__(self) -> str:
+        if self.graph._eager:
+            return f"tf.Tensor({self.numpy()}, shape={self.shape}, dtype={self.dtype.name})"
+        shape = "" if self._spec.shape is None else f", shape={self.shape}"
+        return f'Tensor("{self.name}"{shape}, dtype={self.dtype.name}{self.device and ", device="}{self.device})'
 
     def __repr__(self) -> str:
         value = f" numpy={self.numpy()!r}" if self.graph._eager else ""

@@ -15,6 +15,7 @@ from .definition import OpDef, as_attribute
 from .gathering import gather
 from .grids import CROP, EMBED
 from .joining import stack
+from .masks import boolean_mask
 from .shapes import RESHAPE, shape
 from .sizes import open_like
 from .sources import as_indices, convert_to_tensor
@@ -98,11 +99,13 @@ def strided_slice(
 
 
 def _index(x: Any, key: Any, name: str) -> Tensor:
+    if isinstance(key, TensorLike | np.ndarray) and dtypes.bool_ == key.dtype:
+        return boolean_mask(x, key)
     items = key if isinstance(key, tuple) else (key,)
     with name_scope(name, values=[x]) as scope:
         moving = [at for at, item in enumerate(items) if _is_index(item) and _moves(item)]
         if not moving or any(item is ... for item in items[: moving[0]]):
-            return _sliced_by(x, items, scope)
+            return sliced_by(x, items, scope)
         at = moving[0]
         axis = sum(isinstance(item, slice) or item is None for item in items[:at])
         whole = _index(x, (*items[:at], slice(None), *items[at + 1 :]), name)
@@ -121,7 +124,7 @@ def _moves(position: TensorLike) -> bool:
     return scope is not None and scope.is_in_loop and (static is None or None in static.ravel().tolist())
 
 
-def _sliced_by(x: Any, items: tuple[Any, ...], scope: str) -> Tensor:
+def sliced_by(x: Any, items: tuple[Any, ...], scope: str) -> Tensor:
     entries, masks = [], [0] * 5
     for position, item in enumerate(items):
         is_slice = isinstance(item, slice)

@@ -7,12 +7,14 @@ from ..graph import dtypes
 from ..graph.defaults import Runner, run_in
 from ..graph.graph import GraphKeys, get_default_graph, graph_of
 from ..graph.operation import Operation
+from ..graph.scopes import name_scope
 from ..graph.shapes import merge
 from ..graph.tensor import Spec, Tensor, TensorLike
 from .conditionals import cond
 from .control import IDENTITY, group
 from .definition import OpDef, no_gradient
 from .rules import common_dtype
+from .slice_updates import with_slice
 from .sources import as_operands, convert_to_tensor
 from .values import Value, VariableSlot
 
@@ -67,7 +69,20 @@ class Variable(TensorLike):
 
     def _read(self) -> Tensor:
         with self.graph.name_scope(f"{self.op.name}/"), self.graph.colocate_with(self):
-            return IDENTITY.build(self._reference, name="read")
+            read = IDENTITY.build(self._reference, name="read")
+        read.op._own_gradient = None  # an override of Identity is meant for the program's own
+        return read
+
+    def __getitem__(self, key: Any) -> Tensor:
+        """A slice, as of a tensor. Its `assign(value)` writes that part, and gives the whole variable's new value."""
+
+        def assign_part(value: Any, name: str | None = None) -> Tensor:
+            with name_scope(name, "assign_slice", [self]) as scope, self.graph.colocate_with(self):
+                return assign(self, with_slice(self._read(), key, value), name=scope)
+
+        part = super().__getitem__(key)
+        vars(part)["assign"] = assign_part
+        return part
 
     def read_value(self) -> Tensor:
         """The value that the variable has after the writes built before this call, and before those built after it."""
@@ -151,7 +166,15 @@ def _build_write(definition: OpDef, ref: Any, value: Any, name: str | None) -> T
 def assign(
     ref: Any, value: Any, validate_shape: bool | None = None, use_locking: bool | None = None, name: str | None = None
 ) -> Tensor:
-    """Store `value`, which must have the variable's shape. The result is the new value."""
+    """Store `value` in a variable, whose shape it must have, or in a slice of one. The result is the new value."""
+    if isinstance(ref, Tensor) and hasattr(ref, "assign"):
+        return convert_to_tensor(ref.assign(value, name))
+    if validate_shape is False:
+        ref, value = as_operands(reference_to(ref), value)
+        if not ref.shape.is_compatible_with(value.shape):
+            raise ValueError(
+                f"validate_shape=False is not supported: '{ref.op.name}' is {ref.shape}, not {value.shape}"
+            )
     return _build_write(ASSIGN, ref, value, name)
 
 

@@ -1,5 +1,6 @@
 """TensorFlow's way to give a session its options."""
 
+import enum
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
@@ -14,6 +15,15 @@ class GPUOptions:
     per_process_gpu_memory_fraction: float = 0.0
     allocator_type: str = ""
     force_gpu_compatible: bool = False
+
+
+class OptimizerOptions(enum.IntEnum):
+    """Levels for `graph_options.optimizer_options`, which change nothing here."""
+
+    DEFAULT = L1 = 0
+    OFF = L0 = -1
+    ON_1 = 1
+    ON_2 = 2
 
 
 def _graph_options() -> SimpleNamespace:

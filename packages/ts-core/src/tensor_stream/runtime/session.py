@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
@@ -20,6 +20,7 @@ from .arguments import fed_arrays, fetched_elements
 from .cache import Cache
 from .compiler import Compiler
 from .config import ConfigProto
+from .device_attributes import DeviceAttributes, attributes_of
 from .execution import Executable
 from .explanation import Explanation, explain
 from .profiling import Profile, Profiler
@@ -93,6 +94,21 @@ class Session:
                     self.profile._fill(run_metadata)
         results = (_plain(next(arrays)) if isinstance(element, Tensor) else None for element in elements)
         return map_nested(lambda _: next(results), fetches)
+
+    def make_callable(self, fetches: Any, feed_list: Sequence[Any] | None = None) -> Callable[..., Any]:
+        """A function that runs `fetches`, and takes a value for each of `feed_list`."""
+        fed = [self.graph.as_graph_element(each) for each in feed_list or ()]
+
+        def call(*values: Any) -> Any:
+            if len(values) != len(fed):
+                raise TypeError(f"got {len(values)} values to feed to {[each.name for each in fed]}")
+            return self.run(fetches, dict(zip(fed, values)))
+
+        return call
+
+    def list_devices(self) -> list[DeviceAttributes]:
+        """The devices that this session may use, each with a `name`, `device_type` and `physical_device_desc`."""
+        return attributes_of(self._policy.devices())
 
     @property
     def graph_def(self) -> Any:
