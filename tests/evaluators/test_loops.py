@@ -156,3 +156,23 @@ def test_misuse_is_named(reference):
         tf.while_loop(lambda i: i, lambda i: i, [0])
     with pytest.raises(tf.errors.InvalidArgumentError, match="the same shape"):
         reference.run(tf.map_fn(tf.range, tf.range(3)))
+
+
+@pytest.mark.parametrize("grows", [False, True])
+def test_a_loop_fills_a_tensor_array(reference, grows):
+    x = reference.feed(rows := normal(5, 3))
+    source = tf.TensorArray(tf.float32, tf.shape(x)[0]).unstack(x)
+    empty = tf.TensorArray(tf.float32, 0 if grows else 5, dynamic_size=grows)
+    squares = repeat(source.size(), lambda i, array: array.write(i, source.read(i) ** 2), empty)
+    assert squares.stack().shape.as_list() == [None if grows else 5, 3]
+    fetches = squares.stack(), squares.concat(), squares.gather([4, 0]), *tf.gradients(squares.stack(), x)
+    expected = rows**2, rows.ravel() ** 2, rows[[4, 0]] ** 2, rows * 2
+    assert_all_close(reference.run(list(map(tf.convert_to_tensor, fetches))), expected)
+
+
+def test_a_tensor_array_refuses_what_does_not_fit(reference):
+    array = tf.TensorArray(tf.float32, 2).write(0, reference.feed(normal(3)))
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"shape \(3,\), not \(4,\)"):
+        reference.run(array.write(1, reference.feed(normal(4))).stack())
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"TensorArrayPut.*range"):
+        reference.run(array.write(2, normal(3)).stack())

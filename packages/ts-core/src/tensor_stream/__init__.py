@@ -176,6 +176,7 @@ __getattr__ = on_first_use(
     numpy_function="ops.callbacks:py_func",
     ConfigProto="runtime.config:ConfigProto",
     GPUOptions="runtime.config:GPUOptions",
+    TensorArray="ops.tensor_array:TensorArray",
     Profile="runtime.profiling:Profile",
     RunMetadata="formats.messages:RunMetadata",
     RunOptions="formats.messages:RunOptions",

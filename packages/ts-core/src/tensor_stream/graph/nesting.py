@@ -1,9 +1,21 @@
 """Tensors nested in lists, tuples and dicts."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 from .indexed_slices import IndexedSlices, IndexedSlicesValue
+
+
+class Carrier:
+    """An object that passes through loops and conditionals as the one tensor that holds its contents."""
+
+    flow: Any
+
+    def _with_flow(self, flow: Any) -> Self:
+        twin = copy(self)
+        twin.flow = flow
+        return twin
 
 
 def map_nested(function: Callable[[Any], Any], nested: Any, whole: type | tuple[()] = ()) -> Any:
@@ -22,7 +34,7 @@ def map_nested(function: Callable[[Any], Any], nested: Any, whole: type | tuple[
     if isinstance(nested, IndexedSlices) and not isinstance(nested, whole):
         parts = nested.values, nested.indices, nested.dense_shape
         return IndexedSlicesValue(*(None if part is None else function(part) for part in parts))
-    return function(nested)
+    return nested._with_flow(function(nested.flow)) if isinstance(nested, Carrier) else function(nested)
 
 
 def flatten(nested: Any) -> list[Any]:

@@ -81,9 +81,9 @@ def while_loop(
     return finals if len(nested) > 1 or (return_same_structure and nested is loop_vars) else finals[0]
 
 
-def _invariants(given: Any, count: int) -> list[TensorShape]:
+def _invariants(given: Any, count: int) -> list[Any]:
     shapes = flatten(given)
-    if len(shapes) != count or not all(isinstance(each, TensorShape) for each in shapes):
+    if len(shapes) != count or not all(isinstance(each, TensorShape | None) for each in shapes):
         raise ValueError(f"shape_invariants needs a TensorShape for each of the {count} loop variables, but is {given}")
     return shapes
 

@@ -11,6 +11,7 @@ from .function import Function, block
 from .schedule import Schedule, routine_code
 
 _LONGEST_SUM = 2048  # additions into one lane, which bounds the rounding error
+_STREAMS = 16  # rows that a core's prefetcher can follow at once; down a whole column, every load would wait
 _WORTH_A_THREAD = 2**14  # in elements
 
 
@@ -27,6 +28,8 @@ class CpuSchedule(Schedule):
         return self.limits.vector_bytes // 4
 
     def reduction_chunk(self, extent: Extent) -> int | None:
+        if nominal(extent.inner) >= 256 and nominal(extent.count) >= 256 and nominal(extent.full_size) >= 2**18:
+            return _STREAMS
         longest = _LONGEST_SUM * (cpu_loops.width_for(extent.count, self._width) if extent.inner == 1 else 1)
         return longest // 2 if nominal(extent.count) > longest else None
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from tensor_stream.backend import Kernel, Node, Value
 
 from ..codegen.schedule import Schedule
-from ..lookups import strided
+from ..lookups import strided, view
 from ..lowering import Lowering
 from ..sizes import ceil_div, multiples_of_four
-from ..terms import Extent, Layout, Product, Term
+from ..terms import Extent, Layout, Map, Product, Term
 from .elementwise import converted
 from .reductions import reduce, widened
 
@@ -41,8 +41,18 @@ def _matmul(lowering: Lowering, node: Node) -> Term:
     left, a_offset, a_batch, a_row, a_depth = _factor(lowering, a, node.attrs["transpose_a"])
     right, b_offset, b_batch, b_depth, b_column = _factor(lowering, b, node.attrs["transpose_b"])
     (rows, columns), depth = result.shape[-2:], a.shape[-2 if node.attrs["transpose_a"] else -1]
+    batches = math.prod(result.shape[:-2])
+    if rows == 1 and batches * depth * columns == b.size:
+        # Each element of the right factor is used once, so there is nothing to pack: it is summed as it lies.
+        order = (0, 2, 1) if b_depth == 1 else (0, 1, 2)
+        strides = (batches, depth, columns), (a_batch, a_depth, 0), (b_batch, b_depth, b_column)
+        shape, of_left, of_right = (tuple(each[axis] for axis in order) for each in strides)
+        factors = [widened(view(left, shape, of_left, a_offset)), widened(view(right, shape, of_right, b_offset))]
+        extent = Extent(batches * columns, depth, 1) if b_depth == 1 else Extent(batches, depth, columns)
+        products = Map(factors[0].dtype, "{x} * {y}", factors, size=b.size)
+        return converted(reduce(lowering.schedule, products, extent), result.dtype)
     layout = Layout(
-        batches=math.prod(result.shape[:-2]),
+        batches=batches,
         rows=rows,
         columns=columns,
         depth=depth,

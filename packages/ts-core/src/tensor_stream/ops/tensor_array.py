@@ -1,0 +1,134 @@
+"""Arrays of tensors, for loops to fill. One is a single tensor whose first axis is the index."""
+
+from typing import Any, Self
+
+from ..graph import dtypes
+from ..graph.dtypes import as_dtype
+from ..graph.nesting import Carrier
+from ..graph.operation import Operation
+from ..graph.scopes import name_scope
+from ..graph.shapes import TensorShape, describe
+from ..graph.tensor import Spec, Tensor
+from .arithmetic import maximum
+from .casts import cast
+from .control import identity
+from .definition import OpDef
+from .filling import zeros, zeros_like
+from .gathering import gather
+from .grids import EMBED
+from .grids import zeros as zero_value
+from .joining import concat
+from .ranges import range_
+from .reductions import reduce_max
+from .rows import PUT, checked
+from .shapes import expand_dims, reshape, shape
+from .shapes import size as size_of
+from .sources import as_indices, convert_to_tensor
+from .values import Value
+
+# The array with `length` elements, some of them replaced. Until the first write it is empty, and has no element shape.
+_WRITE = OpDef("TensorArrayPut", known={3: "length"})
+
+
+@_WRITE.shape_rule
+def _(array: Spec, indices: Spec, rows: Spec, length: int | None) -> Spec:
+    return Spec(array.dtype, (length, *rows.shape[1:]) if isinstance(rows, Value) else None)
+
+
+@_WRITE.rewrite
+def _(array: Value, indices: Value, rows: Value, length: int) -> Value:
+    whole = (length, *rows.shape[1:])
+    if not array.size:
+        array = zero_value(array, whole)
+    elif array.shape[1:] != whole[1:]:
+        raise ValueError(f"its elements have the shape {describe(array.shape[1:])}, not {describe(whole[1:])}")
+    elif array.shape != whole:
+        array = EMBED(array, shape=whole, starts=(0,) * len(whole), steps=(1,) * len(whole))
+    return PUT(array, checked(indices, length), rows)
+
+
+@_WRITE.gradient
+def _(op: Operation, grad: Tensor) -> list[Tensor | None]:
+    array, indices, rows, length = op.inputs
+    others = reshape(_WRITE.build(grad, indices, zeros_like(rows), length), [-1])
+    return [reshape(others[: size_of(array)], shape(array)), None, gather(grad, indices)]
+
+
+class TensorArray(Carrier):
+    """A list of tensors of one dtype and shape, which can be a loop variable. Each write gives a new array.
+
+    An element that has not been written is zeros. A write copies the array, so `tf.scan` suits long sequences better.
+    """
+
+    def __init__(
+        self,
+        dtype: Any,
+        size: Any = None,
+        dynamic_size: bool | None = None,
+        clear_after_read: bool | None = None,
+        tensor_array_name: str | None = None,
+        *,
+        infer_shape: bool = True,
+        element_shape: Any = None,
+        colocate_with_first_write_call: bool = True,
+        name: str | None = None,
+    ) -> None:
+        if size is None:
+            raise ValueError("a TensorArray needs a size, which may be 0 if dynamic_size is set")
+        self.dtype, self.dynamic_size = as_dtype(dtype), bool(dynamic_size)
+        self._element_shape = [
+            TensorShape(element_shape)
+        ]  # shared, so that what a loop's body learns is known after it
+        with name_scope(name, "TensorArray", [size]):
+            size = as_indices(size)
+            self._length = None if dynamic_size or size._static_value is None else size._static_value.item()
+            sizes = self.element_shape.as_list() if self.element_shape.is_fully_defined() else [0]
+            self.flow = identity(zeros([size, *sizes], self.dtype))
+            self.flow._spec = Spec(self.dtype, None)
+
+    @property
+    def element_shape(self) -> TensorShape:
+        return self._element_shape[0]
+
+    def size(self, name: str | None = None) -> Tensor:
+        """The number of elements."""
+        return identity(shape(self.flow)[0], name)
+
+    def read(self, index: Any, name: str | None = None) -> Tensor:
+        """One element."""
+        return self._shaped(gather(self.flow, index, name=name), [])
+
+    def gather(self, indices: Any, name: str | None = None) -> Tensor:
+        """Some elements, stacked."""
+        indices = as_indices(indices, [self.flow])
+        return self._shaped(gather(self.flow, indices, name=name), indices.shape.with_rank(1))
+
+    def stack(self, name: str | None = None) -> Tensor:
+        """All the elements, stacked."""
+        return self._shaped(identity(self.flow, name), [self._length])
+
+    def concat(self, name: str | None = None) -> Tensor:
+        """All the elements, joined along their first axis."""
+        sizes = shape(self.flow)
+        joined = reshape(self.flow, concat([[sizes[0] * sizes[1]], sizes[2:]], 0), name)
+        joined.set_shape(TensorShape([None]).concatenate(self.element_shape[1:]))
+        return joined
+
+    def write(self, index: Any, value: Any, name: str | None = None) -> Self:
+        """The array with one element set."""
+        return self.scatter(reshape(index, [1]), expand_dims(convert_to_tensor(value, self.dtype), 0), name)
+
+    def unstack(self, value: Any, name: str | None = None) -> Self:
+        """The array with its first elements set to the slices of `value`."""
+        return self.scatter(range_(shape(value)[0]), value, name)
+
+    def scatter(self, indices: Any, value: Any, name: str | None = None) -> Self:
+        """The array with some elements set to the slices of `value`."""
+        indices, rows = cast(as_indices(indices, [self.flow]), dtypes.int32), convert_to_tensor(value, self.dtype)
+        self._element_shape[0] = self.element_shape.merge_with(rows.shape[1:])
+        length = maximum(self.size(), reduce_max(indices) + 1) if self.dynamic_size else self.size()
+        return self._with_flow(_WRITE.build(self.flow, indices, rows, length, name=name))
+
+    def _shaped(self, tensor: Tensor, leading: Any) -> Tensor:
+        tensor.set_shape(TensorShape(leading).concatenate(self.element_shape))
+        return tensor
