@@ -6,8 +6,10 @@ __getattr__ = on_first_use(
     __name__,
     framework="contrib.framework",
     layers="contrib.layers",
+    legacy_seq2seq="contrib.legacy_seq2seq",
     opt="contrib.opt",
     rnn="contrib.rnn",
+    seq2seq="contrib.seq2seq",
     training="contrib.training",
 )
 

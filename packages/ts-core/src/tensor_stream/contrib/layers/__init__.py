@@ -1,7 +1,7 @@
 """The layers that came before `tf.layers`. Their variables are "weights" and "biases", and they default to ReLU."""
 
 from ..._namespaces import on_first_use
-from .linear import conv2d, conv2d_transpose, fully_connected
+from .affine import conv2d, conv2d_transpose, fully_connected
 from .normalization import batch_norm, layer_norm
 from .plain import avg_pool2d, dropout, flatten, max_pool2d
 from .weights import (
