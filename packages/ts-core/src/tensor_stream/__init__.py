@@ -200,6 +200,7 @@ __getattr__ = on_first_use(
     uniform_unit_scaling_initializer="initializers:uniform_unit_scaling_initializer",
     variance_scaling_initializer="initializers:variance_scaling_initializer",
     initializers="initializers",
+    get_local_variable="variable_scopes:get_local_variable",
     make_template="variable_scopes:make_template",
 )
 __dir__ = __getattr__.listing

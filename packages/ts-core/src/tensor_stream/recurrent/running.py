@@ -7,6 +7,7 @@ from ..graph.nesting import flatten, map_nested, pack_like
 from ..graph.tensor import Tensor
 from ..ops.casts import cast
 from ..ops.gathering import gather
+from ..ops.joining import concat
 from ..ops.logic import select
 from ..ops.loops import loop
 from ..ops.shapes import reshape, shape, transpose
@@ -30,8 +31,8 @@ def static_rnn(
     check_steps(inputs)
     with variable_scope(scope or "rnn", values=flatten(inputs)) as opened:
         steps = map_nested(convert_to_tensor, inputs)
-        state = _first_state(cell, initial_state, dtype, flatten(steps)[0], batch_axis=0)
-        lengths, outputs = _lengths(sequence_length), []
+        batch = _size(flatten(steps)[0], 0)
+        state, lengths, outputs = _first_state(cell, initial_state, dtype, batch), _lengths(sequence_length, batch), []
         for time, step in enumerate(steps):
             output, state = _advance(cell, step, state, time, lengths)
             outputs.append(output)
@@ -66,20 +67,20 @@ def dynamic_rnn(
         inputs = map_nested(_as_sequence, inputs)
         inputs = inputs if time_major else map_nested(_swap_batch_and_time, inputs)
         first = flatten(inputs)[0]
-        state = _first_state(cell, initial_state, dtype, first, batch_axis=1)
-        lengths, duration = _lengths(sequence_length), shape(first)[0]
-        traced: dict[str, Any] = {}
+        duration, batch = _size(first, 0), _size(first, 1)
+        state, lengths = _first_state(cell, initial_state, dtype, batch), _lengths(sequence_length, batch)
+        output: Any = None  # only its nesting is used outside the loop
 
         def body(time: Tensor, *parts: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+            nonlocal output
             step = map_nested(lambda sequence: gather(sequence, time), inputs)
-            traced["output"], new_state = _advance(cell, step, pack_like(state, parts), time, lengths)
-            return [time + 1, *flatten(zip_nested(_shaped_like, parts, new_state))], flatten(traced["output"])
+            output, new_state = _advance(cell, step, pack_like(state, parts), time, lengths)
+            return [time + 1, *flatten(zip_nested(_shaped_like, parts, new_state))], flatten(output)
 
         (_, *last), outputs = loop(lambda time, *_: time < duration, body, [constant(0), *flatten(state)])
-        for output in outputs:
-            output.set_shape(first.shape[:2].concatenate(output.shape[2:]))
+        outputs = [_with_time_and_batch_of(first, each) for each in outputs]
         outputs = outputs if time_major else list(map(_swap_batch_and_time, outputs))
-        return pack_like(traced["output"], outputs), pack_like(state, last)
+        return pack_like(output, outputs), pack_like(state, last)
 
 
 def _as_sequence(value: Any) -> Tensor:
@@ -93,27 +94,38 @@ def _swap_batch_and_time(x: Tensor) -> Tensor:
     return transpose(x, [1, 0, *range(2, len(x.shape))])
 
 
+def _with_time_and_batch_of(inputs: Tensor, outputs: Tensor) -> Tensor:
+    """A loop that never runs cannot tell the size of its batch."""
+    result = reshape(outputs, concat([shape(inputs)[:2], shape(outputs)[2:]], 0))
+    result.set_shape(outputs.shape.merge_with(inputs.shape[:2].concatenate(outputs.shape[2:])))
+    return result
+
+
 def _shaped_like(old: Tensor, new: Tensor) -> Tensor:
     new.set_shape(old.shape)
     return new
 
 
-def _first_state(cell: RNNCell, given: Any, dtype: Any, inputs: Tensor, batch_axis: int) -> Any:
+def _size(x: Tensor, axis: int) -> int | Tensor:
+    return x.shape[axis].value or shape(x)[axis]
+
+
+def _first_state(cell: RNNCell, given: Any, dtype: Any, batch: int | Tensor) -> Any:
     check_cell(cell)
     if given is not None:
         return map_nested(convert_to_tensor, given)
     if dtype is None:
         raise ValueError("a recurrent network needs an initial_state, or a dtype for a state of zeros")
-    return cell.zero_state(inputs.shape[batch_axis].value or shape(inputs)[batch_axis], dtype)
+    return cell.zero_state(batch, dtype)
 
 
-def _lengths(sequence_length: Any) -> Tensor | None:
+def _lengths(sequence_length: Any, batch: int | Tensor) -> Tensor | None:
     if sequence_length is None:
         return None
     lengths = cast(sequence_length, dtypes.int32)
     if lengths.shape.ndims not in (None, 1):
         raise ValueError(f"sequence_length must have one length for each example, but has shape {lengths.shape}")
-    return lengths
+    return reshape(lengths, [batch])
 
 
 def _advance(cell: RNNCell, inputs: Any, state: Any, time: Any, lengths: Tensor | None) -> tuple[Any, Any]:

@@ -17,9 +17,10 @@ from .optimizer import Optimizer
 
 class BuiltInOptimizer(Optimizer, ABC):
     def __init__(self, name: str, settings: Sequence[Any], slots: Mapping[str, float]) -> None:
-        """`settings` are numbers, tensors, variables or functions that give one. `slots` are initial values."""
+        """`settings`, the learning rate first, are numbers, tensors or functions. `slots` are initial values."""
         super().__init__(False, name)
         self._settings, self._initial_slots = settings, slots
+        self._lr = self._learning_rate = settings[0]  # programs read it under TensorFlow's private names
 
     def _create_slots(self, var_list: Sequence[Variable]) -> None:
         for variable in var_list:
@@ -29,6 +30,7 @@ class BuiltInOptimizer(Optimizer, ABC):
     def _apply_all(self, grads: Sequence[Gradient], variables: Sequence[Variable]) -> list[Any]:
         dtypes_used = dict.fromkeys(variable.dtype for variable in variables)
         settings = {dtype: [_scalar(each, dtype) for each in self._all_settings()] for dtype in dtypes_used}
+        self._lr_t = self._learning_rate_tensor = _scalar(self._lr, variables[0].dtype)
 
         def apply(grad: Gradient, variable: Variable) -> Tensor:
             state = [variable, *(self._slots[slot][variable] for slot in self._initial_slots)]

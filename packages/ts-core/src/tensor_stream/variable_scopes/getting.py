@@ -55,6 +55,21 @@ def get_variable(
     return variable
 
 
+def get_local_variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Regularizer | None = None,
+    trainable: bool = False,
+    collections: Iterable[str] | None = None,
+    **options: Any,
+) -> Variable:
+    """Like `get_variable`, for a local variable. That is never trainable, and is left out of checkpoints."""
+    keys = [*(collections or ()), GraphKeys.LOCAL_VARIABLES]
+    return get_variable(name, shape, dtype, initializer, regularizer, False, keys, **options)
+
+
 def _find_or_make(
     default_dtype: DType | None,
     name: str,
