@@ -49,3 +49,30 @@ def test_initializers_refuse_what_they_cannot_build():
         tf.constant_initializer(tf.constant(1))
     with pytest.raises(ValueError, match="floats, not int32"):
         tf.glorot_uniform_initializer()([2], tf.int32)
+
+
+@pytest.mark.parametrize(
+    ("initializer", "variance", "limit"),
+    [
+        (tf.initializers.he_normal(), 2 / 300, 2.274),
+        (tf.initializers.he_uniform(), 2 / 300, 1.732),
+        (tf.initializers.lecun_normal(), 1 / 300, 2.274),
+        (tf.initializers.lecun_uniform(), 1 / 300, 1.732),
+        (tf.glorot_normal_initializer(), 1 / 450, 2.274),
+        (tf.uniform_unit_scaling_initializer(2.0), 4 / 300, 1.732),
+        (tf.variance_scaling_initializer(3.0, "fan_out", "untruncated_normal"), 3 / 600, None),
+        (tf.contrib.layers.xavier_initializer(), 1 / 450, 1.732),
+        (tf.contrib.layers.variance_scaling_initializer(), 2 / 300, 2.274),
+    ],
+)
+def test_scaled_initializers_have_their_variance_and_limit(reference, initializer, variance, limit):
+    tf.set_random_seed(1)
+    values = reference.run(initializer([3, 100, 200])) / math.sqrt(variance)
+    assert values.std() == pytest.approx(1, 0.01)
+    assert abs(values).max() == pytest.approx(limit, 0.01) if limit else abs(values).max() > 3
+
+
+@pytest.mark.parametrize("shape", [(5, 3), (2, 2, 6), (4, 4)])
+def test_orthogonal_rows_or_columns(reference, shape):
+    matrix = reference.run(tf.orthogonal_initializer(2.0)(shape)).reshape(-1, shape[-1])
+    assert_close(np.linalg.svd(matrix, compute_uv=False), np.full(min(matrix.shape), 2, np.float32))

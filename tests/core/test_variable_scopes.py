@@ -152,3 +152,31 @@ def test_each_graph_has_its_own_scopes_and_can_be_collected():
     del other
     gc.collect()
     assert dead() is None
+
+
+def test_custom_getters_nest(reference):
+    with (
+        tf.variable_scope("a", custom_getter=lambda getter, *args, **kwargs: getter(*args, **kwargs) * 2),
+        tf.variable_scope("b", custom_getter=lambda getter, name, **kwargs: getter(f"{name}_raw", **kwargs) + 1),
+    ):
+        w = tf.get_variable("w", initializer=np.float64(3))
+    reference.initialize()
+    assert reference.run(w) == 7
+    assert [variable.name for variable in tf.global_variables()] == ["a/b/w_raw:0"]
+
+
+def test_a_template_refuses_variables_that_it_cannot_share():
+    template = tf.make_template("t", lambda: tf.Variable(1.0))
+    template()
+    with pytest.raises(ValueError, match="use get_variable"):
+        template()
+
+
+def test_a_local_variable_is_neither_global_nor_trainable():
+    assert [tf.get_local_variable("count", [])] == tf.local_variables()
+    assert not tf.global_variables() + tf.trainable_variables()
+
+
+def test_partitioners_are_refused():
+    with pytest.raises(NotImplementedError, match="partitioner"):
+        tf.get_variable("w", [2], partitioner=lambda shape, dtype: [2])
