@@ -103,7 +103,7 @@ def _(op: Operation, for_loss: Tensor | None, for_slope: Tensor | None) -> Tenso
 @widened
 def _(logits: Value, labels: Value) -> list[Value]:
     classes, labels = logits.shape[-1], CAST(labels, DstT=dtypes.int64)
-    require((labels >= 0) & (labels < classes), f"a label is outside the range [0, {classes}) of the classes")
+    require((labels >= 0) & (labels < classes), f"a label is outside the range [0, {classes}) of the classes", labels)
     is_right = EQUAL(EXPAND_DIMS(labels, axis=-1), IOTA(size=classes, dtype=dtypes.int64))
     shifted, total = shift(logits)
     loss = SUM(SELECT(is_right, LOG(total) - shifted, logits.like(0)), axes=-1, keep_dims=False)

@@ -129,7 +129,7 @@ def _(low: Value, high: Value, shape: tuple[int, ...], seed: int, seed2: int) ->
     count = math.prod(shape)
     if not count:
         return BROADCAST_TO(low, shape=shape)
-    require(low < high, "minval must be less than maxval")
+    require(low < high, "minval must be less than maxval", low, high)
     upper, lower = pieces(CAST(random_words(seed, seed2)(2 * count), DstT=dtypes.uint64), [count, count], 0)
     start, stop = (CAST(bound, DstT=dtypes.uint64) for bound in (low, high))
     return RESHAPE(CAST(start + (upper * 2**32 + lower) % (stop - start), DstT=low.dtype), shape=shape)

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..graph import dtypes
-from ..graph.dtypes import DType
+from ..graph.dtypes import Array, DType
 from ..graph.operation import Operation
 from ..graph.scopes import name_scope
 from ..graph.tensor import Spec, Tensor
@@ -17,7 +17,7 @@ from .definition import OpDef
 from .rules import axis_of, broadcast, either
 from .shapes import BROADCAST_TO, RESHAPE, broadcast_to, rank, reshape, shape, size
 from .sources import as_indices, convert_to_tensor
-from .values import Value, planner
+from .values import Evidence, Value, planner
 
 
 def axes_of(axes: Any, rank: int) -> tuple[int, ...]:
@@ -159,9 +159,24 @@ ANY.decomposition(lambda x, **attrs: MAX(CAST(x, DstT=dtypes.int32), **attrs) > 
 reduce_any = reducer(ANY, "reduce_any", "Whether any element is true")
 
 
-def require(condition: Value, problem: str) -> None:
-    """Refuse the run with InvalidArgumentError, changing no variable, unless every element of `condition` holds."""
-    planner().require(ALL(condition, axes=tuple(range(len(condition.shape))), keep_dims=False), problem)
+def require(condition: Value, problem: str, *shown: Value) -> None:
+    """Refuse the run with InvalidArgumentError, changing no variable, unless every element of `condition` holds.
+
+    The error gives the elements of `shown` at the first place where it does not.
+    """
+    holds = ALL(condition, axes=tuple(range(len(condition.shape))), keep_dims=False)
+    planner().require(holds, problem, Evidence((condition, *shown), _first_failure) if shown else None)
+
+
+def _first_failure(condition: Array, *shown: Array) -> str:
+    failures = np.argwhere(~condition)
+    first = tuple(failures[0].tolist())
+    found = " and ".join(str(np.broadcast_to(array, condition.shape)[first]) for array in shown)
+    return (
+        f"; found {found}"
+        + f" at {list(first)}" * bool(first)
+        + f", and {len(failures) - 1:,} more" * (len(failures) > 1)
+    )
 
 
 BROADCAST_GRADIENT_ARGS = OpDef(

@@ -28,12 +28,13 @@ RUN_SUMS = OpDef("RunSums")
 
 def checked(indices: Value, size: int, what: str = "an index", skip_negative: bool = False) -> Value:
     """Indices as an int32 vector. One out of range refuses the run, and until then is replaced by a safe one."""
-    indices = CAST(RESHAPE(indices, shape=(indices.size,)), DstT=dtypes.int64)
+    indices = CAST(indices, DstT=dtypes.int64)
     in_range = (indices >= 0) & (indices < size)
-    require(indices < size if skip_negative else in_range, f"{what} is outside the range [0, {size})")
+    require(indices < size if skip_negative else in_range, f"{what} is outside the range [0, {size})", indices)
     if indices.size and not size and not skip_negative:
         raise ValueError(f"{what} cannot refer to a dimension of size 0")
-    return CAST(SELECT(in_range, indices, indices.like(-1 if skip_negative else 0)), DstT=dtypes.int32)
+    safe = SELECT(in_range, indices, indices.like(-1 if skip_negative else 0))
+    return RESHAPE(CAST(safe, DstT=dtypes.int32), shape=(indices.size,))
 
 
 def as_rows(x: Value, count: int, row_shape: tuple[int, ...]) -> Value:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ..graph import dtypes
 from ..graph.dtypes import Array, DType
@@ -79,6 +79,13 @@ class VariableSlot(Protocol):
     def is_initialized(self) -> Value: ...
 
 
+class Evidence(NamedTuple):
+    """Values that are computed only if a check fails. `describe(*arrays)` gives the end of the error's message."""
+
+    values: Sequence[Value]
+    describe: Callable[..., str]
+
+
 class Planner(Protocol):
     """What rewrites and decompositions can ask of the plan that is being made."""
 
@@ -96,7 +103,7 @@ class Planner(Protocol):
     def once(self, make: Callable[[], Sequence[Value]]) -> Sequence[Value]:
         """Effects that come before `known`. Planning resumes at the operation's start, and must not repeat them."""
 
-    def require(self, condition: Value, problem: str) -> None:
+    def require(self, condition: Value, problem: str, evidence: Evidence | None = None) -> None:
         """Refuse the run with InvalidArgumentError, changing no variable, unless the scalar `condition` holds."""
 
     def draw(self, seeded: bool) -> Value:

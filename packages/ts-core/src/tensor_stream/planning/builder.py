@@ -9,6 +9,7 @@ import numpy as np
 from ..backend import Array, Device, DType, Kernel, Node, OpDef, OpenSize, Value, dtypes, errors
 from ..graph.operation import Operation
 from ..ops.definition import DEFINITIONS
+from ..ops.values import Evidence
 from .folding import fold
 from .placement import Placer, why_not
 
@@ -26,6 +27,7 @@ class Check(NamedTuple):
     condition: Value
     origin: Operation
     problem: str
+    evidence: Evidence | None
 
 
 class Draw(NamedTuple):
@@ -137,11 +139,13 @@ class Builder:
             self._shared[self.origin] = make()
         return cast(Sequence[Value], self._shared[self.origin])
 
-    def require(self, condition: Value, problem: str) -> None:
+    def require(self, condition: Value, problem: str, evidence: Evidence | None = None) -> None:
         if condition.constant is None:
-            self.checks.append(Check(condition, self.origin, problem))
+            self.checks.append(Check(condition, self.origin, problem, evidence))
         elif not condition.constant:
-            raise ValueError(problem)
+            arrays = [value.constant for value in evidence.values] if evidence else []
+            is_known = all(array is not None for array in arrays)
+            raise ValueError(problem + (evidence.describe(*arrays) if evidence and is_known else ""))
 
     def draw(self, seeded: bool) -> Value:
         value = Value(dtypes.uint64, ())

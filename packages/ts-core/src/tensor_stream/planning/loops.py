@@ -135,6 +135,7 @@ class Iteration(Lowering):
         loop = self._loop
         self.builder.begin(loop.op, loop.home)
         carried = [self._carried(parameter, result) for parameter, result in zip(loop.parameters, loop.results)]
+        self.watch([*(each.value for each in carried), *map(self.value_of, loop.collected)])
         values = {tensor: _if_known(self, self.values[tensor]) for tensor in loop.taped if tensor in self.values}
         self.taped = {x: Located(value, self.location(value)) for x, value in values.items() if value.constant is None}
         collected, predicate = ([Located(self.value_of(x)) for x in xs] for xs in (loop.collected, loop.body.predicate))

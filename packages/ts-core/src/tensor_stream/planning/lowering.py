@@ -15,6 +15,7 @@ from ..ops.sizes import opened
 from ..ops.values import current_planner
 from ..ops.variables import VARIABLE
 from .builder import Builder, ValueNeeded
+from .nans import forbid_nans
 from .placement import Placer, why_not
 from .schedule import Schedule, conditions_of
 from .slots import Slot
@@ -89,10 +90,16 @@ class Lowering:
     def finish(self) -> tuple[list[Located], Mapping[Operation, Slot]]:
         """The results, and the variables to store, each with a value of its own."""
         written = {variable: slot for variable, slot in self.slots.items() if slot.was_written}
+        self.watch([*map(self.value_of, self.schedule.fetches), *(slot.value for slot in written.values())])
         for variable, slot in written.items():
             self.builder.begin(variable, slot.home)
             slot.finish([check.condition for check in self.builder.checks])
         return [Located(self.value_of(tensor)) for tensor in self.schedule.fetches], written
+
+    def watch(self, leaving: list[Value]) -> None:
+        if self.builder.placer.policy.finds_nans and self.values:
+            self.builder.begin(next(reversed(self.values)).op, None)
+            forbid_nans(leaving, self.values)
 
     def live(self) -> list[Value]:
         """The values that the rest of the walk may read."""

@@ -12,12 +12,13 @@ from .devices import find_device, is_unconstrained
 
 @dataclass(frozen=True)
 class Policy:
-    """What a session asks of placement."""
+    """What a session asks of its plans."""
 
     registry: Registry
     evaluator: str | None
     is_soft: bool
     gpus: Sequence[int] | None  # the only ones to use, by their numbers
+    finds_nans: bool
 
     def devices(self) -> list[Device]:
         devices = self.registry.devices()

@@ -1,5 +1,7 @@
 """Variables during a run."""
 
+import functools
+import operator
 from collections.abc import Sequence
 
 from ..backend import Device, OpDef, Value, dtypes
@@ -44,12 +46,11 @@ class Slot:
 
     def finish(self, checks: Sequence[Value]) -> None:
         """Make `latest` the value to store. A device may write it in place before the host learns of a failed check."""
+        passed = functools.reduce(operator.and_, checks) if checks else None
         if self._only_put:
             indices, rows = self._only_put
-            for passed in checks:
-                indices = SELECT(passed, indices, indices.like(-1))
-            self.latest = FINAL_PUT(self.stored, indices, rows)
+            self.latest = FINAL_PUT(self.stored, SELECT(passed, indices, indices.like(-1)) if passed else indices, rows)
         else:
-            for passed in checks if self._was_read else ():
-                self.latest = SELECT(passed, self.latest, self.stored)
-            self.latest = SNAPSHOT(self.latest)
+            self.latest = SNAPSHOT(
+                SELECT(passed, self.latest, self.stored) if passed and self._was_read else self.latest
+            )

@@ -33,12 +33,13 @@ class Stage:
     Its `results` are the value of its `decider`, the operands of its `loop`, or if it has neither, those of the plan.
     """
 
-    def __init__(self, lowering: Lowering, previous: "Stage | None" = None) -> None:
+    def __init__(self, lowering: Lowering, previous: "Stage | None" = None, wanted: Sequence[Value] = ()) -> None:
         done, visited = (previous._done, previous.visits) if previous else (frozenset(), frozenset())
         self.lowering, builder, location = lowering, lowering.builder, lowering.location
         self.decider: Value | None = None
         self.loop: Loop | None = None
-        written = self._plan_to_the_end()
+        self.is_last, self.results = True, list(map(Located, wanted))
+        written = {} if wanted else self._plan_to_the_end()
         self.checks = builder.checks
         self.writes = [Access(variable, slot.value, location(slot.value)) for variable, slot in written.items()]
 
@@ -48,9 +49,10 @@ class Stage:
         self.nodes = self._needed([*roots, *builder.effects], done)
         made = {value for node in self.nodes for value in node.outputs}
         live = {} if self.is_last else self._live(done | made)
-        kept += [value for value in live if value in made]
-        self._done: frozenset[Value] = done.union(kept)
         effects = {node for node in builder.effects if node.type not in _COPIES}
+        kept += [value for value in live if value in made]
+        kept += [value for node in effects if self.checks for value in node.outputs]  # evidence must not repeat them
+        self._done: frozenset[Value] = done.union(kept)
         self.waves = cut(self.nodes, builder.nodes, effects)
         segments = [segment for wave in self.waves for segment in wave]
         on_host, in_place = connect(segments, location, fetched, kept)
@@ -98,6 +100,10 @@ class Stage:
         loop = self.loop
         assert loop is not None
         return _where_it_pays(lambda placer: Stage(loop.resumed(forms, placer), self), self.lowering.builder.placer)
+
+    def inquiry(self, values: Sequence[Value]) -> "Stage":
+        """A stage that can follow this one if a check has failed, and gives these values."""
+        return Stage(self.lowering.fork(self.lowering.builder.placer), self, values)
 
     @property
     def work(self) -> int:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..backend import Array, Device, Program, Segment, Value, errors
-from ..planning.builder import SESSION_STATE
+from ..planning.builder import SESSION_STATE, Check
 from ..planning.lowering import Form
 from ..planning.stages import WORTH_A_DEVICE, Stage, work_of
 from .cache import Cache
@@ -80,6 +80,9 @@ class Executable:
         while True:
             stage = current.stage
             results = run.through(stage, current._waves, arguments)
+            for check in stage.checks:
+                if not run.host[check.condition]:
+                    raise current._refusal(check, run)
             if current.loop:
                 forms, arguments = current.loop.run(results, store)
                 current = current._after_loop(forms)
@@ -89,6 +92,14 @@ class Executable:
                 for variable, value, device in stage.writes:
                     store.write(variable, run.resident[value] if device else value.constant, device)
                 return current, results
+
+    def _refusal(self, check: Check, run: "_Run") -> errors.OpError:
+        """The variables are as they were, so the values at fault can be computed again."""
+        _, origin, problem, evidence = check
+        if evidence and evidence.values:
+            inquiry = Executable(self.stage.inquiry(evidence.values), self._compile)
+            problem += evidence.describe(*run.through(inquiry.stage, inquiry._waves, ()))
+        return errors.InvalidArgumentError._at(origin, problem)
 
 
 class _Run:
@@ -114,9 +125,6 @@ class _Run:
                     each.result()
             else:
                 self._run_segments(here)
-        for condition, origin, problem in stage.checks:
-            if not host[condition]:
-                raise errors.InvalidArgumentError._at(origin, problem)
         return [
             resident[value] if device else host[value] if value.constant is None else value.constant
             for value, device in stage.results

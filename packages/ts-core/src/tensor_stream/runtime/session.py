@@ -36,7 +36,8 @@ class Session:
     `tf.device` does not pin. Without, large work goes to the best device and small work stays on the host.
     With `allow_soft_placement`, a pin to a device that does not exist is ignored. With `log_device_placement`,
     each op's device is written to standard error when it is first planned. `config` can set those two as well.
-    With `profile_enabled`, `profile` is the `tf.Profile` of the last run.
+    With `profile_enabled`, `profile` is the `tf.Profile` of the last run. With `find_nans` (or TS_FIND_NANS=1), a run
+    that would fetch or store a NaN is refused, and the error names the first op that gave one.
     """
 
     def __init__(
@@ -49,6 +50,7 @@ class Session:
         allow_soft_placement: bool = False,
         log_device_placement: bool = False,
         profile_enabled: bool = False,
+        find_nans: bool = False,
     ) -> None:
         if target:
             raise ValueError(
@@ -58,9 +60,9 @@ class Session:
         config, evaluator = config or ConfigProto(), evaluator or os.environ.get("TS_EVALUATOR") or None
         if not isinstance(config, ConfigProto):
             raise TypeError(f"config must be a tf.ConfigProto, not {type(config).__name__}")
-        self._policy = Policy(
-            installed(), evaluator, allow_soft_placement or config.allow_soft_placement, config._gpus()
-        )
+        is_soft = allow_soft_placement or config.allow_soft_placement
+        find_nans = find_nans or os.environ.get("TS_FIND_NANS") == "1"
+        self._policy = Policy(installed(), evaluator, is_soft, config._gpus(), find_nans)
         if evaluator:
             self._policy.best_device()
         self._compiler = Compiler(log_device_placement or config.log_device_placement)
