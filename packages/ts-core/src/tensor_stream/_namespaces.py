@@ -1,5 +1,6 @@
 """Public modules whose rarer names, and the optional packages behind them, load on first use."""
 
+import importlib
 import pkgutil
 import sys
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ def upper_layer(source: str) -> Any:
 
 def public_names(module: str) -> list[str]:
     """The `__all__` of a module that only gathers what others define."""
-    return sorted(name for name in vars(pkgutil.resolve_name(module)) if not name.startswith("_"))
+    return sorted(name for name in vars(importlib.import_module(module)) if not name.startswith("_"))
 
 
 class _Loader:

@@ -1,5 +1,52 @@
-"""Reading and writing PNG and JPEG files. Running these ops needs the `images` extra."""
+"""Images, as tensors whose last axes are height, width and channels. PNG and JPEG need the `images` extra."""
 
+# ruff: noqa: F401
+
+from . import _namespaces
+from .ops.colors import (
+    adjust_brightness,
+    adjust_contrast,
+    adjust_gamma,
+    adjust_hue,
+    adjust_saturation,
+    convert_image_dtype,
+    grayscale_to_rgb,
+    hsv_to_rgb,
+    per_image_standardization,
+    psnr,
+    random_brightness,
+    random_contrast,
+    random_hue,
+    random_saturation,
+    rgb_to_grayscale,
+    rgb_to_hsv,
+    total_variation,
+)
+from .ops.framing import (
+    central_crop,
+    crop_to_bounding_box,
+    flip_left_right,
+    flip_up_down,
+    pad_to_bounding_box,
+    random_flip_left_right,
+    random_flip_up_down,
+    resize_image_with_crop_or_pad,
+    rot90,
+    transpose_image,
+)
 from .ops.images import decode_jpeg, decode_png, encode_png
+from .ops.patches import extract_image_patches
+from .ops.resizing import (
+    ResizeMethod,
+    resize_area,
+    resize_bicubic,
+    resize_bilinear,
+    resize_images,
+    resize_nearest_neighbor,
+)
+from .ops.sampling import random_crop
 
-__all__ = ["decode_jpeg", "decode_png", "encode_png"]
+resize, resize_with_crop_or_pad, transpose = resize_images, resize_image_with_crop_or_pad, transpose_image
+
+__all__ = _namespaces.public_names(__name__)
+__getattr__ = _namespaces.on_first_use(__name__)

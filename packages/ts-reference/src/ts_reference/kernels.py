@@ -116,6 +116,7 @@ KERNELS: dict[str, Callable[..., Any]] = {
     "Asinh": np.arcsinh,
     "Acosh": np.arccosh,
     "Atanh": np.arctanh,
+    "Atan2": np.arctan2,
     "Conv2D": conv2d,
     "Conv2DBackpropInput": conv2d_backprop_input,
     "Conv2DBackpropFilter": conv2d_backprop_filter,

@@ -148,6 +148,15 @@ def add_n(inputs: Iterable[Any], name: str | None = None) -> Tensor:
         return ADD_N.build(*as_operands(*terms), name=scope)
 
 
+def accumulate_n(inputs: Iterable[Any], shape: Any = None, tensor_dtype: Any = None, name: str | None = None) -> Tensor:
+    """`add_n` of tensors that must have this shape and dtype."""
+    total = add_n(inputs, name)
+    total.set_shape(shape)
+    if tensor_dtype is not None and total.dtype != tensor_dtype:
+        raise TypeError(f"tensor_dtype is {tensor_dtype!r}, but the tensors are {total.dtype.name}")
+    return total
+
+
 @ADD_N.shape_rule
 def _(*terms: Spec) -> Spec:
     return Spec(common_dtype(*terms), functools.reduce(merge, (term.shape for term in terms)))

@@ -1,6 +1,8 @@
 """Ops that refuse a run. On a device they cost one flag, which is read with the results."""
 
-from typing import Any
+import operator
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from ..graph.scopes import name_scope
 from ..graph.tensor import Tensor
 from .arithmetic import ABS
 from .definition import OpDef
+from .elementwise import BinaryFunction
 from .logic import equal
 from .reductions import require
 from .sources import as_operands, convert_to_tensor
@@ -25,19 +28,40 @@ def _(condition: Value, problem: str) -> list[Value]:
     return []
 
 
-def assert_equal(
-    x: Any, y: Any, data: Any = None, summarize: int | None = None, message: str | None = None, name: str | None = None
-) -> Operation:
-    """An operation that fails with InvalidArgumentError unless `x == y` everywhere. Constants are compared at once."""
-    with name_scope(name, "assert_equal", [x, y]) as scope:
-        x, y = as_operands(x, y)
-        problem = "".join(f"{part}: " for part in [message] if part) + f"'{x.name}' and '{y.name}' are not equal"
-        op = ASSERT.build_operation(equal(x, y), problem=problem, name=scope)
-    a, b = x._static_value, y._static_value
-    if a is not None and b is not None and None not in a.flat and None not in b.flat and np.any(a != b):
-        raise InvalidArgumentError._at(op, f"{problem}: {a} and {b}")
-    return op
+def with_message(message: str | None, problem: str) -> str:
+    return f"{message}: {problem}" if message else problem
 
+
+class Comparison(Protocol):
+    def __call__(
+        self, x: Any, y: Any, data: Any = None, summarize: Any = None, message: Any = None, name: str | None = None
+    ) -> Operation: ...
+
+
+def comparison(
+    public_name: str, test: BinaryFunction, static_test: Callable[..., Any], symbol: str, failure: str | None = None
+) -> Comparison:
+    def function(
+        x: Any, y: Any, data: Any = None, summarize: Any = None, message: Any = None, name: str | None = None
+    ) -> Operation:
+        with name_scope(name, public_name, [x, y]) as scope:
+            x, y = as_operands(x, y)
+            problem = with_message(message, f"'{x.name}' and '{y.name}' {failure or f'do not satisfy {symbol}'}")
+            op = ASSERT.build_operation(test(x, y), problem=problem, name=scope)
+        a, b = x._static_value, y._static_value
+        if a is not None and b is not None and None not in (*a.flat, *b.flat) and not np.all(static_test(a, b)):
+            raise InvalidArgumentError._at(op, f"{problem}: {a} and {b}")
+        return op
+
+    function.__name__ = function.__qualname__ = public_name
+    function.__doc__ = (
+        f"An operation that fails with InvalidArgumentError unless `x {symbol} y` everywhere. "
+        "Constants are compared at once."
+    )
+    return function
+
+
+assert_equal = comparison("assert_equal", equal, operator.eq, "==", "are not equal")
 
 CHECK_NUMERICS = OpDef("CheckNumerics", dtypes=dtypes.FLOATS)
 CHECK_NUMERICS.gradient(lambda op, grad: check_numerics(grad, f"the gradient at {op.get_attr('message')}"))

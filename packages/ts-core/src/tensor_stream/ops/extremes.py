@@ -68,3 +68,13 @@ def argmin(
 ) -> Tensor:
     """The position of the first least element along `axis`, which is 0 by default. NaNs are passed over."""
     return _build(ARG_MIN, input, axis, dimension, output_type, name)
+
+
+def arg_max(input: Any, dimension: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Tensor:
+    """An older spelling of `argmax`."""
+    return argmax(input, dimension, name, output_type=output_type)
+
+
+def arg_min(input: Any, dimension: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Tensor:
+    """An older spelling of `argmin`."""
+    return argmin(input, dimension, name, output_type=output_type)

@@ -5,7 +5,7 @@ from typing import Any
 from ..graph import dtypes
 from ..graph.dtypes import as_dtype
 from ..graph.scopes import name_scope
-from ..graph.tensor import Spec, Tensor, TensorLike
+from ..graph.tensor import Spec, Tensor
 from .arithmetic import maximum
 from .casts import CAST, cast
 from .definition import OpDef, no_gradient
@@ -39,7 +39,7 @@ def one_hot(
     An index that is out of range turns nothing on.
     """
     with name_scope(name, "one_hot", [indices, depth, on_value, off_value]) as scope:
-        on, off = (None if value is None else _hinted(value, dtype) for value in (on_value, off_value))
+        on, off = (None if x is None else convert_to_tensor(x, dtype_hint=dtype) for x in (on_value, off_value))
         given = [value.dtype for value in (on, off) if value is not None]
         dtype = next(iter(given), dtypes.float32) if dtype is None else as_dtype(dtype)
         if any(other is not dtype for other in given):
@@ -48,10 +48,6 @@ def one_hot(
         off = constant(dtype.as_numpy_dtype(0), dtype) if off is None else off
         axis = -1 if axis is None else int(axis)
         return ONE_HOT.build(as_indices(indices), as_indices(depth), on, off, axis=axis, name=scope)
-
-
-def _hinted(value: Any, dtype: Any) -> Tensor:
-    return convert_to_tensor(value, None if isinstance(value, TensorLike) else dtype)
 
 
 @ONE_HOT.shape_rule

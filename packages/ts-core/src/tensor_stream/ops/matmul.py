@@ -5,13 +5,14 @@ from typing import Any
 
 from ..graph import dtypes
 from ..graph.operation import Operation
+from ..graph.scopes import name_scope
 from ..graph.shapes import describe
 from ..graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor
 from .definition import OpDef
 from .grids import zeros
 from .reductions import sum_to_shape_of
 from .rules import broadcast, common_dtype
-from .shapes import BROADCAST_TO, RESHAPE
+from .shapes import BROADCAST_TO, RESHAPE, expand_dims, squeeze
 from .sources import as_operands
 from .values import Value
 
@@ -94,3 +95,18 @@ def _(a: Value, b: Value, adj_x: bool, adj_y: bool) -> Value:
         a, b = (BROADCAST_TO(x, shape=stack + x.shape[-2:]) for x in (a, b))
         a, b = (RESHAPE(x, shape=(math.prod(x.shape[:-2]), *x.shape[-2:])) for x in (a, b))
     return RESHAPE(MAT_MUL(a, b, transpose_a=adj_x, transpose_b=adj_y), shape=result)
+
+
+def matvec(
+    a: Any,
+    b: Any,
+    transpose_a: bool = False,
+    adjoint_a: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The product of each matrix in `a` with the vector along the last axis of `b`."""
+    with name_scope(name, "MatVec", [a, b]):
+        a, b = as_operands(a, b)
+        return squeeze(matmul(a, expand_dims(b, -1), transpose_a, adjoint_a=adjoint_a), -1)

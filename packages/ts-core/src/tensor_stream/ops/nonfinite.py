@@ -6,7 +6,7 @@ import numpy as np
 
 from ..graph import dtypes
 from ..graph.tensor import Tensor
-from .arithmetic import ABS, LOG
+from .arithmetic import ABS, LOG, log
 from .casts import cast
 from .elementwise import BinaryFunction, binary, unary
 from .logic import EQUAL, NOT_EQUAL, SELECT, not_equal
@@ -29,7 +29,6 @@ def _zero_with(switch: Value, otherwise: Value) -> Value:
 div_no_nan: BinaryFunction
 multiply_no_nan: BinaryFunction
 xdivy: BinaryFunction
-xlogy: BinaryFunction
 
 DIV_NO_NAN, div_no_nan = binary(
     "DivNoNan",
@@ -54,7 +53,7 @@ XDIVY, xdivy = binary(
     "Xdivy",
     "xdivy",
     "`x / y`, but 0 where `x` is 0.",
-    lambda x, y, z, g: (g * xdivy(_is_nonzero(x), y), -g * xdivy(z, y)),
+    lambda x, y, z, g: (g * xdivy(cast(not_equal(x, 0), x.dtype), y), -g * xdivy(z, y)),
     dtypes.FLOATS,
 )
 XDIVY.decomposition(lambda x, y: _zero_with(x, x / y))
@@ -63,14 +62,10 @@ XLOGY, xlogy = binary(
     "Xlogy",
     "xlogy",
     "`x * log(y)`, but 0 where `x` is 0.",
-    lambda x, y, z, g: (g * xlogy(_is_nonzero(x), y), g * xdivy(x, y)),
+    lambda x, y, z, g: (g * log(y), g * xdivy(x, y)),
     dtypes.FLOATS,
 )
 XLOGY.decomposition(lambda x, y: _zero_with(x, x * LOG(y)))
-
-
-def _is_nonzero(x: Tensor) -> Tensor:
-    return cast(not_equal(x, 0), x.dtype)
 
 
 def reciprocal_no_nan(x: Any, name: str | None = None) -> Tensor:

@@ -1,15 +1,44 @@
-"""Scaling by the Euclidean norm."""
+"""Norms, and scaling by them."""
 
+import math
 from typing import Any
 
 from ..graph.indexed_slices import IndexedSlices
 from ..graph.scopes import name_scope
 from ..graph.tensor import Tensor
-from .arithmetic import maximum, multiply, rsqrt, sqrt, square
+from .arithmetic import maximum, multiply, power, rsqrt, sqrt, square
 from .logic import select
-from .reductions import reduce_sum
+from .reductions import reduce_max, reduce_sum
 from .rules import either
 from .sources import as_operands, convert_to_tensor
+
+
+def norm(
+    tensor: Any,
+    ord: Any = "euclidean",
+    axis: Any = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
+    """The `ord`-norm of the vectors along `axis`, or by default of all the elements.
+
+    With a pair of axes it is a norm of matrices: "euclidean" or "fro", 1, or infinity.
+    """
+    is_pair = isinstance(axis, tuple | list) and len(axis) == 2
+    if is_pair and ord not in ("euclidean", "fro", 1, math.inf):
+        raise ValueError(f"the supported norms of matrices are 'euclidean', 'fro', 1 and inf, not {ord!r}")
+    if not is_pair and ord != "euclidean" and (isinstance(ord, str) or ord <= 0):
+        raise ValueError(f"a norm of vectors is 'euclidean' or a positive number, not {ord!r}")
+    with name_scope(name, "norm", [tensor]):
+        x, keep = convert_to_tensor(tensor), either(keepdims=keepdims, keep_dims=keep_dims)
+        if ord in ("euclidean", "fro", 2):
+            return sqrt(reduce_sum(square(x), axis, keep))
+        if is_pair:
+            return reduce_max(reduce_sum(abs(x), axis[0] if ord == 1 else axis[1], keepdims=True), axis, keep)
+        if ord in (1, math.inf):
+            return (reduce_sum if ord == 1 else reduce_max)(abs(x), axis, keep)
+        return power(reduce_sum(abs(x) ** ord, axis, keep), 1 / ord)
 
 
 def l2_normalize(x: Any, axis: Any = None, epsilon: float = 1e-12, name: str | None = None, dim: Any = None) -> Tensor:
@@ -30,8 +59,8 @@ def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = No
         squared_norm = reduce_sum(square(t), axes, keepdims=True)
         # The root is never taken of zero, where its gradient is infinite.
         is_positive = squared_norm > 0
-        norm = select(is_positive, sqrt(select(is_positive, squared_norm, 1)), squared_norm)
-        clipped = t * limit / maximum(norm, limit)
+        length = select(is_positive, sqrt(select(is_positive, squared_norm, 1)), squared_norm)
+        clipped = t * limit / maximum(length, limit)
         if not t.shape.is_compatible_with(clipped.shape):
             raise ValueError(f"a clip_norm of shape {limit.shape} would change the shape {t.shape} of what it clips")
         return clipped

@@ -31,7 +31,7 @@ from .sources import as_indices, as_operands, constant, convert_to_tensor
 from .values import Value, planner
 
 
-def _true_positions(masks: Sequence[Value]) -> list[Value]:
+def true_positions(masks: Sequence[Value]) -> list[Value]:
     """The flat positions at which each mask holds."""
     flags = [CAST(RESHAPE(mask, shape=(mask.size,)), DstT=dtypes.int32) for mask in masks]
     counts = planner().known(PACK(*(SUM(flag, axes=0, keep_dims=False) for flag in flags), axis=0))
@@ -62,7 +62,7 @@ def where_v2(condition: Any, x: Any = None, y: Any = None, name: str | None = No
 
 @WHERE.rewrite
 def _(x: Value) -> Value:
-    (positions,) = _true_positions([CAST(x, DstT=dtypes.bool_)])
+    (positions,) = true_positions([CAST(x, DstT=dtypes.bool_)])
     if not (x.size and x.shape):
         return planner().constant(np.empty((positions.size, len(x.shape))), dtypes.int64)
     coordinates = (positions // math.prod(x.shape[axis + 1 :]) % n for axis, n in enumerate(x.shape))
@@ -119,7 +119,7 @@ def _(op: Operation, *grads: Tensor | None) -> Tensor:
 def _(data: Value, partitions: Value, num_partitions: int) -> list[Value]:
     rows = as_rows(data, partitions.size, row_shape(data, partitions))
     numbers = checked(partitions, num_partitions, "a partition")
-    positions = _true_positions([EQUAL(numbers, numbers.like(number)) for number in range(num_partitions)])
+    positions = true_positions([EQUAL(numbers, numbers.like(number)) for number in range(num_partitions)])
     return [TAKE(rows, part, axis=0) for part in positions]
 
 
@@ -205,5 +205,5 @@ def _(x: Spec, y: Spec, out_idx: DType) -> list[Spec]:
 
 @LIST_DIFF.rewrite
 def _(x: Value, y: Value, out_idx: DType) -> list[Value]:
-    positions = _true_positions([~IS_IN(x, y)])[0] if y.size else IOTA(size=x.size, dtype=dtypes.int32)
+    positions = true_positions([~IS_IN(x, y)])[0] if y.size else IOTA(size=x.size, dtype=dtypes.int32)
     return [TAKE(x, positions, axis=0), CAST(positions, DstT=out_idx)]

@@ -47,6 +47,12 @@ def shape_n(input: Iterable[Any], out_type: Any = dtypes.int32, name: str | None
     return [shape(tensor, name, out_type) for tensor in input]
 
 
+def size_along(x: Tensor, axis: int) -> Any:
+    """One of the sizes of `x`: an integer if the graph knows it, and otherwise a scalar tensor."""
+    static = None if x.shape.ndims is None else x.shape[axis_of(axis, x.shape.ndims)].value
+    return shape(x)[axis] if static is None else static
+
+
 SIZE = OpDef("Size", lambda x, out_type: Spec(out_type, ()))
 SIZE.rewrite(lambda x, out_type: planner().constant(x.size, out_type))
 

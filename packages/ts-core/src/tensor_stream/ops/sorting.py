@@ -5,17 +5,18 @@ from typing import Any, NamedTuple
 
 from ..graph import dtypes
 from ..graph.operation import Operation
+from ..graph.scopes import name_scope
 from ..graph.shapes import describe
 from ..graph.tensor import Spec, Tensor
 from .casts import CAST
 from .definition import OpDef
 from .filling import IOTA
-from .gathering import unsorted_segment_sum
+from .gathering import gather, unsorted_segment_sum
 from .logic import EQUAL
 from .reductions import require
 from .rows import SORT_ORDER, TAKE
 from .rules import with_rank
-from .shapes import RESHAPE, reshape, shape, size
+from .shapes import RESHAPE, axis_last, reshape, shape, size, transpose, transposed_back
 from .sources import as_indices, convert_to_tensor
 from .values import Value
 
@@ -62,6 +63,34 @@ def _(x: Value, k: int) -> list[Value]:
 def _(positions: Value, x: Value) -> Value:
     rows = RESHAPE(IOTA(size=math.prod(x.shape[:-1]), dtype=dtypes.int32), shape=(*x.shape[:-1], 1))
     return rows * x.shape[-1] + positions
+
+
+_ARG_SORT = OpDef("ArgSort", lambda x, descending: Spec(dtypes.int32, x.shape), dtypes=dtypes.NUMBERS)
+_ARG_SORT.rewrite(lambda x, descending: SORT_ORDER(x, k=x.shape[-1], descending=descending))
+
+
+def _in_order(values: Any, axis: Any, direction: str, positions_only: bool, name: str) -> Tensor:
+    if direction not in ("ASCENDING", "DESCENDING"):
+        raise ValueError(f"direction must be 'ASCENDING' or 'DESCENDING', not {direction!r}")
+    with name_scope(name, values=[values]) as scope:
+        x = convert_to_tensor(values)
+        perm = axis_last(x, axis)
+        x = transpose(x, perm)
+        order = _ARG_SORT.build(x, descending=direction == "DESCENDING")
+        result = order if positions_only else gather(reshape(x, [-1]), _FLAT_POSITIONS.build(order, x))
+        return transposed_back(result, perm, scope)
+
+
+def sort(values: Any, axis: Any = -1, direction: str = "ASCENDING", name: str | None = None) -> Tensor:
+    """The elements in order along an axis: "ASCENDING" or "DESCENDING"."""
+    return _in_order(values, axis, direction, False, name or "sort")
+
+
+def argsort(
+    values: Any, axis: Any = -1, direction: str = "ASCENDING", stable: bool = False, name: str | None = None
+) -> Tensor:
+    """The positions along an axis that `sort` takes its elements from. Equal elements always keep their order."""
+    return _in_order(values, axis, direction, True, name or "argsort")
 
 
 INVERT_PERMUTATION = OpDef("InvertPermutation", lambda x: Spec(x.dtype, with_rank(x, 1, "a permutation")))

@@ -1,6 +1,7 @@
 """Where tensors come from: constants, placeholders, and the conversion of Python values."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..graph.indexed_slices import IndexedSlices
 from ..graph.shapes import Dims, TensorShape, as_dims, describe, merge
 from ..graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor, TensorLike
 from .definition import OpDef
+from .rules import either
 from .values import Value, planner
 
 CONST = OpDef("Const", lambda value: Spec(as_dtype(value.dtype), value.shape))
@@ -73,8 +75,13 @@ def _(default: Spec, shape: Dims | None) -> Spec:
     return Spec(default.dtype, shape)
 
 
-def convert_to_tensor(value: Any, dtype: Any = None, name: str | None = None) -> Tensor:
-    """A tensor as it is, a read of a variable, a list of tensors stacked, or anything else as a constant."""
+def convert_to_tensor(
+    value: Any, dtype: Any = None, name: str | None = None, preferred_dtype: Any = None, dtype_hint: Any = None
+) -> Tensor:
+    """A tensor as it is, a read of a variable, a list of tensors stacked, or anything else as a constant.
+
+    Without a `dtype`, a constant takes `preferred_dtype`, also spelled `dtype_hint`, if it can.
+    """
     if isinstance(value, TensorLike):
         if dtype is not None and value.dtype is not as_dtype(dtype):
             raise ValueError(f"expected a tensor of {as_dtype(dtype).name}, but '{value.name}' is {value.dtype.name}")
@@ -83,7 +90,11 @@ def convert_to_tensor(value: Any, dtype: Any = None, name: str | None = None) ->
         return convert_to_tensor(OPERATOR_FUNCTIONS["densify"](value), dtype)
     if _first_tensor(value) is not None:
         return convert_to_tensor(OPERATOR_FUNCTIONS["Pack"](value, name=name or "packed"), dtype)
-    return constant(value, dtype, name=name or "Const/implicit")  # "Const" and "Const_1" are the user's
+    name = name or "Const/implicit"  # "Const" and "Const_1" are the user's
+    if dtype is None and (hint := either(preferred_dtype=preferred_dtype, dtype_hint=dtype_hint)) is not None:
+        with suppress(TypeError):
+            return constant(value, hint, name=name)
+    return constant(value, dtype, name=name)
 
 
 def _first_tensor(value: Any) -> TensorLike | None:

@@ -63,3 +63,11 @@ def reduce_std(input_tensor: Any, axis: Any = None, keepdims: bool = False, name
     """The standard deviation along `axis`: the root of `reduce_variance`."""
     with name_scope(name, "reduce_std", [input_tensor]):
         return sqrt(reduce_variance(input_tensor, axis, keepdims))
+
+
+def reduce_euclidean_norm(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The root of the sum of the squares along `axis`."""
+    with name_scope(name, "EuclideanNorm", [input_tensor]) as scope:
+        return sqrt(reduce_sum(square(input_tensor), axis, keepdims), scope)
