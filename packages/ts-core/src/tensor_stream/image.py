@@ -35,7 +35,7 @@ from .ops.framing import (
     transpose_image,
 )
 from .ops.images import decode_jpeg, decode_png, encode_png
-from .ops.patches import extract_image_patches
+from .ops.patches import extract_image_patches, extract_patches
 from .ops.resizing import (
     ResizeMethod,
     resize_area,

@@ -51,7 +51,8 @@ RIGHT_SHIFT, right_shift = binary("RightShift", "right_shift", "`x >> y`.", acce
 def _(x: Value, y: Value) -> Value | None:
     if x.dtype.is_floating:
         return FLOOR(x / y)
-    require(NOT_EQUAL(y, y.like(0)), "integer division by zero", y)
+    if x.size:
+        require(NOT_EQUAL(y, y.like(0)), "integer division by zero", y)
     return None
 
 
@@ -129,7 +130,7 @@ def _(x: Value, y: Value) -> Value | None:
     if y.constant is not None and y.shape == () and y.constant in (0, 1, 2, 3, 4):
         factors = [x] * int(y.constant)
         return functools.reduce(operator.mul, factors) if factors else BROADCAST_TO(x.like(1), shape=x.shape)
-    if x.dtype.is_integer:
+    if x.dtype.is_integer and x.size:
         require(y >= 0, "an integer cannot be raised to a negative power", y)
     return None
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..graph import dtypes
 from ..graph.scopes import name_scope
 from ..graph.shapes import describe
@@ -59,8 +61,11 @@ def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None =
             total = length * (counts if isinstance(repeats, TensorLike) else int(repeats))
             sources = range_(total) // maximum(counts, 1)
         else:
+            static: Any = counts._static_value
             counts = broadcast_to(counts, [length])
-            sources = searchsorted(cumsum(counts), range_(reduce_sum(counts)), "right")
+            is_known = static is not None and None not in static.flat and isinstance(length, int)
+            total = int(np.broadcast_to(static, length).sum()) if is_known else reduce_sum(counts)
+            sources = searchsorted(cumsum(counts), range_(total), "right")
         with x.graph.control_dependencies([check]):
             return gather(x, sources, name=scope, axis=axis)
 

@@ -6,6 +6,7 @@ from typing import Any
 from ..graph import dtypes
 from ..graph.graph import GraphKeys, graph_of
 from ..graph.operation import Operation
+from ..graph.scopes import name_scope
 from ..graph.tensor import Tensor, TensorLike
 from ..ops.arithmetic import minimum
 from ..ops.casts import cast
@@ -28,7 +29,7 @@ class ExponentialMovingAverage:
     ) -> None:
         self._decay, self._num_updates, self._zero_debias, self.name = decay, num_updates, zero_debias, name
         self._averages: dict[TensorLike, Variable] = {}
-        self._debiasing: dict[TensorLike, tuple[Variable, Variable]] = {}
+        self._debiasing: dict[TensorLike, tuple[Variable, ...]] = {}
 
     def apply(self, var_list: Iterable[TensorLike] | None = None) -> Operation:
         """An operation that updates the average of each of `var_list`, by default of the trainable variables."""
@@ -43,7 +44,11 @@ class ExponentialMovingAverage:
                 if self._num_updates is not None:
                     count = cast(self._num_updates, dtypes.float32)
                     decay = minimum(decay, (1 + count) / (10 + count))
-                return group([self._update(x, cast(1 - decay, x.dtype)) for x in tracked], name=scope)
+                updates = [
+                    _updated(self._averages[x], x, cast(1 - decay, x.dtype), self._debiasing.get(x, ()))
+                    for x in tracked
+                ]
+                return group(updates, name=scope)
 
     def average(self, var: TensorLike) -> Variable | None:
         """The variable that holds the average of `var`, or None if `apply` has not been given it."""
@@ -75,15 +80,28 @@ class ExponentialMovingAverage:
             raise ValueError(f"an average needs a known shape, but that of '{x.name}' is {x.shape}")
         average = self._averages[x] = _beside(x, self.name, lambda: zeros(x.shape, x.dtype))
         if self._zero_debias:
-            biased = _beside(average, "biased", lambda: zeros(x.shape, x.dtype))
-            self._debiasing[x] = biased, _beside(average, "local_step", lambda: zeros([], x.dtype))
+            self._debiasing[x] = _debiasing(average)
 
-    def _update(self, x: TensorLike, pace: Tensor) -> Tensor:
-        average = self._averages[x]
-        if x not in self._debiasing:
-            return average.assign_sub((average - x) * pace)
-        biased, steps = self._debiasing[x]
-        return average.assign(biased.assign_sub((biased - x) * pace) / (1 - (1 - pace) ** steps.assign_add(1)))
+
+def assign_moving_average(
+    variable: Variable, value: Any, decay: Any, zero_debias: bool = True, name: str | None = None
+) -> Tensor:
+    """Move a variable the fraction `1 - decay` of the way to `value`. `zero_debias` forgets where it started."""
+    with name_scope(name, "AssignMovingAvg", [variable, value, decay]):
+        return _updated(variable, value, cast(1 - decay, variable.dtype), _debiasing(variable) if zero_debias else ())
+
+
+def _debiasing(average: Variable) -> tuple[Variable, ...]:
+    """An average that starts at zero, and the number of its updates."""
+    biased = _beside(average, "biased", lambda: zeros(average.shape, average.dtype))
+    return biased, _beside(average, "local_step", lambda: zeros([], average.dtype))
+
+
+def _updated(average: Variable, value: Any, pace: Tensor, debiasing: tuple[Variable, ...]) -> Tensor:
+    if not debiasing:
+        return average.assign_sub((average - value) * pace)
+    biased, steps = debiasing
+    return average.assign(biased.assign_sub((biased - value) * pace) / (1 - (1 - pace) ** steps.assign_add(1)))
 
 
 def _beside(x: TensorLike, name: str, initial: Callable[[], Tensor]) -> Variable:
