@@ -1,4 +1,4 @@
-"""Trains a convolutional network to tell clothes apart, and draws how it went."""
+"""Trains a convolutional network to tell clothes apart, and draws how it went. It can also save and freeze it."""
 
 import argparse
 import math
@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from classify import CLASSES, classify
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
 import tensor_stream as tf
 from tensor_stream.datasets import DataSet, fashion_mnist
 
-CLASSES = ["T-shirt", "trousers", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "boot"]
 BATCH = 100
 
 
@@ -35,9 +35,9 @@ def dense(x: tf.Tensor, units: int) -> tf.Tensor:
 
 class Network:
     def __init__(self) -> None:
-        self.images = tf.placeholder(tf.float32, [None, 28, 28, 1])
+        self.images = tf.placeholder(tf.float32, [None, 28, 28, 1], name="images")
         self.labels = tf.placeholder(tf.float32, [None, len(CLASSES)])
-        self.keep_probability = tf.placeholder(tf.float32, [])
+        self.keep_probability = tf.placeholder_with_default(1.0, [])
         self.step = tf.placeholder(tf.int32, [])
 
         x = convolution(self.images, size=6, channels=6, stride=1)
@@ -45,6 +45,7 @@ class Network:
         x = convolution(x, size=4, channels=24, stride=2)
         x = tf.nn.relu(dense(tf.reshape(x, [-1, 7 * 7 * 24]), 200))
         logits = dense(tf.nn.dropout(x, self.keep_probability), len(CLASSES))
+        logits = tf.identity(logits, name="logits")
 
         self.predictions = tf.argmax(logits, 1)
         self.loss = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(labels=self.labels, logits=logits))
@@ -57,9 +58,7 @@ class Network:
 
     def predict(self, session: tf.Session, images: np.ndarray) -> np.ndarray:
         batches = np.array_split(images, math.ceil(len(images) / 1000))
-        return np.concatenate(
-            [session.run(self.predictions, {self.images: b, self.keep_probability: 1}) for b in batches]
-        )
+        return np.concatenate([session.run(self.predictions, {self.images: batch}) for batch in batches])
 
     def accuracy(self, session: tf.Session, examples: DataSet) -> float:
         return float(np.mean(self.predict(session, examples.images) == examples.labels.argmax(1)))
@@ -112,6 +111,18 @@ def draw(history: History, images: np.ndarray, truths: np.ndarray, predictions: 
     figure.savefig(path, dpi=100)
 
 
+def save(session: tf.Session, folder: Path, steps: int, examples: DataSet) -> None:
+    """Write a checkpoint to train on from, a frozen graph to deploy, and a picture to try it on."""
+    checkpoint = tf.train.Saver().save(session, folder / "model", global_step=steps)
+    frozen = tf.graph_util.convert_variables_to_constants(session, session.graph_def, ["logits"])
+    model = tf.train.write_graph(frozen, folder, "frozen.pb", as_text=False)
+    print(f"Saved the checkpoint {checkpoint} and the frozen graph {model}")
+
+    picture = folder / "example.png"
+    picture.write_bytes(session.run(tf.image.encode_png(np.round(examples.images[0] * 255).astype(np.uint8))))
+    print(f"{picture}, a {CLASSES[examples.labels[0].argmax()]}, is classified as: {classify(model, picture)}")
+
+
 def open_session() -> tf.Session:
     try:
         return tf.Session(evaluator=os.environ.get("TS_EVALUATOR") or "opencl")
@@ -125,6 +136,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=3000, help="training steps of 100 images (default: %(default)s)")
     parser.add_argument("--data", metavar="FOLDER", help="a folder with Fashion-MNIST's four IDX files")
     parser.add_argument("--picture", default="demo.png", metavar="FILE", help="default: %(default)s")
+    parser.add_argument("--save", type=Path, metavar="FOLDER", help="write a checkpoint and a frozen graph there")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     if options.steps < 1:
@@ -133,6 +145,12 @@ def main() -> None:
         parser.error(f"there is no folder for the picture {options.picture}")
     if options.data and not any(Path(options.data).expanduser().glob("*-ubyte*")):
         parser.error(f"there are no IDX files in {options.data}")
+    if options.save:
+        try:  # before the training rather than after it
+            tf.GraphDef()
+            options.save.mkdir(parents=True, exist_ok=True)
+        except (ImportError, OSError) as error:
+            parser.error(f"cannot save: {error}")
 
     tf.set_random_seed(options.seed)
     try:
@@ -148,6 +166,8 @@ def main() -> None:
         session.run(tf.global_variables_initializer())
         history = train(session, network, data, options.steps)
         predictions = network.predict(session, data.test.images[:1000])
+        if options.save:
+            save(session, options.save, options.steps, data.test)
     print(f"Test accuracy: {history.accuracies[options.steps]:.2%} after {options.steps:,} steps")
     print(f"Median step: {np.median(history.seconds) * 1000:.2f} ms")
     draw(history, data.test.images, data.test.labels.argmax(1), predictions, options.picture)
