@@ -9,6 +9,7 @@ from ..graph.graph import Graph
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
 from ..ops.assertions import ASSERT
+from ..ops.bodies import LOOP_VARIABLE, WHILE
 from ..ops.casts import cast
 from ..ops.conditionals import IF
 from ..ops.debugging import PRINT
@@ -20,6 +21,7 @@ from ..ops.stand_ins import IDENTITY_N, UNSUPPORTED
 from ..ops.variables import VARIABLE
 from . import nodes
 from .attributes import encode, shape_proto
+from .frames import Frame
 from .messages import GraphDef, NodeDef
 from .signatures import NAMESAKES, signature_of
 from .written_forms import FORMS, Form
@@ -51,15 +53,16 @@ class _Writer:
         self._scratch._name_uses = {op.name.lower(): 1 for op in graph.get_operations()}
         self._originals: dict[Tensor, Tensor] = {}  # for the scratch graph's placeholders
         self._pivots: dict[Conditions, str] = {}
+        self._written: dict[str, NodeDef] = {}
+        # The control inputs and the device of the operation being written, which all its nodes get.
+        self._after: list[str] = []
+        self._device = ""
 
     def write(self, op: Operation) -> None:
         conditions = tuple(op._branch.conditions) if op._branch else ()
-        after = [f"^{other.name}" for other in op.control_inputs] + self._within(conditions)
-        first = len(self.graph_def.node)
+        self._after, self._device = [], op.device
+        self._after = [f"^{other.name}" for other in op.control_inputs] + self._within(conditions)
         self._translate(op, op.name)
-        for node in self.graph_def.node[first:]:
-            node.input.extend(after)
-            node.device = op.device
         node = self.graph_def.node[-1]
         if _has_a_place(op):
             node.attr[nodes.ORDER].i = op._index
@@ -101,7 +104,8 @@ class _Writer:
 
     def _node(self, op_type: str, name: str, inputs: Sequence[Tensor | str], /, **attrs: Any) -> NodeDef:
         references = [self._reference(x) if isinstance(x, Tensor) else x for x in inputs]
-        node = self.graph_def.node.add(name=name, op=op_type, input=references)
+        node = self.graph_def.node.add(name=name, op=op_type, input=references + self._after, device=self._device)
+        self._written[name] = node
         for key, value in attrs.items():
             try:
                 node.attr[key].CopyFrom(encode(value))
@@ -153,6 +157,38 @@ class _Writer:
         if reason := op.get_attr("reason"):
             node.attr[nodes.UNUSABLE].CopyFrom(encode(reason))
 
+    def _disguised(
+        self, op: Operation, name: str, op_type: str, others: Sequence[NodeDef], *inputs: str, **attrs: Any
+    ) -> None:
+        """Write what TensorFlow reads for an op that it lacks, with our own node inside."""
+        for other in others:
+            other.attr[nodes.FOR_TENSORFLOW].b = True
+            self.graph_def.node.append(other)
+            self._written[other.name] = other
+        own = {key: encode(value) for key, value in op._attrs.items()}
+        ours = NodeDef(op=nodes.EXTENDED + op.type, input=map(self._reference, op.inputs), attr=own)
+        self._node(op_type, name, inputs, **attrs).attr[nodes.OURS].s = ours.SerializeToString(deterministic=True)
+
+    def _loop(self, op: Operation, name: str) -> None:
+        frame = Frame(op, self._written, self._after, self._scratch._unused)
+        outputs = frame.outputs()
+        self._disguised(op, name, IDENTITY_N.type, frame.nodes, *outputs, T=[y.dtype for y in op.outputs])
+
+    def _loop_variable(self, op: Operation, name: str) -> None:
+        self._disguised(op, name, "FakeParam", [], dtype=op.get_attr("dtype"), shape=shape_proto(op.get_attr("shape")))
+
+    def _gradient(self, op: Operation, name: str) -> None:
+        """TensorFlow refuses a whole graph for one unknown type. Placeholders let it run all the rest."""
+        unfed = [
+            NodeDef(
+                name=self._scratch._unused(f"{name}/only_in_TensorStream"),
+                op="Placeholder",
+                attr={"dtype": encode(y.dtype)},
+            )
+            for y in op.outputs
+        ]
+        self._disguised(op, name, IDENTITY_N.type, unfed, *(x.name for x in unfed), T=[y.dtype for y in op.outputs])
+
     # A conditional is written as TensorFlow 1 does. A Switch has a dead output for the side not taken, whatever depends
     # on a dead node is dead too, and a Merge passes on the input that is alive.
 
@@ -185,6 +221,9 @@ _SPECIAL: dict[str, Callable[[_Writer, Operation, str], None]] = {
     ASSERT.type: _Writer._assertion,
     UNSUPPORTED.type: _Writer._unsupported,
     IF.type: _Writer._conditional,
+    WHILE.type: _Writer._loop,
+    LOOP_VARIABLE.type: _Writer._loop_variable,
+    **dict.fromkeys(("WhileGrad", "CarriedSum", "EinsumGrad", "ExtractImagePatchesGrad"), _Writer._gradient),
 }
 
 

@@ -1,6 +1,7 @@
 """What writing and reading a GraphDef share: the spelling of inputs, and the notes that we leave on nodes."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from ..graph.graph import get_default_graph
 from ..graph.operation import Operation
@@ -22,9 +23,16 @@ SHAPES = "_output_shapes"
 ORDER = "_order"  # on a read or a write: its place in the order of building
 LAZY = "_lazy_branches"  # on a conditional: whether each branch was given as tensors
 UNUSABLE = "_unusable"  # on a node that cannot be read back, such as a Python callback: why not
+# An op that TensorFlow lacks may be written as nodes that only TensorFlow reads. The last holds the node that we read.
+FOR_TENSORFLOW = "_for_tensorflow"
+OURS = "_ours"
+OUR_NOTES = (ORDER, LAZY, OURS)
 
 # Before the type of an op that is not what TensorFlow means by that type, so that neither is taken for the other.
 EXTENDED = "TensorStream"
+
+# A node's name, and the number of an output or None for the node as a control input.
+Source: TypeAlias = tuple[str, int | None]
 
 
 def reference(node_name: str, index: int) -> str:
@@ -32,17 +40,32 @@ def reference(node_name: str, index: int) -> str:
     return f"{node_name}:{index}" if index else node_name
 
 
-def source_of(reference: str) -> tuple[str, int | None]:
-    """The node and the output that an input names. For a control input, the output is None."""
+def source_of(reference: str) -> Source:
+    """What an input names."""
     if reference.startswith("^"):
         return reference[1:], None
     name, colon, index = reference.rpartition(":")
     return (name, int(index)) if colon and index.isdecimal() else (reference, 0)
 
 
+def as_ours(node: NodeDef) -> NodeDef:
+    """The node that we read in place of one."""
+    if OURS not in node.attr:
+        return node
+    ours = NodeDef.FromString(node.attr[OURS].s)
+    notes = {key: node.attr[key] for key in (ORDER, SHAPES) if key in node.attr}
+    ours.MergeFrom(
+        NodeDef(name=node.name, device=node.device, input=[x for x in node.input if x[:1] == "^"], attr=notes)
+    )
+    return ours
+
+
 def needed_by(node: NodeDef) -> list[str]:
     """The nodes that a node refers to: by its inputs, and by the tensors that the attributes of our own ops hold."""
     references = list(node.input)
+    if OURS in node.attr:
+        node = as_ours(node)
+        references += node.input
     for attr in node.attr.values() if node.op.startswith(EXTENDED) else ():
         if attr.HasField("func"):
             decode(attr, references.append)

@@ -58,6 +58,9 @@ ALIASES = {
 FORMS: dict[str, Form] = {
     "IdentityN": lambda *inputs, **_: IDENTITY_N.build_operation(*inputs),
     "PreventGradient": lambda x, **_: x,
+    # A conditional's gradient gets the values of the branch taken in Optionals, and takes the same branch.
+    "OptionalFromValue": lambda *values, **_: values,
+    "OptionalGetValue": lambda value, output_shapes, **_: _with_shape(identity(value), output_shapes[0]),
     "ZerosLike": lambda x, **_: zeros_like(x),
     "OnesLike": lambda x, **_: ones_like(x),
     "Range": lambda *bounds, **_: RANGE.build(*bounds, dtype=bounds[0].dtype),
@@ -92,6 +95,11 @@ def _known(x: Tensor, what: str) -> Any:
     return x._static_value.tolist()
 
 
+def _with_shape(x: Tensor, dims: Dims | None) -> Tensor:
+    x.set_shape(dims)
+    return x
+
+
 def _truncated(x: Tensor, y: Tensor) -> Tensor:
     """The quotient rounded towards zero, as in C."""
     return floor_div(x, y) if x.dtype.is_unsigned else floor_div(absolute(x), absolute(y)) * sign(x) * sign(y)
@@ -105,9 +113,7 @@ def _(x: Tensor, **attrs: Any) -> Tensor:
         fits = (sizes < 0) | equal(reshape(shape(x), [len(dims)]), sizes)
         checks.append(ASSERT.build_operation(fits, problem=f"'{x.name}' must have the shape {describe(dims)}"))
     with x.graph.control_dependencies(checks):
-        checked = identity(x)
-    checked.set_shape(dims)
-    return checked
+        return _with_shape(identity(x), dims)
 
 
 @_form("VariableV2")

@@ -1,6 +1,7 @@
 """Builds an operation for each node of a GraphDef."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import Any
@@ -14,8 +15,9 @@ from ..ops.control import IDENTITY
 from ..ops.stand_ins import UNSUPPORTED
 from . import nodes
 from .attributes import decode, dtype_of
+from .functions import CALLERS, as_graph_def, has_unnamed_outputs, with_effects
 from .messages import DataType, GraphDef, NodeDef
-from .nodes import source_of
+from .nodes import Source, source_of
 from .ordering import by_name, in_building_order, is_ordered
 from .signatures import fixed_dtype, signature_of
 from .switches import SWITCHES, Choice, Switches, conditional
@@ -24,15 +26,15 @@ from .translation import translate
 # Up to this `versions.producer`, a placeholder's empty shape means an unknown one.
 _LAST_WITHOUT_SCALAR_PLACEHOLDERS = 21
 _MOST_OUTPUTS = 2**16
-
-Source = tuple[str, int | None]
+# Functions are built anew at each call, so a small file could ask for any amount of work.
+MAX_CALL_DEPTH, MAX_CALLS = 16, 10_000
 
 
 class Reader:
     """`replacements` stand in for outputs, or for whole nodes as control inputs."""
 
-    def __init__(self, graph: Graph, graph_def: GraphDef, prefix: str) -> None:
-        self.nodes = by_name(graph_def.node)
+    def __init__(self, graph: Graph, graph_def: GraphDef, prefix: str, caller: "Reader | None" = None) -> None:
+        self.nodes = by_name(nodes.as_ours(x) for x in graph_def.node if nodes.FOR_TENSORFLOW not in x.attr)
         self.operations: dict[str, Operation] = {}
         self.replacements: dict[Source, Tensor] = {}
         self.graph, self._prefix, self._producer = graph, prefix, graph_def.versions.producer
@@ -44,6 +46,11 @@ class Reader:
         self._gathered = {name for node in self.nodes.values() if nodes.LAZY in node.attr for name in node.input}
         self._choices: dict[str, Choice] = {}
         self._last_writes: dict[Tensor, Operation] = {}
+        self._library: dict[str, Any] = (
+            caller._library if caller else {x.signature.name: x for x in graph_def.library.function}
+        )
+        self._depth: int = caller._depth + 1 if caller else 0
+        self._calls: Iterator[int] = caller._calls if caller else itertools.count(1)
 
     def read(self) -> None:
         for name in self.nodes:  # so that no part of one node takes the name of another
@@ -100,8 +107,10 @@ class Reader:
                 for output, shape in zip(op.outputs, decode(node.attr[nodes.SHAPES]) if self._has_shapes(node) else ()):
                     output.set_shape(shape)
             except (TypeError, ValueError, LookupError, NotImplementedError) as error:
-                if isinstance(error, ValueError) and not self.replacements.keys().isdisjoint(
-                    map(source_of, node.input)
+                if (
+                    isinstance(error, ValueError)
+                    and not self._depth
+                    and not self.replacements.keys().isdisjoint(map(source_of, node.input))
                 ):
                     raise ValueError(f"the node '{node.name}' cannot take what input_map gives it: {error}") from None
                 op = self._stand_in(node, inputs, reason=str(error).partition("\n")[0])
@@ -121,12 +130,30 @@ class Reader:
             merges = [(name, self._choices[name]) for name in node.input if not name.startswith("^")]
             pairs = [(self.tensor(name, x.if_true), self.tensor(name, x.if_false)) for name, x in merges]
             return conditional(merges[0][1].predicate, list(zip(*pairs)), decode(node.attr[nodes.LAZY]))
+        if node.op in CALLERS:
+            return CALLERS[node.op](self._call, node, inputs)
         if nodes.UNUSABLE in node.attr:
             raise TypeError(decode(node.attr[nodes.UNUSABLE]))
         if node.op == "Placeholder" and self._producer <= _LAST_WITHOUT_SCALAR_PLACEHOLDERS:
             shape = decode(node.attr["shape"]) if "shape" in node.attr else None
             return translate(node, inputs, self._find, shape=shape or None)
         return translate(node, inputs, self._find)
+
+    def _call(self, name: str, arguments: Sequence[Tensor]) -> list[Any]:
+        if self._depth >= MAX_CALL_DEPTH or next(self._calls) > MAX_CALLS:
+            raise ValueError(f"its calls pass the limit of {MAX_CALLS:,}, or of {MAX_CALL_DEPTH} inside one another")
+        if name not in self._library:
+            raise ValueError(f"the graph's library lacks its function {name}")
+        graph_def, names, results = as_graph_def(self._library[name])
+        with self.graph.name_scope("call") as prefix:
+            reader = Reader(self.graph, graph_def, prefix, self)
+            reader.replacements = {(argument, 0): tensor for argument, tensor in zip(names, arguments, strict=True)}
+            reader.read()
+        for node, op in reader.operations.items():
+            if len(op.outputs) > 1 and op.type != UNSUPPORTED.type and has_unnamed_outputs(reader.nodes[node].op):
+                raise ValueError(f"its function has a {op.type}, which is only supported outside functions")
+        effects = [op for node in self._library[name].control_ret.values() for op in reader._awaited(node, None)]
+        return with_effects([None if result is None else reader._find(result) for result in results], effects)
 
     def _current(self, tensor: Tensor) -> Tensor:
         """All the users of a variable of TensorFlow's share one `read`. After a write, a user needs its own."""

@@ -89,7 +89,7 @@ PLAN_ONLY = {
 
 # TensorFlow's ops of these types take other inputs or attributes than ours.
 NAMESAKES = {
-    *("If", "While", "WhileGrad", "LoopVariable", "PyFunc", "PrintV2", "TileGrad"),
+    *("If", "While", "PyFunc", "PrintV2", "TileGrad"),
     *("IteratorV2", "MakeIterator", "OneShotIterator", "IteratorGetNext", "BatchDatasetV2"),
     *(f"{kind}Dataset" for kind in ("TensorSlice", "Tensor", "Range", "Generator", "Zip", "Map", "Filter")),
     *(f"{kind}Dataset" for kind in ("Shuffle", "Repeat", "Take", "Skip", "Cache")),
@@ -171,7 +171,7 @@ _declare("FusedBatchNormGradV3", "T T float32 U", epsilon=1e-4, is_training=True
 
 _declare("Multinomial", "T int32", output_dtype=dtypes.int64, seed=0, seed2=0)
 _declare("RandomShuffle RandomUniform RandomStandardNormal TruncatedNormal", "T", seed=0, seed2=0)
-_declare("LogUniformCandidateSampler UniformCandidateSampler", "int64", seed=0, seed2=0)
+_declare("LogUniformCandidateSampler UniformCandidateSampler FixedUnigramCandidateSampler", "int64", seed=0, seed2=0)
 _declare("RandomUniformInt", "T Tout", seed=0, seed2=0)
 
 _declare("DecodePng", "string", own={"new_shape": None, "ratio": 1}, channels=0, dtype=dtypes.uint8)

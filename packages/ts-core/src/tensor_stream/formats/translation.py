@@ -36,7 +36,8 @@ def translate(node: NodeDef, inputs: Sequence[Tensor], find: Callable[[str], Ten
     op_type = ALIASES.get(node.op) or node.op.removeprefix(EXTENDED)
     if op_type in PLAN_ONLY or (op_type in NAMESAKES and not is_extended) or not _is_known(op_type):
         raise NotImplementedError
-    attrs = {key: decode(node.attr[key], find) for key in node.attr if not key.startswith("_")} | overrides
+    keys = [key for key in node.attr if not key.startswith("_") and key not in ("T", "Toutput_types")]
+    attrs = {key: decode(node.attr[key], find) for key in keys} | overrides
     if node.op in ALIASES and op_type != VARIABLE.type:
         attrs.pop("dtype", None)  # the ops on resources have it in place of `T`
     if op_type == "FusedBatchNormGradV3" and len(inputs) == 5:  # before its third version, it took no spare

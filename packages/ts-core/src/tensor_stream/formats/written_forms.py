@@ -4,6 +4,7 @@ A form is called as `form(*inputs, **attrs)`. It builds the outputs, or gives No
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..graph import dtypes
@@ -11,7 +12,8 @@ from ..graph.tensor import Tensor
 from ..ops.casts import cast
 from ..ops.cross_entropy import CROSS_ENTROPY, SPARSE_CROSS_ENTROPY
 from ..ops.cumulative import reduce_prod
-from ..ops.definition import OpDef
+from ..ops.definition import DEFINITIONS, OpDef
+from ..ops.einsum import EINSUM
 from ..ops.filling import ones, zeros_like
 from ..ops.gathering import gather, unsorted_segment_sum
 from ..ops.joining import concat, stack
@@ -111,6 +113,35 @@ def _(grad: Tensor, paddings: Tensor) -> Tensor:
 @_form("SliceGrad")
 def _(grad: Tensor, begin: Tensor, sizes: Tensor) -> Tensor:
     return pad(grad, stack([_int32(begin), sizes - shape(grad) - _int32(begin)], 1))
+
+
+@_form(EINSUM.type)
+def _(*operands: Tensor, equation: str) -> Tensor | None:
+    """TensorFlow's takes two operands at most."""
+    if len(operands) < 3:
+        return None
+    inputs, _, result = equation.partition("->")
+    first, second, *others = inputs.split(",")
+    kept = "..." * ("..." in first + second) + "".join(
+        sorted(set(first + second) & set("".join(others) + result) - {"."})
+    )
+    pair = EINSUM.build(*operands[:2], equation=f"{first},{second}->{kept}")
+    return EINSUM.build(pair, *operands[2:], equation=f"{','.join([kept, *others])}->{result}")
+
+
+def _undilated(op_type: str, *inputs: Tensor, dilations: tuple[int, ...], **attrs: Any) -> Tensor | None:
+    """On a CPU, TensorFlow dilates the filter of Conv2D alone. Zeros between the taps do the same."""
+    if max(dilations) == 1:
+        return None
+    sizes, (_, down, across, _) = shape(inputs[1]), dilations
+    spaced = pad(inputs[1][:, None, :, None], [[0, 0], [0, down - 1], [0, 0], [0, across - 1], [0, 0], [0, 0]])
+    rows, columns = sizes[0] * down, sizes[1] * across
+    filter = reshape(spaced, [rows, columns, sizes[2], sizes[3]])[: rows - down + 1, : columns - across + 1]
+    return DEFINITIONS[op_type].build(inputs[0], filter, *inputs[2:], dilations=(1, 1, 1, 1), **attrs)
+
+
+for _op_type in ("DepthwiseConv2dNative", "DepthwiseConv2dNativeBackpropInput", "Conv2DBackpropInput"):
+    FORMS[_op_type] = partial(_undilated, _op_type)
 
 
 def _on_matrices(definition: OpDef, logits: Tensor, labels: Tensor) -> list[Tensor]:
