@@ -46,13 +46,13 @@ class Fusion:
         self.task_of: dict[Term, Task] = {}
         self.inline: dict[Term, int] = {}  # with the cost of computing it
         self._earliest: dict[Term, int] = {}  # for terms outside tasks, the first level that can use them
-        self._twins: dict[object, Term] = {}
         wanted = set(results)
         for term in walk(results, lambda term: term.operands):
             self._place(term, term in wanted)
-        self.tasks = list(dict.fromkeys(self.task_of.values()))
-        for task in self.tasks:
+        for task in dict.fromkeys(self.task_of.values()):
             self._find_reads(task)
+        self._merge_twins()
+        self.tasks = list(dict.fromkeys(self.task_of.values()))
         stored = wanted.union(*(task.reads for task in self.tasks))
         for task in self.tasks:
             task.stores = sorted(task.members & stored, key=lambda term: term.order)
@@ -64,7 +64,6 @@ class Fusion:
             self._start_task(term, max(map(self._in_memory_by, term.operands))).routine = term
         elif isinstance(term, Stencil):
             self._start_task(term, max(map(self._in_memory_by, term.operands))).has_stencil = True
-            self._join_twin(term, term.size)
         elif isinstance(term, Lookup):
             self._earliest[term], self.inline[term] = max(map(self._in_memory_by, term.sources), default=0), term.cost
         elif isinstance(term, Map | Reduction):
@@ -104,13 +103,6 @@ class Fusion:
         if isinstance(term, Reduction):
             task.extent = term.extent
 
-    def _join_twin(self, term: Term, loops: object) -> None:
-        """Merge the tasks of two terms that sweep the same memory in the same way, so that it is fetched once."""
-        twin = self._twins.setdefault((loops, *term.operands), term)
-        first, second = self.task_of[twin], self.task_of[term]
-        if first is not second and first.weight + second.weight <= _HEAVIEST:
-            self._merge([first, second])
-
     def _host_of(self, operand: Term) -> Task | None:
         """The task within which an operand is at hand without being stored."""
         if isinstance(operand, View) and operand.source not in self.inline:
@@ -133,6 +125,18 @@ class Fusion:
             first.has_stencil |= other.has_stencil
             self.task_of.update(dict.fromkeys(other.members, first))
         return first
+
+    def _merge_twins(self) -> None:
+        """Merge stencils, and long reductions, that sweep the same memory in the same way, so that it is read once."""
+        alike: dict[object, list[Task]] = {}
+        for task in dict.fromkeys(self.task_of.values()):
+            if task.has_stencil or (task.extent and task.extent.chunk):
+                earlier = alike.setdefault((task.level, task.extent or task.size), [])
+                twin = next((t for t in earlier if t.reads & task.reads and t.weight + task.weight <= _HEAVIEST), None)
+                if twin:
+                    self._find_reads(self._merge([twin, task]))
+                else:
+                    earlier.append(task)
 
     def computes(self, task: Task, term: Term) -> bool:
         """Whether a task computes a term, rather than reading it from memory."""

@@ -3,14 +3,27 @@
 from collections.abc import Callable
 from functools import partial
 
+from tensor_stream.backend import nominal
+
 from ..sizes import ceil_div, is_open, power_of_two
 from ..terms import Extent, Reduction
 from .function import Function, block, fill
-from .schedule import chunk_bounds, combine, reductions_of, row_length, stores_of, uniform_scope
+from .schedule import (
+    accumulation,
+    chunk_bounds,
+    combine,
+    reductions_of,
+    row_length,
+    stores_of,
+    sweeps_of,
+    uniform_scope,
+)
 from .scope import Place, Scope
 from .type_names import register_type
 
 _PIECE = 1024  # elements of a row that make one tile of elementwise work
+_BEYOND_CACHES = 2**20  # in elements
+_MOST_ABREAST = 4
 
 
 def width_for(length: int, widest: int) -> int:
@@ -49,10 +62,11 @@ def write_reductions(function: Function, extent: Extent, native_width: int) -> N
         blocks, work = 1, _reduce_row(function, extent, uniform, width_for(extent.count, native_width))
     else:
         width = width_for(extent.inner, min(2 * native_width, 16))  # a whole cache line of each row, if it can
-        blocks = ceil_div(extent.inner, width)
-        begin = f"tile % {function.size(blocks)} * {width}"
+        vectors = _vectors_abreast(extent, width)
+        blocks = ceil_div(extent.inner, width * vectors)
+        begin = f"tile % {function.size(blocks)} * {width * vectors}"
         end = f"min({begin} + {width}, {function.size(extent.inner)})"
-        work = along_row(extent.inner, width, begin, end, partial(_reduce_columns, function, extent, uniform))
+        work = along_row(extent.inner, width, begin, end, partial(_reduce_columns, function, extent, uniform, vectors))
     bounds = chunk_bounds(function, extent)
     function.tiles = extent.outer * extent.chunks * blocks
     function.body = fill("cpu_reduce", uniform=uniform or "", blocks=function.size(blocks), bounds=bounds, work=work)
@@ -82,19 +96,39 @@ def _reduce_row(function: Function, extent: Extent, uniform: Scope | None, width
     return kept.finished(stores_of(function, extent.kept_size))
 
 
-def _reduce_columns(function: Function, extent: Extent, uniform: Scope | None, width: int, lanes: int) -> str:
-    """Each lane is a reduction of its own."""
-    kept = Scope(function, extent.kept_size, Place("line", "column", extent.inner), uniform, width, lanes)
-    place = Place(f"(outer * {function.size(extent.count)} + at)", "column", extent.inner)
+def _vectors_abreast(extent: Extent, width: int) -> int:
+    """Memory beyond the caches is fast only in long stretches, which is worth the longer code."""
+    if is_open(extent.inner) or extent.inner % width or not extent.chunk or nominal(extent.full_size) < _BEYOND_CACHES:
+        return 1
+    return max(count for count in range(1, _MOST_ABREAST + 1) if extent.inner // width % count == 0)
+
+
+def _reduce_columns(
+    function: Function, extent: Extent, uniform: Scope | None, vectors: int, width: int, lanes: int
+) -> str:
+    """Each lane of so many neighbouring vectors is a reduction of its own."""
+    columns = ["column", *(f"(column + {width * number})" for number in range(1, vectors))]
+    kept = [Scope(function, extent.kept_size, Place("line", at, extent.inner), uniform, width, lanes) for at in columns]
+    row, lines = f"(outer * {function.size(extent.count)} + at)", kept[0].lines
+    for scope in kept:
+        scope.lines = lines  # the loops serve them all, so their statements must stay in one order
+
+    def full(outer: Scope) -> Scope:
+        return Scope(function, extent.full_size, Place(row, outer.column, extent.inner), outer, width, lanes)
+
     loop = "for (int at = begin; at < end; at++)"
-    for number, reduction in enumerate(reductions_of(function)):
-        full, total = Scope(function, extent.full_size, place, kept, width, lanes), f"total{number}"
-        combined = combine(reduction, total, full.value(reduction.operands[0]))
-        kept.lines += [_accumulator(reduction, total, width), block(loop, f"{full}\n{combined}")]
-        kept.names[reduction] = total
+    for sweep in sweeps_of(function):
+        steps = []
+        for number, scope in enumerate(kept):
+            totals = {reduction: f"{total}_{number}" for reduction, total in sweep.items()}
+            steps.append(accumulation(full(scope), totals))
+            lines += [_accumulator(reduction, total, width) for reduction, total in totals.items()]
+            scope.names.update(totals.items())
+        lines.append(block(loop, "\n".join(steps)))
     if stores := stores_of(function, extent.full_size):
-        kept.lines.append(block(loop, Scope(function, extent.full_size, place, kept, width, lanes).finished(stores)))
-    return kept.finished(stores_of(function, extent.kept_size))
+        lines.append(block(loop, "\n".join(full(scope).finished(stores) for scope in kept)))
+    kept_stores = [scope.stores(stores_of(function, extent.kept_size)) for scope in kept]
+    return "\n".join(lines + kept_stores)
 
 
 def _accumulator(reduction: Reduction, name: str, width: int) -> str:

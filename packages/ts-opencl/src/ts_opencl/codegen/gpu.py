@@ -11,12 +11,13 @@ from .function import Function, block, fill
 from .gpu_product import GROUP, GpuTiles
 from .schedule import (
     Schedule,
+    accumulation,
     chunk_bounds,
     combine,
-    reductions_of,
     routine_code,
     row_length,
     stores_of,
+    sweeps_of,
     uniform_scope,
 )
 from .scope import Place, Scope
@@ -68,15 +69,15 @@ class GpuSchedule(Schedule):
         if extent.inner == 1:
             place = Place("outer", "at", extent.count)
         loop = f"for (int at = begin + member; is_real && at < end; at += {team})"
-        for number, reduction in enumerate(reductions_of(function)):
-            full, total = Scope(function, extent.full_size, place, kept), f"total{number}"
-            combined = combine(reduction, total, full.value(reduction.operands[0]))
-            c_type = register_type(reduction.dtype)
-            kept.lines += [f"{c_type} {total} = {reduction.identity};", block(loop, f"{full}\n{combined}")]
-            if team > 1:
-                pair = combine(reduction, total, "other")
-                kept.lines.append(fill("gpu_combine", T=c_type, total=total, team=team, combine=pair))
-            kept.names[reduction] = total
+        for totals in sweeps_of(function):
+            step = accumulation(Scope(function, extent.full_size, place, kept), totals)
+            kept.lines += [f"{register_type(each.dtype)} {total} = {each.identity};" for each, total in totals.items()]
+            kept.lines.append(block(loop, step))
+            for reduction, total in totals.items():
+                if team > 1:
+                    c_type, pair = register_type(reduction.dtype), combine(reduction, total, "other")
+                    kept.lines.append(fill("gpu_combine", T=c_type, total=total, team=team, combine=pair))
+                kept.names[reduction] = total
         if stores := stores_of(function, extent.full_size):
             kept.lines.append(block(loop, Scope(function, extent.full_size, place, kept).finished(stores)))
         kept_stores = kept.stores(stores_of(function, extent.kept_size))

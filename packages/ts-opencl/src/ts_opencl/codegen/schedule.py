@@ -1,11 +1,12 @@
 """What a schedule decides, and the parts of the code that both schedules write alike."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ..lookups import View
 from ..sizes import common_run
-from ..terms import Extent, Layout, Product, Reduction, Routine, Term
+from ..terms import Extent, Layout, Product, Reduction, Routine, Term, walk
 from .function import Function, fill
 from .scope import Scope
 from .type_names import register_type
@@ -75,6 +76,26 @@ def row_length(function: Function) -> int:
 
 def reductions_of(function: Function) -> list[Reduction]:
     return sorted((term for term in function.task.members if isinstance(term, Reduction)), key=lambda term: term.order)
+
+
+def sweeps_of(function: Function) -> list[dict[Reduction, str]]:
+    """The reductions with the names of their totals, in groups that can share a loop as none needs another's result."""
+    members, sweeps = function.task.members, list[dict[Reduction, str]]()
+
+    def within_task(term: Term) -> Sequence[Term]:
+        return term.operands if term in members or isinstance(term, View) else ()
+
+    for number, reduction in enumerate(reductions_of(function)):
+        if not sweeps or any(term in sweeps[-1] for term in walk(reduction.operands, within_task)):
+            sweeps.append({})
+        sweeps[-1][reduction] = f"total{number}"
+    return sweeps
+
+
+def accumulation(scope: Scope, totals: Mapping[Reduction, str]) -> str:
+    """Statements that take the scope's elements into the totals."""
+    steps = [combine(reduction, total, scope.value(reduction.operands[0])) for reduction, total in totals.items()]
+    return "\n".join([str(scope), *steps])
 
 
 def stores_of(function: Function, size: int) -> list[Term]:
