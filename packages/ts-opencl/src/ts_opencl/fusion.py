@@ -47,7 +47,12 @@ class Fusion:
         self.inline: dict[Term, int] = {}  # with the cost of computing it
         self._earliest: dict[Term, int] = {}  # for terms outside tasks, the first level that can use them
         wanted = set(results)
-        for term in walk(results, lambda term: term.operands):
+        terms = walk(results, lambda term: term.operands)
+        self._users: dict[Term, set[Term]] = {term: set() for term in terms}
+        for term in terms:
+            for operand in term.operands:
+                self._users[operand].add(term)
+        for term in terms:
             self._place(term, term in wanted)
         for task in dict.fromkeys(self.task_of.values()):
             self._find_reads(task)
@@ -93,7 +98,7 @@ class Fusion:
         top = max([task.level for task in hosts.values()], default=-1)
         highest = {operand: task for operand, task in hosts.items() if task.level == top}
         cost += len(hosts) - len(highest)
-        if top >= level and _can_join(term, highest, cost):
+        if top >= level and _can_join(term, highest, cost) and (is_result or not self._is_better_later(term, highest)):
             task = self._merge(list(dict.fromkeys(highest.values())))
             task.members.add(term)
             self.task_of[term] = task
@@ -102,6 +107,13 @@ class Fusion:
         task.weight += cost
         if isinstance(term, Reduction):
             task.extent = term.extent
+
+    def _is_better_later(self, term: Term, hosts: dict[Term, Task]) -> bool:
+        """Whether it would be stored beside its operands only for a reduction, which could as well compute it."""
+        is_only_reduced = isinstance(term, Map) and all(isinstance(user, Reduction) for user in self._users[term])
+        return is_only_reduced and any(
+            (task.product or task.has_stencil) and len(self._users[operand]) > 1 for operand, task in hosts.items()
+        )
 
     def _host_of(self, operand: Term) -> Task | None:
         """The task within which an operand is at hand without being stored."""

@@ -38,6 +38,10 @@ BATCH_NORM_GRAD = OpDef("FusedBatchNormGradV3", dtypes=dtypes.FLOATS)
 # The mean and the variance of each column of a matrix. It appears in plans only.
 COLUMN_MOMENTS = OpDef("ColumnMoments", lambda x: [Spec(x.dtype, x.shape[1:])] * 2)
 
+# `factor * (x - mean)`, in plans only. As one op, it leaves a compiler no centred copy of the images to store.
+CENTRED = OpDef("CentredProduct", lambda factor, x, mean: Spec(x.dtype, x.shape))
+CENTRED.decomposition(lambda factor, x, mean: factor * (x - mean))
+
 
 def fused_batch_norm(
     x: Any,
@@ -113,7 +117,7 @@ def _(images: Value, *vectors: Value, epsilon: float, is_training: bool, exponen
         updated = [used[0], used[1] * (count / max(count - 1, 1))]
         if exponential_avg_factor != 1:
             updated = [old + (new - old) * exponential_avg_factor for old, new in zip(given, updated)]
-    y = (x - used[0]) * (RSQRT(used[1] + epsilon) * scale) + offset
+    y = CENTRED(RSQRT(used[1] + epsilon) * scale, x, used[0]) + offset
     return [CAST(y, DstT=images.dtype), *updated, *used, scale.like(0)]
 
 
@@ -125,16 +129,16 @@ def _column_moments(x: Value) -> list[Value]:
 
 def _gradients(
     grad: Operand,
-    centred: Operand,
+    times_centred: Callable[[Operand], Operand],
     scale: Operand,
     precision: Operand,
     total: Callable[[Operand], Operand],
     count: Any,
 ) -> list[Operand]:
     """For the images, the scale and the offset. `count` is the pixels behind the moments, or None if they are given."""
-    for_offset, for_scale = total(grad), total(grad * centred) * precision
+    for_offset, for_scale = total(grad), total(times_centred(grad)) * precision
     if count is not None:
-        grad = grad - for_offset / count - centred * (for_scale * precision / count)
+        grad = grad - for_offset / count - times_centred(for_scale * precision / count)
     return [grad * (scale * precision), for_scale, for_offset]
 
 
@@ -152,7 +156,7 @@ def _(grad: Value, images: Value, scale: Value, *used: Value, epsilon: float, is
     mean, variance, _ = used
     for_images, *for_vectors = _gradients(
         CAST(grad, DstT=scale.dtype),
-        CAST(images, DstT=scale.dtype) - mean,
+        lambda factor: CENTRED(factor, CAST(images, DstT=scale.dtype), mean),
         scale,
         RSQRT(variance + epsilon),
         lambda x: SUM(x, axes=_PIXELS, keep_dims=False),
@@ -171,6 +175,6 @@ def _(op: Operation, *grads: Tensor | None) -> Any:
     if op.get_attr("is_training"):
         (mean, variance), count = moments(images, _PIXELS), cast(size(images) // size(scale), scale.dtype)
     precision = rsqrt(variance + op.get_attr("epsilon"))
-    results = _gradients(grad, images - mean, scale, precision, lambda x: reduce_sum(x, _PIXELS), count)
+    results = _gradients(grad, (images - mean).__mul__, scale, precision, lambda x: reduce_sum(x, _PIXELS), count)
     weights = list(map(at_least_single, with_zeros(grads[:3], op.outputs[:3])))
     return OPERATOR_FUNCTIONS["gradients"](results, inputs, weights, stop_gradients=inputs)

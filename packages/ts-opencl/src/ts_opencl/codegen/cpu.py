@@ -34,9 +34,12 @@ class CpuSchedule(Schedule):
         return longest // 2 if nominal(extent.count) > longest else None
 
     def depth_chunk(self, layout: Layout) -> int | None:
-        if nominal(layout.depth) <= _LONGEST_SUM or nominal(layout.rows * layout.columns) > 2**13 * self.limits.cores:
+        """Tiles of a small result would each pack most of both factors. Long chunks repay a larger partial result."""
+        chunks, depth = cpu_product.TILES_PER_CORE * self.limits.cores, nominal(layout.depth)
+        largest = max(2**13 * self.limits.cores, 2**17 if depth >= _LONGEST_SUM // 2 * chunks else 0)
+        if depth <= _LONGEST_SUM or nominal(layout.rows * layout.columns) > largest:
             return None
-        return ceil_div(layout.depth, cpu_product.TILES_PER_CORE * self.limits.cores)
+        return ceil_div(layout.depth, chunks)
 
     def write_map(self, function: Function) -> None:
         cpu_loops.write_map(function, self.lanes if function.task.has_stencil else self._width)

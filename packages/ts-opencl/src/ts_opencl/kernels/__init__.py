@@ -1,12 +1,12 @@
 """What this evaluator can run, and the terms that each op type becomes."""
 
 from . import (
+    batch_norm,
     convolution,
     depthwise,
     elementwise,
     layout,
     matmul,
-    moments,
     pooling,
     random,
     rectifiers,
@@ -24,7 +24,7 @@ KERNELS = [
         convolution,
         depthwise,
         pooling,
-        moments,
+        batch_norm,
         rectifiers,
         random,
         rows,

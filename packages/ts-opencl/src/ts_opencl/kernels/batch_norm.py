@@ -1,4 +1,4 @@
-"""The mean and the variance of each column of a matrix, from one pass over memory."""
+"""The parts of batch normalisation. The mean and the variance come from one pass over memory."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from tensor_stream.backend import Kernel, Node, dtypes
 from ..lookups import Spread, view
 from ..lowering import Lowering
 from ..terms import Extent, Map, Position, Reduction, Scalar, Term
-from .elementwise import converted
+from .elementwise import converted, elementwise
 from .reductions import reduce
 
 
@@ -46,4 +46,7 @@ def _chunk_lengths(extent: Extent) -> Term:
     return Map(dtypes.int32, f"min({{y}} - {{x}} * {extent.chunk}, {extent.chunk})", [number, count])
 
 
-KERNELS = [Kernel("opencl", "ColumnMoments", _column_moments, accepts=lambda node: node.inputs[0].shape[0] > 1)]
+KERNELS = [
+    elementwise("CentredProduct", "{x} * ({y} - {z})"),
+    Kernel("opencl", "ColumnMoments", _column_moments, accepts=lambda node: node.inputs[0].shape[0] > 1),
+]
