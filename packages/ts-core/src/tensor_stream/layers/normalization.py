@@ -63,10 +63,8 @@ class BatchNormalization(Layer):
             self._parameters["gamma"] = weight_options(gamma_initializer, gamma_regularizer, gamma_constraint)
         if center:
             self._parameters["beta"] = weight_options(beta_initializer, beta_regularizer, beta_constraint)
-        self._initial_moments, self._may_fuse = (
-            (moving_mean_initializer, moving_variance_initializer),
-            fused is not False,
-        )
+        self._initial_moments = moving_mean_initializer, moving_variance_initializer
+        self._may_fuse = fused is not False
 
     def build(self, input_shape: Any) -> None:
         shape = TensorShape(input_shape)
