@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..graph import dtypes, errors
+from ..graph import dtypes
 from ..graph.arrays import as_array
 from ..graph.dtypes import Array
 from ..graph.nesting import flatten
 from ..graph.operation import Operation
 from ..graph.shapes import compatible, describe
 from ..graph.tensor import Spec
-from ..ops.callbacks import box, on_host
+from ..ops.callbacks import as_op_error, box, on_host
 from ..ops.definition import OpDef
 from ..ops.values import Value, planner
 from . import streams
@@ -87,8 +87,7 @@ def GENERATOR(op: Operation, *args: Array) -> Stream:
             except StopIteration:
                 raise
             except Exception as error:
-                kind = errors.InvalidArgumentError if isinstance(error, ValueError | TypeError) else errors.UnknownError
-                raise kind._at(op, f"{type(error).__name__}: {error}") from error
+                raise as_op_error(op, error) from error
 
         return iter(pull, None)
 

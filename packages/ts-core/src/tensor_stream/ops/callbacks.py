@@ -9,6 +9,7 @@ import numpy as np
 from ..graph import dtypes, errors
 from ..graph.arrays import as_strings
 from ..graph.dtypes import Array, DType, as_dtype
+from ..graph.operation import Operation
 from ..graph.shapes import compatible
 from ..graph.tensor import Spec, Tensor
 from .definition import OpDef, no_gradient
@@ -46,6 +47,12 @@ def outputs_from_host(function: Callable[..., Sequence[Any]], inputs: Sequence[V
     results, shapes = planner().once(lambda: on_host(boxed, inputs, [_OBJECT, _OBJECT]))
     pairs = zip(declared, json.loads(planner().known(shapes).item()))
     return on_host(np.ndarray.item, [results], [Spec(spec.dtype, opened(shape, spec.shape)) for spec, shape in pairs])
+
+
+def as_op_error(op: Operation, error: Exception) -> errors.OpError:
+    """What a run raises for an exception in a program's own function."""
+    kind = errors.InvalidArgumentError if isinstance(error, ValueError | TypeError) else errors.UnknownError
+    return kind._at(op, f"{type(error).__name__}: {error}")
 
 
 def box(item: object) -> Array:
@@ -90,8 +97,7 @@ def _(*inputs: Value, function: Callable[..., Any], Tout: tuple[DType, ...]) -> 
         except StopIteration as error:
             raise errors.OutOfRangeError._at(op, "the function raised StopIteration") from error
         except Exception as error:
-            kind = errors.InvalidArgumentError if isinstance(error, ValueError | TypeError) else errors.UnknownError
-            raise kind._at(op, f"{type(error).__name__}: {error}") from error
+            raise as_op_error(op, error) from error
         is_several = isinstance(result, tuple) or (isinstance(result, list) and len(result) == len(Tout))
         return [] if not Tout else result if is_several else [result]
 
