@@ -37,6 +37,12 @@ def test_flags_parse_when_one_is_first_read(command_line):
     assert FLAGS.find_module_defining_flag("steps") == __name__
 
 
+def test_the_oldest_way_to_list_flags(command_line):
+    command_line += ["--steps=3", "--other"]
+    assert FLAGS._parse_flags() == ["--other"]
+    assert FLAGS.__flags["steps"].value == 3
+
+
 @pytest.mark.parametrize(
     ("argument", "error"), [("--step=3", "UnrecognizedFlagError"), ("--steps=many", "IllegalFlagValueError")]
 )

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tensor_stream import errors, gfile
+from tensor_stream import errors, gfile, io
 
 
 @pytest.fixture(autouse=True)
@@ -47,6 +47,20 @@ def test_folders():
     gfile.DeleteRecursively("runs")
     gfile.Remove("a.txt")
     assert not any(map(gfile.Exists, ["runs", "a.txt", ""]))
+
+
+def test_the_later_names():
+    files = io.gfile
+    files.makedirs(path="new/1")
+    files.mkdir("new/2")
+    files.copy(src="a.txt", dst="new/1/c.txt")
+    files.rename("runs/b.txt", "new/1/c.txt", overwrite=True)
+    assert (files.listdir("new"), files.glob(pattern="new/*/*")) == (["1", "2"], ["new/1/c.txt"])
+    assert [folder for folder, _, _ in files.walk("runs", topdown=False)] == ["runs/1", "runs"]
+    assert (files.isdir("new"), files.stat("a.txt").length, files.GFile("new/1/c.txt").read()) == (True, 1, "b")
+    files.rmtree("new")
+    files.remove("a.txt")
+    assert not any(map(files.exists, ["new", "a.txt"]))
 
 
 def test_deleting_a_link_keeps_what_it_points_to():

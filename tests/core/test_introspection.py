@@ -3,9 +3,12 @@
 import json
 
 import pytest
+from tensorboard.compat.proto.types_pb2 import DataType
 
 import tensor_stream as tf
+from tensor_stream.compat import control_flow_ops
 from tensor_stream.compat.timeline import Timeline
+from tensor_stream.graph import dtypes
 
 
 def test_tensors_print_as_in_tensorflow():
@@ -16,6 +19,14 @@ def test_tensors_print_as_in_tensorflow():
     with tf.Graph().as_default():
         tf.enable_eager_execution()
         assert str(tf.constant([1, 2])) == "tf.Tensor([1 2], shape=(2,), dtype=int32)"
+
+
+def test_dtypes_have_tensorflows_numbers():
+    for dtype in dtypes.ALL:
+        assert tf.as_dtype(DataType.Name(dtype.as_datatype_enum).removeprefix("DT_").lower()) is dtype
+    assert tf.constant(2, dtype=1).dtype is tf.float32
+    with pytest.raises(TypeError, match="True is not a tensor dtype"):
+        tf.as_dtype(True)
 
 
 def test_consumers():
@@ -35,6 +46,13 @@ def test_init_scope_leaves_dependencies_and_keeps_names():
     with tf.control_dependencies([tf.no_op()]), tf.op_scope([], None, "outer"), tf.init_scope():
         op = tf.no_op("inner")
     assert (op.name, op.control_inputs) == ("outer/inner", [])
+
+
+def test_with_dependencies(reference):
+    count = tf.Variable(1)
+    after = control_flow_ops.with_dependencies([count.assign_add(1), tf.tables_initializer()], count)
+    reference.initialize()
+    assert (reference.run(after), after.name, control_flow_ops.cond) == (2, "control_dependency:0", tf.cond)
 
 
 def test_a_callable():

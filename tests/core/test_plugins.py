@@ -212,3 +212,11 @@ def test_the_first_gpu_is_the_strongest(plugins):
     with tf.device("/device:GPU:0"):
         y = -x
     assert tf.Session().explain(y, {x: 1}).placement == {"Neg": "/ts:boxes:1"}
+
+
+def test_programs_can_ask_for_a_gpu(plugins):
+    plugins.register(ts_reference, "reference")
+    assert (tf.test.is_gpu_available(), tf.test.gpu_device_name()) == (False, "")
+    plugins.register(Boxes(), "boxes")
+    assert (tf.test.is_gpu_available(), tf.test.gpu_device_name()) == (True, "/device:GPU:0")
+    assert not (tf.test.is_gpu_available(cuda_only=True) or tf.test.is_built_with_cuda())

@@ -5,7 +5,7 @@ from typing import Any
 
 from .._namespaces import on_first_use
 
-__getattr__ = on_first_use(__name__, v1="compat.v1")
+__getattr__ = on_first_use(__name__, v1="compat.v1", dimension_value="ops.housekeeping:dimension_value")
 
 __all__ = ["as_bytes", "as_str", "as_str_any", "as_text", "path_to_str"]
 

@@ -31,16 +31,19 @@ _SOURCES = {
         ("python.framework", "errors errors_impl", f"{_V1}:errors"),
         ("python.framework", "graph_util graph_util_impl", f"{_V1}:graph_util"),
         ("python.layers", "convolutional core normalization pooling", f"{_V1}:layers"),
-        ("python.ops", "array_ops check_ops clip_ops control_flow_ops functional_ops gradients gradients_impl", _V1),
+        ("python.ops", "array_ops check_ops clip_ops functional_ops gradients gradients_impl", _V1),
         ("python.ops", "init_ops linalg_ops math_ops random_ops state_ops variable_scope variables", _V1),
+        ("python.ops", "control_flow_ops", "tensor_stream.compat.control_flow_ops"),
         ("python.ops", "embedding_ops nn nn_impl nn_ops rnn", f"{_V1}:nn"),
         ("python.ops", "rnn_cell rnn_cell_impl", f"{_V1}:nn.rnn_cell"),
         ("python.platform", "app", f"{_V1}:app"),
         ("python.platform", "flags", f"{_V1}:flags"),
         ("python.platform", "gfile", f"{_V1}:gfile"),
         ("python.platform", "tf_logging", f"{_V1}:logging"),
-        ("python.training", "moving_averages optimizer saver training training_util", f"{_V1}:train"),
+        ("python.training", "moving_averages", "tensor_stream.train.moving_averages"),
+        ("python.training", "optimizer saver training training_util", f"{_V1}:train"),
         ("python.util", "compat", f"{_V1}:compat"),
+        ("python.util", "nest", f"{_V1}:nest"),
     ]
     for module in modules.split()
 } | {"tensorflow": _V1, "input_data": "tensor_stream.datasets"}

@@ -3,7 +3,9 @@
 import sys
 from typing import Any
 
-from ..runtime.eager import disable_eager_execution as _disable_eager_execution
+from ..graph.operation import Operation
+from ..ops.control import no_op
+from ..runtime.eager import disable_eager_execution
 
 _tf = sys.modules[__name__.partition(".")[0]]
 
@@ -12,11 +14,16 @@ __version__ = VERSION = "1.15.5"
 
 def disable_v2_behavior() -> None:
     """Build graphs, as TensorFlow 1 does. That is the default, so this only ends eager execution."""
-    _disable_eager_execution()
+    disable_eager_execution()
 
 
 def disable_resource_variables() -> None:
     """Nothing changes, as there is one kind of variable."""
+
+
+def tables_initializer(name: str = "init_all_tables") -> Operation:
+    """An operation that does nothing, as there are no lookup tables."""
+    return no_op(name)
 
 
 def __getattr__(name: str) -> Any:

@@ -12,8 +12,8 @@ Array: TypeAlias = npt.NDArray[Any]
 class DType:
     """The type of a tensor's elements. There is one instance of each; `as_dtype` finds it."""
 
-    def __init__(self, name: str, numpy: npt.DTypeLike) -> None:
-        self.name = name
+    def __init__(self, name: str, numpy: npt.DTypeLike, number: int) -> None:
+        self.name, self.as_datatype_enum = name, number  # its number in TensorFlow's files
         self.numpy: np.dtype[Any] = np.dtype(numpy)
         self.size = self.numpy.itemsize
         self.is_floating = self.numpy.kind == "f"
@@ -61,19 +61,19 @@ class DType:
         return f"tf.{self.name}"
 
 
-float16 = DType("float16", np.float16)
-float32 = DType("float32", np.float32)
-float64 = DType("float64", np.float64)
-int8 = DType("int8", np.int8)
-int16 = DType("int16", np.int16)
-int32 = DType("int32", np.int32)
-int64 = DType("int64", np.int64)
-uint8 = DType("uint8", np.uint8)
-uint16 = DType("uint16", np.uint16)
-uint32 = DType("uint32", np.uint32)
-uint64 = DType("uint64", np.uint64)
-bool_ = DType("bool", np.bool_)
-string = DType("string", object)
+float16 = DType("float16", np.float16, 19)
+float32 = DType("float32", np.float32, 1)
+float64 = DType("float64", np.float64, 2)
+int8 = DType("int8", np.int8, 6)
+int16 = DType("int16", np.int16, 5)
+int32 = DType("int32", np.int32, 3)
+int64 = DType("int64", np.int64, 9)
+uint8 = DType("uint8", np.uint8, 4)
+uint16 = DType("uint16", np.uint16, 17)
+uint32 = DType("uint32", np.uint32, 22)
+uint64 = DType("uint64", np.uint64, 23)
+bool_ = DType("bool", np.bool_, 10)
+string = DType("string", object, 7)
 
 FLOATS = frozenset({float16, float32, float64})
 SIGNED = frozenset({int8, int16, int32, int64})
@@ -84,14 +84,15 @@ ALL = NUMBERS | {bool_, string}
 
 _SPELLINGS: dict[Any, DType] = {dtype.name: dtype for dtype in ALL}
 _SPELLINGS |= {dtype.numpy: dtype for dtype in ALL}
+_SPELLINGS |= {dtype.as_datatype_enum: dtype for dtype in ALL}
 _SPELLINGS |= {"half": float16, "float": float32, "double": float64, "int": int32, float: float32, int: int32}
 
 
 def as_dtype(value: Any) -> DType:
-    """The DType that a name, a NumPy type or a Python type stands for. `float` and `int` are 32-bit."""
+    """The DType that a name, a number, a NumPy type or a Python type stands for. `float` and `int` are 32-bit."""
     if isinstance(value, DType):
         return value
-    if isinstance(value, str | type | np.dtype) and value in _SPELLINGS:
+    if (isinstance(value, str | type | np.dtype) or type(value) is int) and value in _SPELLINGS:
         return _SPELLINGS[value]
     if isinstance(value, np.dtype | type):
         numpy = np.dtype(value)
