@@ -71,6 +71,23 @@ $T power_$T($T x, $T y) {
 # Composites that OpenCL C has under the same name.
 _IN_THE_LIBRARY = ("Expm1", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Erf", "Erfc")
 
+# In a vector of floats, one huge lane makes PoCL get the small ones wrong. `any` of a scalar comparison is false.
+_HUGE_LANES_APART = """
+$T $f_$T($T x) {
+    if (!any(fabs(x) >= 0x1p23f))
+        return $f(x);
+    return fabs(x) >= 0x1p23f ? $f(x) : $f(fabs(x) >= 0x1p23f ? ($T)0 : x);
+}"""
+
+
+def _periodic(op_type: str) -> list[Kernel]:
+    name = op_type.lower()
+    return [
+        elementwise(op_type, name + "({x})", {dtypes.float64}),
+        elementwise(op_type, name + "_{T}({x})", FLOATS - {dtypes.float64}, _HUGE_LANES_APART.replace("$f", name)),
+    ]
+
+
 # fmax and fmin would hide a NaN.
 GREATER_OF = "{x} > {y} || {x} != {x} ? {x} : {y}"
 LESSER_OF = "{x} < {y} || {x} != {x} ? {x} : {y}"
@@ -88,9 +105,7 @@ KERNELS = [
     elementwise("Log", "log({x})"),
     elementwise("Log1p", "log1p({x})"),
     elementwise("Sqrt", "sqrt({x})"),
-    elementwise("Sin", "sin({x})"),
-    elementwise("Cos", "cos({x})"),
-    elementwise("Tan", "tan({x})"),
+    *(kernel for op_type in ("Sin", "Cos", "Tan") for kernel in _periodic(op_type)),
     elementwise("Asin", "asin({x})"),
     elementwise("Acos", "acos({x})"),
     elementwise("Atan", "atan({x})"),
