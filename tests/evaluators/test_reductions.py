@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import tensor_stream as tf
-from support import FLOATS, INTEGERS, assert_all_close, assert_close, integers, normal
+from support import assert_all_close, assert_close, normal
 
 CASES = {tf.reduce_sum: np.sum, tf.reduce_mean: np.mean, tf.reduce_max: np.max, tf.reduce_min: np.min}
 
@@ -29,18 +29,6 @@ def test_axes(session, shape, axis):
     assert_all_close(session.run([op(x, axis) for op in CASES]), expected, "float32")
 
 
-@pytest.mark.parametrize("dtype", FLOATS + INTEGERS)
-def test_dtypes(session, dtype):
-    value = integers(-9, 9, 3, 10, dtype=dtype)
-    x = session.feed(value)
-    got = session.run([tf.reduce_sum(x, 1), tf.reduce_max(x, 0, keepdims=True), tf.reduce_min(x, 1), tf.argmax(x, 1)])
-    assert_all_close(got, [value.sum(1, dtype), value.max(0, keepdims=True), value.min(1), value.argmax(1)])
-
-
-def test_the_mean_of_integers_rounds_towards_zero(session):
-    assert session.run(tf.reduce_mean(session.feed([[1, 2], [-1, -2]], "int32"), 1)).tolist() == [1, -1]
-
-
 def test_reducing_nothing(session):
     x = session.feed(np.zeros((0, 2), "float32"))
     assert_all_close(session.run([op(x, 0) for op in CASES]), np.float32([[0, np.nan, -np.inf, np.inf]] * 2).T)
@@ -50,11 +38,6 @@ def test_reducing_nothing(session):
 def test_a_long_sum_keeps_its_accuracy(session):
     x = session.feed(np.full((2**23 + 5, 2), 0.1, "float32"))
     assert_all_close(session.run([tf.reduce_mean(x), tf.reduce_mean(x, 0)]), [0.1, [0.1, 0.1]], "float32")
-
-
-def test_argmax_takes_the_first_and_passes_over_nan(session):
-    x = session.feed([[-5, -2, -2], [np.nan, 1, 3], [np.nan] * 3], "float32")
-    assert_all_close(session.run([tf.argmax(x, -1), tf.argmin(x, 1)]), [[1, 2, 0], [0, 1, 0]])
 
 
 def test_tied_extremes_share_the_gradient(session):

@@ -8,22 +8,18 @@ import pytest
 
 from support import ROOT
 
+SUITES = {
+    "evaluator tests": ["tests/evaluators"],
+    "conformance": ["--pyargs", "tensor_stream.testing", "--evaluator", "opencl", "--no-fallback"],
+}
+
 
 @pytest.mark.parametrize("schedule", ["gpu", "cpu"])
-def test_the_evaluator_tests_pass_cleanly(tmp_path, schedule):
+@pytest.mark.parametrize("suite", SUITES)
+def test_the_small_cases_pass_cleanly(tmp_path, suite, schedule):
     log = tmp_path / "oclgrind.log"
-    tests = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "--tb=short",
-        "tests/evaluators",
-        "-m",
-        "not large",
-        "-p",
-        "no:cacheprovider",
-    ]
+    options = ["-q", "--tb=short", "-m", "not large", "-p", "no:cacheprovider"]
+    tests = [sys.executable, "-m", "pytest", *options, *SUITES[suite]]
     environment = os.environ | {"TS_OPENCL_SCHEDULE": schedule, "PYOPENCL_NO_CACHE": "1"}
     command = ["oclgrind", "--data-races", "--log", str(log), *tests]
     finished = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)

@@ -100,7 +100,8 @@ def direct(
         specs = [Spec(tf.as_dtype(y.dtype), y.shape) for y in case.expected]
         return tf.get_default_graph()._add_operation(op_type, op_type, operands, others, specs).outputs
 
-    dtype = tf.as_dtype(next((x.dtype for x in inputs if x.dtype != bool), attrs.get("dtype", tf.bool)))
+    data = inputs[1:] if op_type == "SelectV2" else inputs
+    dtype = tf.as_dtype(data[0].dtype if data else attrs["dtype"])
     detail = ", ".join(f"{name}={value}" for name, value in attrs.items())
     case = Case(
         op_type, dtype, build, lambda *x: formula(*x, **attrs), inputs, tolerance, detail, attrs.get("DstT"), large

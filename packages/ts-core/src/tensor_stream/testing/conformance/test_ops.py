@@ -59,6 +59,7 @@ def runner(request: pytest.FixtureRequest, device: Device) -> Runner:
     return Runner(device, (case for name in names for case in _fitting(name, device)))
 
 
+@pytest.mark.filterwarnings("ignore:.* and its like run on:RuntimeWarning")  # the report tells of fallback
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=[pytest.mark.large] * CASES[name][0].large) for name in CASES]
 )

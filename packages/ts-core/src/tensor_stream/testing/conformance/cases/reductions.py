@@ -100,14 +100,14 @@ def _composites() -> Iterator[Case]:
     flags = np.array([[1, 1, 1], [0, 1, 0], [0, 0, 0]], bool)
     yield direct("All", _reducing(np.logical_and), flags, axes=(1,), keep_dims=False)
     yield direct("Any", _reducing(np.logical_or), flags, axes=(1,), keep_dims=False)
-    with_ties = np.array([[-5, -2, -2, -5], [nan, 1, 3, 1], [2, nan, 1, 2]], np.float32)
-    for op_type, first in [("ArgMax", np.nanargmax), ("ArgMin", np.nanargmin)]:
+    with_ties = np.array([[-5, -2, -2, -5], [nan, 1, 3, 1], [2, nan, 1, 2], [nan] * 4], np.float32)
+    for op_type, first, worst in [("ArgMax", np.argmax, -inf), ("ArgMin", np.argmin, inf)]:
         for x, axis in [(with_ties, 1), (between(0, 3, dtypes.int32, 4, 5, 3), 1)]:
-            yield direct(op_type, _position(first), x, axis=axis, output_type=dtypes.int64)
+            yield direct(op_type, _position(first, worst), x, axis=axis, output_type=dtypes.int64)
 
 
-def _position(first: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda x, axis, output_type: first(x, axis).astype(output_type.numpy)
+def _position(first: Callable[..., Any], worst: float) -> Callable[..., Any]:
+    return lambda x, axis, output_type: first(np.where(x == x, x, worst), axis).astype(output_type.numpy)
 
 
 def cases() -> Iterator[Case]:
