@@ -93,6 +93,17 @@ def test_mnist_mlp_classifies_clothes(sample, evaluator, options, accuracy):
     assert figure(sample("mnist_mlp", "--steps", 300, *options, evaluator=evaluator), "Test accuracy") > accuracy
 
 
+def test_mnist_mlp_writes_a_profile(sample, tmp_path):
+    assert "MatMul" in sample("mnist_mlp", "--steps", 2, "--profile", "step.json")
+    entries = json.loads((tmp_path / "step.json").read_text())["entries"]
+    assert any("ApplyAdam" in entry["types"] for entry in entries)
+
+
+def test_pinn_nears_the_exact_solution(sample, tmp_path):
+    assert figure(sample("pinn", "--steps", 300), "Relative error") < 45  # 59% for the initial condition alone
+    assert (tmp_path / "burgers.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_the_images_can_come_from_a_folder(sample, tmp_path):
     labels = np.arange(10, dtype=np.uint8)
     images = 255 * np.eye(10, 784, dtype=np.uint8)
