@@ -29,7 +29,8 @@ def calls_for_a_chain(length):
 
 
 def test_work_is_linear_in_a_chains_length():
-    length = sys.getrecursionlimit() // 2 * 2
+    calls_for_a_chain(2)  # loads the plugins
+    length = sys.getrecursionlimit() // 4 * 2
     assert calls_for_a_chain(3 * length) < 3.05 * calls_for_a_chain(length)
 
 
