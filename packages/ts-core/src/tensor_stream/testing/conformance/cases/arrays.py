@@ -64,6 +64,7 @@ def cases() -> Iterator[Case]:
         lambda x, y: [np.int32(x.searchsorted(y, "left")), np.int32(x.searchsorted(y, "right"))],
         [indices(1, 3, 3, 8), indices(3, 0, 9, 4)],
     )
+    yield Case("MatrixBandPart", dtypes.float32, lambda x: tf.matrix_band_part(x, 0, -1), np.triu, [x])
     # The shapes or the branches of these are known only once part of the run is done.
     yield Case("Where", dtypes.float32, lambda x: tf.where(x > 0), lambda x: np.argwhere(x > 0), [x])
     yield Case("DynamicStitch", dtypes.float32, lambda x, i: tf.dynamic_stitch([i], [x]), _stitched, [x, order])

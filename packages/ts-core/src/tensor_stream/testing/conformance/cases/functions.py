@@ -9,9 +9,8 @@ import numpy as np
 import tensor_stream as tf
 
 from ....backend import Array, dtypes
-from ....ops.nonfinite import multiply_no_nan, xdivy, xlogy
-from ..case import FUNCTION, Case
-from ..inputs import FLOATS, ordinary, pairs, varied
+from ..case import FUNCTION, SUM, Case
+from ..inputs import FLOATS, between, ordinary, pairs, varied
 
 Function = Callable[..., Any]
 
@@ -51,10 +50,11 @@ UNARY: dict[str, tuple[Function, Function]] = ACTIVATIONS | {
 
 BINARY: dict[str, tuple[Function, Function]] = {
     "SquaredDifference": (tf.squared_difference, lambda x, y: (x - y) ** 2),
+    "Atan2": (tf.atan2, np.arctan2),
     "DivNoNan": (tf.div_no_nan, lambda x, y: np.where(y == 0, 0, x / y)),
-    "MulNoNan": (multiply_no_nan, lambda x, y: np.where(y == 0, 0, x * y)),
-    "Xdivy": (xdivy, lambda x, y: np.where(x == 0, 0, x / y)),
-    "Xlogy": (xlogy, lambda x, y: np.where(x == 0, 0, x * np.log(y))),
+    "MulNoNan": (tf.math.multiply_no_nan, lambda x, y: np.where(y == 0, 0, x * y)),
+    "Xdivy": (tf.math.xdivy, lambda x, y: np.where(x == 0, 0, x / y)),
+    "Xlogy": (tf.math.xlogy, lambda x, y: np.where(x == 0, 0, x * np.log(y))),
 }
 
 
@@ -65,4 +65,6 @@ def cases() -> Iterator[Case]:
     for op_type, (build, formula) in BINARY.items():
         yield Case(op_type, dtypes.float32, build, formula, pairs(dtypes.float32), FUNCTION)
     yield Case("Relu", dtypes.int32, *ACTIVATIONS["Relu"], [ordinary(dtypes.int32, 3, 32)])
+    positive = between(0.1, 9, dtypes.float32, 32)
+    yield Case("Lgamma", dtypes.float32, tf.lgamma, np.vectorize(math.lgamma), [positive], SUM)
     yield Case("LogicalXor", dtypes.bool_, tf.logical_xor, np.logical_xor, pairs(dtypes.bool_))
