@@ -2,12 +2,13 @@
 
 import statistics
 import sys
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import tensor_stream as tf
+from harness import median_seconds
 
 sys.path.append(str(Path(__file__).parent.parent / "samples"))
 from mnist_cnn import BATCH, Network
@@ -29,21 +30,12 @@ def mnist_cnn():
     return [network.loss, network.train], feeds
 
 
-def median_step(session, fetches, feeds):
-    times, end = [], time.perf_counter() + SECONDS
-    while len(times) < 3 or time.perf_counter() < end:
-        start = time.perf_counter()
-        session.run(fetches, feeds)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
 print(f"{'µs a step':18} {'default':>10} {'reference':>10} {'opencl':>10}  default over the faster")
 for sample in (linear_regression, mnist_cnn):
     tf.reset_default_graph()
     step, sessions = sample(), [tf.Session(evaluator=name) for name in (None, "reference", "opencl")]
     for session in sessions:
         session.run(tf.global_variables_initializer())
-    rounds = [[median_step(session, *step) for session in sessions] for _ in range(ROUNDS)]
+    rounds = [[median_seconds(partial(session.run, *step), SECONDS, 3) for session in sessions] for _ in range(ROUNDS)]
     steps = " ".join(f"{statistics.median(column) * 1e6:10,.0f}" for column in zip(*rounds))
     print(f"{sample.__name__:18} {steps}  {statistics.median(ours / min(others) for ours, *others in rounds):.2f}x")

@@ -1,12 +1,12 @@
 """Times greedy generation with GPT-2 beside transformers, each in its own process, and compares their tokens."""
 
 import argparse
-import json
 import statistics
-import subprocess
 import sys
 import time
 from pathlib import Path
+
+from harness import called_apart
 
 PROMPT = [32, 1366, 11125, 4823, 318]  # "A dataflow graph is"
 TOKENS = 40
@@ -50,16 +50,11 @@ def main():
     parser.add_argument("--libraries", nargs="+", choices=LIBRARIES, default=list(LIBRARIES))
     parser.add_argument("--peers", default=sys.executable, metavar="PYTHON", help="an interpreter with transformers")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--measure", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.measure:
-        print(json.dumps(measure(options.measure, options.folder)))
-        return
     runs = {library: [] for library in options.libraries}
     for library in options.libraries * options.rounds:
         python = options.peers if library == "transformers" else sys.executable
-        output = subprocess.check_output([python, __file__, options.folder, "--measure", library], text=True)
-        runs[library].append(json.loads(output.splitlines()[-1]))
+        runs[library].append(called_apart(python, "generation", "measure", library, options.folder))
     print(f"{'':12} tokens a second  first run, s  later runs, s")
     for library, each in runs.items():
         first, later = (statistics.median(run[key] for run in each) for key in ("first", "later"))

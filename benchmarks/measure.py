@@ -1,10 +1,8 @@
-"""Times one library on one workload, and prints the result as JSON. `train_step.py` runs it in a process of its own."""
+"""Times one library on one workload. `train_step.py` calls it in a process of its own."""
 
 import importlib.util
 import itertools
-import json
 import statistics
-import sys
 import time
 
 from workloads import WORKLOADS
@@ -44,7 +42,3 @@ def measure(library: str, workload: str, seconds: float) -> dict[str, object]:
         "loss": first_steps[-1][1],
         "step": statistics.median(times),
     }
-
-
-if __name__ == "__main__":
-    print(json.dumps(measure(sys.argv[1], sys.argv[2], float(sys.argv[3]))))

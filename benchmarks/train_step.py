@@ -1,15 +1,12 @@
 """Times a training step beside TensorFlow, PyTorch and JAX. Peers that are not installed are left out."""
 
 import argparse
-import json
 import math
-import os
 import statistics
-import subprocess
 import sys
-from pathlib import Path
 from typing import Any
 
+from harness import called_apart
 from measure import LIBRARIES
 from workloads import WORKLOADS
 
@@ -17,22 +14,13 @@ OURS = ("opencl", "reference")
 LOSS_TOLERANCE = 2e-3  # relative, after ten steps of Adam
 
 
-def measured(python: str, library: str, workload: str, seconds: float) -> dict[str, Any]:
-    # These two, where a machine sets them, hold NumPy back.
-    environment = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
-    command = [python, str(Path(__file__).with_name("measure.py")), library, workload, str(seconds)]
-    finished = subprocess.run(command, env=environment, capture_output=True, text=True)
-    if finished.returncode:
-        sys.exit(f"{library} failed on {workload}:\n{finished.stderr}")
-    return json.loads(finished.stdout.splitlines()[-1])
-
-
 def compare(workload: str, options: argparse.Namespace) -> bool:
     """Prints a row for each library, and says whether all their losses agree."""
     runs: dict[str, list[dict[str, Any]]] = {library: [] for library in options.libraries}
     for _ in range(options.rounds):  # in turns, so that a change in the machine's speed reaches all alike
         for library in list(runs):
-            result = measured(sys.executable if library in OURS else options.peers, library, workload, options.seconds)
+            python = sys.executable if library in OURS else options.peers
+            result = called_apart(python, "measure", "measure", library, workload, options.seconds)
             runs[library].append(result)
             if "missing" in result:
                 print(f"{workload:5} {library:11} left out: {runs.pop(library)[0]['missing']} is not installed")

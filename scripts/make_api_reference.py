@@ -18,20 +18,30 @@ from tensor_stream.ops.definition import DEFINITIONS
 
 # The topics of `tf` itself, each with the modules that define its names. Names from any other module go under OTHER.
 TOPICS = {
-    "Graphs and tensors": "graph operation tensor indexed_slices scopes sources",
+    "Graphs and tensors": "graph operation tensor indexed_slices scopes sources static_values",
     "Dtypes and static shapes": "dtypes graph.shapes",
-    "Sessions": "session defaults eager",
-    "Variables": "variables variable_scopes scattering",
+    "Sessions": "session config profiling defaults eager",
+    "Variables": "variables getting scopes templates scattering housekeeping",
     "Initializers": "initializers",
-    "Elementwise maths": "elementwise arithmetic trigonometry activations logic casts",
-    "Reductions and products": "reductions cumulative extremes matmul norms sorting",
-    "Arrays": "filling ranges ops.shapes joining splitting slicing padding gathering selecting",
-    "Random numbers": "random",
-    "Gradients and control flow": "autodiff conditionals control",
-    "Debugging": "debugging assertions formulas",
+    "Elementwise maths": (
+        "elementwise arithmetic trigonometry activations logic casts clipping error_function gamma hyperbolic "
+        "logistic nonfinite truncation"
+    ),
+    "Reductions and products": (
+        "reductions cumulative extremes matmul norms sorting counting einsum tensordot segments statistics searching "
+        "diagonals linear_systems"
+    ),
+    "Arrays": (
+        "filling ranges ops.shapes joining splitting slicing padding gathering selecting arranging coordinates masks "
+        "reversing patches parsing"
+    ),
+    "Random numbers": "random sampling",
+    "Gradients and control flow": (
+        "autodiff custom_gradients hessians conditionals control loops functional tensor_array callbacks"
+    ),
+    "Debugging": "debugging assertions checks formulas graphml graphviz",
 }
-RUBY, OTHER = "Spellings of the Ruby gem", "Other"
-NAMESPACES = (tf.nn, tf.train, tf.image, tf.datasets, tf.testing, tf.errors)
+RUBY, OTHER = "Spellings of the Ruby gem", "Graph files and the rest"
 OPS = "Op types by evaluator"
 
 INTRODUCTION = """\
@@ -58,16 +68,33 @@ def topic_of(name: str, item: Any) -> str:
     if name in vars(ruby) and (item.__module__ == ruby.__name__ or item.__name__ != name):
         return RUBY
     for topic, modules in TOPICS.items():
-        if item.__module__.endswith(tuple(f".{module}" for module in modules.split())):
+        if (getattr(item, "__module__", None) or "").endswith(tuple(f".{module}" for module in modules.split())):
             return topic
     return OTHER
 
 
-def public(module: ModuleType) -> Entries:
-    """A module's names as users write them, without its submodules."""
-    prefix, items = module.__name__.replace(tf.__name__, "tf"), vars(module)
-    names = sorted(module.__all__, key=lambda name: (not inspect.isclass(items[name]), name.lower(), name))
-    return {f"{prefix}.{name}": items[name] for name in names if not inspect.ismodule(items[name])}
+def public(module: ModuleType, prefix: str) -> Entries:
+    """A module's names as users write them, with those that load on first use."""
+    lazy = getattr(vars(module).get("__getattr__"), "names", ())
+    items = {name: getattr(module, name) for name in (*module.__all__, *lazy)}
+    names = sorted(items, key=lambda name: (inspect.isclass(items[name]), name.lower(), name))
+    return {f"{prefix}.{name}": items[name] for name in names}
+
+
+def namespaces() -> dict[str, ModuleType]:
+    """Each of our public modules under its shortest name."""
+    found, pending = {}, [("tf", tf)]
+    while pending:
+        prefix, module = pending.pop(0)
+        if module not in found.values() and is_ours(module) and "__all__" in vars(module) and prefix != "tf.compat.v1":
+            found[prefix] = module
+            pending += [(name, item) for name, item in public(module, prefix).items() if inspect.ismodule(item)]
+    return dict(sorted(found.items()))
+
+
+def is_ours(item: Any) -> bool:
+    home = item.__name__ if inspect.ismodule(item) else getattr(item, "__module__", None) or ""
+    return home.startswith(tf.__name__)
 
 
 def signature(function: Any, is_method: bool = False) -> str:
@@ -104,8 +131,7 @@ def members(cls: type, names: dict[int, str]) -> Iterator[str]:
     for name, item in sorted(found.items()):
         if inspect.isfunction(item) or (isinstance(item, property | functools.cached_property) and item.__doc__):
             call = signature(item, is_method=True) if inspect.isfunction(item) else ""
-            text = docstring(item).replace("\n", "\n  ").replace("\n  \n", "\n\n")
-            lines.append(f"- `{name}{call}`" + (f": {text}" if text else ""))
+            lines.append(bullet(name + call, item))
         else:
             attributes.add(name)
     if attributes:
@@ -114,29 +140,30 @@ def members(cls: type, names: dict[int, str]) -> Iterator[str]:
         yield "\n".join(lines)
 
 
-def entry(name: str, item: Any, names: dict[int, str]) -> Iterator[str]:
-    yield f"### {name}"
-    if names[id(item)] != name:
-        yield f"The same as `{names[id(item)]}`."
-    elif callable(item):
-        yield f"`{name}{signature(item)}`"
-        yield docstring(item)
-        if inspect.isclass(item):
-            yield from members(item, names)
-    elif isinstance(item, enum.Enum):
-        yield docstring(type(item)) or "A constant."
-    else:
-        yield docstring(item)
-        yield from members(type(item), names)
+def bullet(head: str, item: Any) -> str:
+    text = docstring(item).replace("\n", "\n  ").replace("\n  \n", "\n\n")
+    return f"- `{head}`" + (f": {text}" if text else "")
 
 
 def section(entries: Entries, names: dict[int, str]) -> Iterator[str]:
-    dtypes = [name for name, item in entries.items() if isinstance(item, tf.DType)]
-    if dtypes:
-        yield f"The dtypes are {code(dtypes)}."
-    for name, item in entries.items():
-        if name not in dtypes:
-            yield from entry(name, item, names)
+    """What is only named comes first, then the functions as a list, and then the classes."""
+    entries = {name: item for name, item in entries.items() if not inspect.ismodule(item)}
+    described = {name: item for name, item in entries.items() if callable(item) and is_ours(item)}
+    if plain := [name for name in entries if name not in described]:
+        yield f"Constants, and what comes from other packages: {code(plain)}."
+    if aliases := {name: names[id(item)] for name, item in described.items() if names[id(item)] != name}:
+        pairs = (f"`{name}`" + f" (`{own}`)" * (last_part(own) != last_part(name)) for name, own in aliases.items())
+        yield f"Described under another name: {', '.join(pairs)}."
+    own = {name: item for name, item in described.items() if name not in aliases}
+    yield "\n".join(bullet(name + signature(item), item) for name, item in own.items() if not inspect.isclass(item))
+    for name, item in own.items():
+        if inspect.isclass(item):
+            call = "" if issubclass(item, enum.Enum) else f"`{name}{signature(item)}`"
+            yield from (f"### {name}", call, docstring(item), *members(item, names))
+
+
+def last_part(name: str) -> str:
+    return name.rpartition(".")[2]
 
 
 def support(definition: OpDef, kernels: Sequence[Kernel], host_kernels: Sequence[Kernel]) -> str:
@@ -169,19 +196,20 @@ def op_table() -> str:
 
 def reference() -> str:
     topics: dict[str, Entries] = {topic: {} for topic in (*TOPICS, OTHER, RUBY)}
-    for name, item in public(tf).items():
+    for name, item in public(tf, "tf").items():
         topics[topic_of(name.removeprefix("tf."), item)][name] = item
-    introductions = {module.__name__.replace(tf.__name__, "tf"): docstring(module) for module in NAMESPACES}
-    topics |= {title: public(module) for title, module in zip(introductions, NAMESPACES)}
+    modules = {title: module for title, module in namespaces().items() if module is not tf}
+    introductions = {title: docstring(module) for title, module in modules.items()}
+    topics |= {title: public(module, title) for title, module in modules.items()}
 
     # What has several names is described once: under the name it was defined with, or else under its first.
     everything = [pair for entries in topics.values() for pair in entries.items()]
-    everything.sort(key=lambda pair: not pair[0].endswith(f".{getattr(pair[1], '__name__', '')}"))
+    everything.sort(key=lambda pair: (last_part(pair[0]) != getattr(pair[1], "__name__", ""), ".contrib." in pair[0]))
     names = {id(item): name for name, item in reversed(everything)}
 
     titles = [title for title, entries in topics.items() if entries]
-    links = (f"- [{title}](#{title.lower().replace(' ', '-').replace('.', '')})" for title in (*titles, OPS))
-    blocks = [INTRODUCTION, "\n".join(links)]
+    links = (f"[{title}](#{title.lower().replace(' ', '-').replace('.', '')})" for title in (*titles, OPS))
+    blocks = [INTRODUCTION, " ·\n".join(links)]
     for title in titles:
         blocks += [f"## {title}", introductions.get(title, ""), *section(topics[title], names)]
     blocks += [f"## {OPS}", LEGEND, op_table()]
