@@ -26,6 +26,7 @@ CASES = {
     **{name: (getattr(tf.nn, name), X) for name in ACTIVATIONS},
     "max_pool": (max_pool, IMAGES),
     "max_pool's slope": (slope(max_pool), IMAGES),
+    "max_pool_with_argmax": (lambda x: tf.nn.max_pool_with_argmax(x, 2, 1, "SAME").output, IMAGES),
     "avg_pool": (lambda x: tf.nn.avg_pool(x, 3, 2, "SAME"), IMAGES),
     "depthwise_conv2d": (lambda x, w: tf.nn.depthwise_conv2d(x, w, [1, 2, 2, 1], "SAME"), IMAGES, FILTER),
     "patches": (lambda x: tf.extract_image_patches(x, [1, 2, 2, 1], [1, 1, 2, 1], [1, 2, 1, 1], "SAME"), IMAGES),

@@ -10,6 +10,7 @@ from .joining import concat
 from .rules import either
 from .shapes import expand_dims
 from .sources import as_indices, as_operands
+from .volumes import conv3d
 
 
 def conv2d_transpose(
@@ -101,7 +102,7 @@ def convolution(
     filters: Any = None,
     dilations: Any = None,
 ) -> Tensor:
-    """`conv1d` or `conv2d`, whichever fits the rank of the filter."""
+    """`conv1d`, `conv2d` or `conv3d`, whichever fits the rank of the filter."""
     x, weights = as_operands(input, either(filter=filter, filters=filters))
     dilations, name = either(dilation_rate=dilation_rate, dilations=dilations), name or "convolution"
     rank = weights.shape.ndims or x.shape.ndims
@@ -109,4 +110,6 @@ def convolution(
         return conv1d(x, weights, strides, padding, data_format=data_format, name=name, dilations=dilations)
     if rank == 4:
         return conv2d(x, weights, strides, padding, data_format=data_format or "NHWC", name=name, dilations=dilations)
-    raise ValueError(f"a convolution needs a filter of rank 3 or 4, not one of shape {weights.shape}")
+    if rank == 5:
+        return conv3d(x, weights, strides, padding, data_format, dilations, name)
+    raise ValueError(f"a convolution needs a filter of rank 3, 4 or 5, not one of shape {weights.shape}")

@@ -53,6 +53,12 @@ def per_dimension(what: str, value: Any, data_format: str | None) -> tuple[int, 
     return 1, *per_axis(what, value, 2, data_format == "NCHW"), 1
 
 
+def plain_padding(padding: Any) -> str:
+    if not isinstance(padding, str) or padding not in ("SAME", "VALID"):
+        raise ValueError(f"padding must be 'SAME' or 'VALID', not {padding!r}")
+    return padding
+
+
 def padding_attributes(padding: Any, data_format: str | None) -> dict[str, Any]:
     order = _order(data_format)
     if isinstance(padding, str) and padding in ("SAME", "VALID"):

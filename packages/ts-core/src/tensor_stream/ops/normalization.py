@@ -8,9 +8,10 @@ from ..graph.tensor import Tensor
 from .arithmetic import add, maximum, rsqrt, square
 from .casts import cast
 from .control import stop_gradient
-from .reductions import reduce_mean
+from .filling import zeros_like
+from .nonfinite import div_no_nan
+from .reductions import reduce_mean, reduce_sum
 from .rules import either
-from .shapes import reshape, shape
 from .sources import as_operands, convert_to_tensor
 
 
@@ -35,9 +36,30 @@ def moments(
         mean = reduce_mean(wide, axes, keepdims=True, name="mean")
         # The variance is the same about any centre, so its gradient need not take the long way through the mean.
         offsets = wide - stop_gradient(mean)
-        squared, drift = reduce_mean(square(offsets), axes, keep), reduce_mean(offsets, axes, keep)
+        squared, drift = reduce_mean(square(offsets), axes, True), reduce_mean(offsets, axes, True)
         variance = maximum(squared - square(drift), 0, "variance")
-        return cast(mean if keep else reshape(mean, shape(variance)), x.dtype), cast(variance, x.dtype)
+        if not keep:  # under TensorFlow's names, which moving averages carry into checkpoints
+            mean, variance = (reduce_sum(each, axes, name="Squeeze") for each in (mean, variance))
+        return cast(mean, x.dtype), cast(variance, x.dtype)
+
+
+def weighted_moments(
+    x: Any,
+    axes: Any,
+    frequency_weights: Any,
+    name: str | None = None,
+    keep_dims: bool | None = None,
+    keepdims: bool | None = None,
+) -> tuple[Tensor, Tensor]:
+    """`moments`, where each element counts as often as `frequency_weights`, which broadcast to it, say."""
+    keep = either(keep_dims=keep_dims, keepdims=keepdims)
+    with name_scope(name, "weighted_moments", [x, axes, frequency_weights]):
+        x = convert_to_tensor(x)
+        wide = at_least_single(x)
+        weights = cast(frequency_weights, wide.dtype) + zeros_like(wide)
+        shares = div_no_nan(weights, reduce_sum(weights, axes, True))
+        variance = reduce_sum(shares * square(wide - reduce_sum(shares * wide, axes, True)), axes, keep)
+        return cast(reduce_sum(shares * wide, axes, keep), x.dtype), cast(variance, x.dtype)
 
 
 def batch_normalization(
@@ -50,7 +72,7 @@ def batch_normalization(
         factor = rsqrt(variance + variance_epsilon)
         factor = factor if scale is None else factor * scale
         shift = -(factor * mean) if offset is None else offset - factor * mean
-        return add(x * cast(factor, x.dtype), cast(shift, x.dtype))
+        return add(x * cast(factor, x.dtype), cast(shift, x.dtype), "add")
 
 
 def batch_norm_with_global_normalization(

@@ -4,10 +4,11 @@ from typing import Any
 
 from ..graph import dtypes
 from ..graph.operation import Operation
+from ..graph.shapes import merge
 from ..graph.tensor import Spec, Tensor
 from .definition import OpDef
 from .grids import Ints
-from .image_layouts import per_dimension
+from .image_layouts import per_dimension, plain_padding
 from .joining import CONCAT, pieces
 from .rules import as_sizes, either, with_rank
 from .shapes import shape
@@ -30,24 +31,32 @@ def extract_image_patches(
     sizes: Any = None,
 ) -> Tensor:
     """For each position of a window, its rows, columns and channels as one vector. `rates` are its dilations."""
-    if not isinstance(padding, str) or padding not in ("SAME", "VALID"):
-        raise ValueError(f"padding must be 'SAME' or 'VALID', not {padding!r}")
-    given = {"ksizes": either(ksizes=ksizes, sizes=sizes), "strides": strides, "rates": rates}
-    attrs = {what: per_dimension(what, value, "NHWC") for what, value in given.items()}
-    return PATCHES.build(convert_to_tensor(images), padding=padding, name=name, **attrs)
+    attrs = patch_attributes(either(ksizes=ksizes, sizes=sizes), strides, rates, padding)
+    return PATCHES.build(convert_to_tensor(images), name=name, **attrs)
 
 
 extract_patches = extract_image_patches
 
 
+def patch_attributes(ksizes: Any, strides: Any, rates: Any, padding: Any) -> dict[str, Any]:
+    given = {"ksizes": ksizes, "strides": strides, "rates": rates}
+    return {"padding": plain_padding(padding)} | {what: per_dimension(what, given[what], "NHWC") for what in given}
+
+
 @PATCHES.shape_rule
-def _(images: Spec, ksizes: Ints, rates: Ints, **attrs: Any) -> Spec:
+def _patched(images: Spec, ksizes: Ints, rates: Ints, **attrs: Any) -> Spec:
     x = with_rank(images, 4, "the images")
     pixels = output_pixels(x, ksizes[1:3], dilations=rates, **attrs)
     return Spec(images.dtype, (x[0], *pixels, x[3] and x[3] * ksizes[1] * ksizes[2]))
 
 
-PATCHES_GRAD.shape_rule(lambda grad, shape, **attrs: Spec(grad.dtype, as_sizes(shape) or (None,) * 4))
+@PATCHES_GRAD.shape_rule
+def _(grad: Spec, shape: Any, **attrs: Any) -> Spec:
+    images = Spec(grad.dtype, as_sizes(shape) or (None,) * 4)
+    merge(_patched(images, **attrs).shape, grad.shape)
+    return images
+
+
 PATCHES_GRAD.gradient(lambda op, grad: PATCHES.build(grad, **op._attrs))
 
 

@@ -14,7 +14,7 @@ from ..graph.tensor import Spec, Tensor
 from .arithmetic import MAXIMUM
 from .casts import CAST, widened
 from .definition import OpDef
-from .image_layouts import built_in, channels_last, padding_attributes, per_dimension
+from .image_layouts import built_in, channels_last, padding_attributes, per_dimension, plain_padding
 from .logic import NOT_EQUAL, SELECT
 from .reductions import MEAN
 from .rules import as_sizes, common_dtype, either, with_rank
@@ -25,7 +25,7 @@ from .values import Value
 from .windows import Ints, Window, output_pixels
 
 
-def _pooled(images: Spec, ksize: Ints, **attrs: Any) -> Spec:
+def pooled(images: Spec, ksize: Ints, **attrs: Any) -> Spec:
     x = with_rank(images, 4, "the input")
     if any(margin >= ksize[at // 2] for at, margin in enumerate(attrs.get("explicit_paddings", ()))):
         raise ValueError(f"the padding {attrs['explicit_paddings'][2:6]} must be smaller than the window {ksize[1:3]}")
@@ -46,7 +46,7 @@ def _pool(
     return built_in(data_format, definition, channels_last(convert_to_tensor(value), data_format), name=name, **attrs)
 
 
-MAX_POOL = OpDef("MaxPool", _pooled, dtypes=dtypes.NUMBERS)
+MAX_POOL = OpDef("MaxPool", pooled, dtypes=dtypes.NUMBERS)
 
 # These take the images and their maxima too. One sends a value from each window to its winner, and one fetches it.
 MAX_POOL_GRAD = OpDef("MaxPoolGrad", dtypes=dtypes.FLOATS)
@@ -72,11 +72,11 @@ def max_pool(
 
 @MAX_POOL_GRAD.shape_rule
 def _(images: Spec, maxima: Spec, grad: Spec, **attrs: Any) -> Spec:
-    _merged(_pooled(images, **attrs), maxima, grad)
+    _merged(pooled(images, **attrs), maxima, grad)
     return Spec(images.dtype, with_rank(images, 4, "the input"))
 
 
-MAX_POOL_GRAD_GRAD.shape_rule(lambda x, maxima, grad, **attrs: _merged(_pooled(_merged(x, grad), **attrs), maxima))
+MAX_POOL_GRAD_GRAD.shape_rule(lambda x, maxima, grad, **attrs: _merged(pooled(_merged(x, grad), **attrs), maxima))
 
 MAX_POOL.gradient(lambda op, grad: MAX_POOL_GRAD.build(op.inputs[0], op.outputs[0], grad, **op._attrs))
 MAX_POOL_GRAD.gradient(lambda op, grad: [None, None, MAX_POOL_GRAD_GRAD.build(*op.inputs[:2], grad, **op._attrs)])
@@ -99,6 +99,14 @@ def _wins_by_tap(images: Value, maxima: Value, window: Window) -> Iterator[Value
         taken = is_maximum if taken is None else is_maximum | taken
 
 
+def at_winners(values: Value, images: Value, maxima: Value, window: Window) -> Value:
+    """For each window, the element of `values` at the place where `images` has its maximum."""
+    result = values.like(0)
+    for wins, pixels in zip(_wins_by_tap(images, maxima, window), pixels_by_tap(values, window)):
+        result = SELECT(wins, pixels, result)
+    return result
+
+
 @MAX_POOL_GRAD.decomposition
 @widened
 def _(images: Value, maxima: Value, grad: Value, **attrs: Any) -> Value:
@@ -108,13 +116,10 @@ def _(images: Value, maxima: Value, grad: Value, **attrs: Any) -> Value:
 
 @MAX_POOL_GRAD_GRAD.decomposition
 def _(images: Value, maxima: Value, grad: Value, **attrs: Any) -> Value:
-    window, result = Window.pooling(images.shape, **attrs), grad.like(0)
-    for wins, pixels in zip(_wins_by_tap(images, maxima, window), pixels_by_tap(grad, window)):
-        result = SELECT(wins, pixels, result)
-    return result
+    return at_winners(grad, images, maxima, Window.pooling(images.shape, **attrs))
 
 
-AVG_POOL = OpDef("AvgPool", _pooled, dtypes=dtypes.FLOATS)
+AVG_POOL = OpDef("AvgPool", pooled, dtypes=dtypes.FLOATS)
 AVG_POOL_GRAD = OpDef("AvgPoolGrad", dtypes=dtypes.FLOATS, known={0: "orig_input_shape"})
 
 
@@ -128,15 +133,14 @@ def avg_pool(
     input: Any = None,
 ) -> Tensor:
     """The mean of each window, over the part of it that lies within the image. `padding` is "SAME" or "VALID"."""
-    if not isinstance(padding, str) or padding not in ("SAME", "VALID"):
-        raise ValueError(f"padding must be 'SAME' or 'VALID', not {padding!r}")
+    padding = plain_padding(padding)
     return _pool(AVG_POOL, either(value=value, input=input), ksize, strides, data_format, name, padding=padding)
 
 
 @AVG_POOL_GRAD.shape_rule
 def _(grad: Spec, orig_input_shape: Any, **attrs: Any) -> Spec:
     images = Spec(grad.dtype, as_sizes(orig_input_shape) or (None,) * 4)
-    _merged(_pooled(images, **attrs), grad)
+    _merged(pooled(images, **attrs), grad)
     return images
 
 

@@ -1,4 +1,4 @@
-"""Pooling of sequences, and of inputs of either rank, in terms of that of images."""
+"""Pooling of sequences and of volumes, in terms of that of images."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +11,7 @@ from .pooling import avg_pool, max_pool
 from .rules import either
 from .shapes import reshape, shape
 from .sources import convert_to_tensor
+from .volumes import Volumes, as_slices, as_stacks, from_slices, from_stacks
 
 
 def _pool1d(
@@ -37,6 +38,32 @@ def avg_pool1d(
         return _pool1d(avg_pool, input, ksize, strides, padding, data_format)
 
 
+def _pool3d(
+    function: Callable[..., Tensor], input: Any, ksize: Any, strides: Any, padding: Any, data_format: str | None
+) -> Tensor:
+    """Each slice is pooled, and then the results along the depth."""
+    layout = Volumes(data_format)
+    x, ksize, strides = layout.channels_last(input), layout.steps("ksize", ksize), layout.steps("strides", strides)
+    x = from_slices(function(as_slices(x), ksize[1:], strides[1:], padding), x)
+    return layout.in_layout(from_stacks(function(as_stacks(x), (ksize[0], 1), (strides[0], 1), padding), x))
+
+
+def max_pool3d(
+    input: Any, ksize: Any, strides: Any, padding: str, data_format: str = "NDHWC", name: str | None = None
+) -> Tensor:
+    """`max_pool` for volumes [batch, depth, rows, columns, channels]."""
+    with name_scope(name, "MaxPool3D", [input]):
+        return _pool3d(max_pool, input, ksize, strides, padding, data_format)
+
+
+def avg_pool3d(
+    input: Any, ksize: Any, strides: Any, padding: str, data_format: str = "NDHWC", name: str | None = None
+) -> Tensor:
+    """`avg_pool` for volumes [batch, depth, rows, columns, channels]."""
+    with name_scope(name, "AvgPool3D", [input]):
+        return _pool3d(avg_pool, input, ksize, strides, padding, data_format)
+
+
 def pool(
     input: Any,
     window_shape: Any,
@@ -52,14 +79,14 @@ def pool(
     if pooling_type not in ("MAX", "AVG"):
         raise ValueError(f"pooling_type must be 'MAX' or 'AVG', not {pooling_type!r}")
     function, axes = max_pool if pooling_type == "MAX" else avg_pool, len(window_shape)
-    if axes not in (1, 2):
-        raise ValueError(f"pooling is over one or two spatial axes, but the window is {window_shape}")
     rates = per_axis("dilations", either(dilation_rate=dilation_rate, dilations=dilations), axes)
+    if axes not in (1, 2, 3) or (axes == 3 and max(rates) > 1):
+        raise ValueError(f"pooling is over 1 to 3 spatial axes, and 1 or 2 if dilated; the window is {window_shape}")
     if max(rates) > 1:
         function = _dilated(function, (1, *rates)[-2:])
     with name_scope(name, f"{pooling_type.lower()}_pool", [input]) as scope:
-        if axes == 1:
-            return _pool1d(function, input, window_shape, strides, padding, data_format)
+        if axes != 2:
+            return (_pool1d if axes == 1 else _pool3d)(function, input, window_shape, strides, padding, data_format)
         return function(input, window_shape, strides, padding, data_format or "NHWC", scope)
 
 
