@@ -40,7 +40,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 def _remarks_on_opening(registry: Registry, evaluator: str) -> list[str]:
     """Why an evaluator has no devices, or what it warned of, such as a device that it left out."""
-    with warnings.catch_warnings(action="always", record=True) as warned:
+    with warnings.catch_warnings(action="always", category=UserWarning, record=True) as warned:
         if not registry.devices_of(evaluator):
             return [f"unavailable: {registry.problems[evaluator]}"]
     remarks = (str(warning.message) for warning in warned)

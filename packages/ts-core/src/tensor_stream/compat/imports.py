@@ -19,6 +19,7 @@ _SOURCES = {
     for package, modules, source in [
         ("contrib.layers.python.layers", "initializers layers regularizers", f"{_V1}:contrib.layers"),
         ("contrib.learn.python.learn.datasets", "base mnist", "tensor_stream.datasets"),
+        ("contrib.rnn.python.ops", "core_rnn core_rnn_cell rnn rnn_cell", f"{_V1}:contrib.rnn"),
         ("contrib.tensorboard.plugins", "projector", "tensorboard.plugins.projector"),
         ("core.framework", "graph_pb2 node_def_pb2 summary_pb2", "tensor_stream.formats.messages"),
         ("core.protobuf", "config_pb2", _V1),
