@@ -168,6 +168,7 @@ __getattr__ = on_first_use(
     disable_resource_variables="compat.v1:disable_resource_variables",
     tables_initializer="compat.v1:tables_initializer",
     get_logger="logging:get_logger",
+    distributions="contrib.distributions",
     io="io",
     nest="contrib.framework.nest",
     test="test",

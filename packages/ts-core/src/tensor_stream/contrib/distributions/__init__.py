@@ -1,0 +1,10 @@
+"""Batches of probability distributions over scalars, as policies and variational models use them."""
+
+from ..._namespaces import on_first_use
+from .base import Distribution, kl_divergence
+from .discrete import Bernoulli, Categorical
+from .normal import Normal
+
+__getattr__ = on_first_use(__name__)
+
+__all__ = ["Bernoulli", "Categorical", "Distribution", "Normal", "kl_divergence"]
