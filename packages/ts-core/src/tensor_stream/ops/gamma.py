@@ -46,8 +46,13 @@ def _polygamma(x: Value, order: int) -> Value:
     return SELECT(x < 0, reflected, (-1) ** order * positive)
 
 
+def _is_pole(x: Value) -> Value:
+    """Zero is one too, but there the formulas give an infinity by themselves."""
+    return (x < 0) & EQUAL(x, ROUND(x))
+
+
 _DIGAMMA_GRAD.decomposition(widened(_polygamma))
-DIGAMMA.decomposition(widened(lambda x: SELECT((x < 0) & EQUAL(x, ROUND(x)), x.like(np.nan), _polygamma(x, 0))))
+DIGAMMA.decomposition(widened(lambda x: SELECT(_is_pole(x), x.like(np.nan), _polygamma(x, 0))))
 
 
 def _from_two(x: Value) -> Value:
@@ -71,4 +76,5 @@ def _(x: Value) -> Value:
     size = ABS(x)
     positive = SELECT(size < _LARGE, _from_two(size), _stirling(size))
     reflected = -LOG(ABS(SIN(math.pi * (x - ROUND(x)))) / math.pi) - LOG(size) - positive
-    return SELECT(EQUAL(size, x.like(np.inf)), size, SELECT(x < 0, reflected, positive))
+    is_infinite = EQUAL(x, x.like(np.inf)) | _is_pole(x)
+    return SELECT(is_infinite, x.like(np.inf), SELECT(x < 0, reflected, positive))

@@ -158,7 +158,7 @@ def _(
             raise errors.InvalidArgumentError._at(op, f"{line!r} is not a line of CSV: {error}") from error
         fields = [fields[at] for at in select_cols if at < len(fields)] if select_cols else fields
         if len(fields) != len(defaults):
-            raise errors.InvalidArgumentError._at(op, f"{line!r} has {len(fields)} of the {len(defaults)} fields")
+            raise errors.InvalidArgumentError._at(op, f"{line!r} has {len(fields)} fields instead of {len(defaults)}")
         return [field.encode("latin-1") for field in fields]
 
     def value_of(field: bytes, column: int, default: Array) -> Any:
