@@ -1,12 +1,13 @@
 """Ops that refuse a run. On a device they cost one flag, which is read with the results."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 import numpy as np
 
 from ..graph import dtypes
+from ..graph.dtypes import Array
 from ..graph.errors import InvalidArgumentError
 from ..graph.operation import Operation
 from ..graph.scopes import name_scope
@@ -15,17 +16,31 @@ from .arithmetic import ABS
 from .definition import OpDef
 from .elementwise import BinaryFunction
 from .logic import equal
-from .reductions import require
+from .reductions import ALL, require
 from .sources import as_operands, convert_to_tensor
-from .values import Value
+from .values import Evidence, Value, planner
 
-ASSERT = OpDef("Assert", lambda condition, problem: [], dtypes={dtypes.bool_})
+ASSERT = OpDef("Assert", lambda condition, *data, problem, summarize=3: [], dtypes={dtypes.bool_})
 
 
 @ASSERT.rewrite
-def _(condition: Value, problem: str) -> list[Value]:
-    require(condition, problem)
+def _(condition: Value, *data: Value, problem: str, summarize: int = 3) -> list[Value]:
+    def shown(array: Array) -> str:
+        head = array.ravel()[: None if summarize < 0 else summarize]
+        texts = (item.decode(errors="replace") if isinstance(item, bytes) else str(item) for item in head)
+        return f" [{' '.join(texts)}{'...' * (head.size < array.size)}]"
+
+    holds = ALL(condition, axes=tuple(range(len(condition.shape))), keep_dims=False)
+    planner().require(
+        holds, problem, Evidence(data, lambda *arrays: ":" + "".join(map(shown, arrays))) if data else None
+    )
     return []
+
+
+def assertion(condition: Tensor, problem: str, data: Iterable[Any], summarize: int | None, name: str) -> Operation:
+    """A failure shows the first `summarize` elements of each of `data`."""
+    count = 3 if summarize is None else summarize
+    return ASSERT.build_operation(condition, *map(convert_to_tensor, data), problem=problem, summarize=count, name=name)
 
 
 def with_message(message: str | None, problem: str) -> str:
@@ -47,7 +62,7 @@ def comparison(
         with name_scope(name, public_name, [x, y]) as scope:
             x, y = as_operands(x, y)
             problem = with_message(message, f"'{x.name}' and '{y.name}' {failure or f'do not satisfy {symbol}'}")
-            op = ASSERT.build_operation(test(x, y), problem=problem, name=scope)
+            op = assertion(test(x, y), problem, [x, y] if data is None else data, summarize, scope)
         a, b = x._static_value, y._static_value
         if a is not None and b is not None and None not in (*a.flat, *b.flat) and not np.all(static_test(a, b)):
             raise InvalidArgumentError._at(op, f"{problem}: {a} and {b}")

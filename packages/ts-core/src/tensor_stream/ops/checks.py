@@ -10,11 +10,12 @@ from ..graph.operation import Operation
 from ..graph.scopes import name_scope
 from ..graph.shapes import as_dims, merge
 from ..graph.tensor import Spec, Tensor
-from .assertions import ASSERT, check_numerics, comparison, with_message
+from .assertions import assertion, check_numerics, comparison, with_message
 from .definition import OpDef
 from .logic import equal, greater, greater_equal, less, less_equal, not_equal
 from .rules import either
 from .shapes import rank as rank_of
+from .shapes import shape as shape_of
 from .sources import as_indices, as_operands, convert_to_tensor
 
 assert_none_equal = comparison("assert_none_equal", not_equal, operator.ne, "!=", "are equal")
@@ -27,13 +28,10 @@ assert_greater_equal = comparison("assert_greater_equal", greater_equal, operato
 def Assert(condition: Any, data: Iterable[Any], summarize: int | None = None, name: str | None = None) -> Operation:
     """An operation that fails with InvalidArgumentError unless `condition` holds.
 
-    The message shows the constants among `data`, and the names of the other tensors.
+    The message shows the first `summarize` elements, 3 by default, of each of `data`.
     """
     with name_scope(name, "Assert", [condition]) as scope:
-        shown = (f"[{getattr(item, 'name', item)}]" for item in data)
-        return ASSERT.build_operation(
-            convert_to_tensor(condition), problem=" ".join(["assertion failed:", *shown]), name=scope
-        )
+        return assertion(convert_to_tensor(condition), "assertion failed", data, summarize, scope)
 
 
 class _SignAssertion(Protocol):
@@ -46,7 +44,7 @@ def _against_zero(public_name: str, compare: Callable[..., Operation], symbol: s
     def function(
         x: Any, data: Any = None, summarize: Any = None, message: str | None = None, name: str | None = None
     ) -> Operation:
-        return compare(x, 0, message=message, name=name or public_name)
+        return compare(x, 0, [x] if data is None else data, summarize, message, name or public_name)
 
     function.__name__ = function.__qualname__ = public_name
     function.__doc__ = f"An operation that fails with InvalidArgumentError unless `x {symbol} 0` everywhere."
@@ -74,10 +72,14 @@ def assert_near(
         x, y = as_operands(x, y)
         rtol, atol = (10 * np.finfo(x.dtype.numpy).eps if limit is None else limit for limit in (rtol, atol))
         problem = with_message(message, f"'{x.name}' and '{y.name}' are not near each other")
-        return ASSERT.build_operation(abs(x - y) <= atol + rtol * abs(y), problem=problem, name=scope)
+        return assertion(
+            abs(x - y) <= atol + rtol * abs(y), problem, [x, y] if data is None else data, summarize, scope
+        )
 
 
-def _assert_rank(x: Any, rank: Any, at_least: bool, message: str | None, name: str) -> Operation:
+def _assert_rank(
+    x: Any, rank: Any, at_least: bool, data: Any, summarize: Any, message: str | None, name: str
+) -> Operation:
     with name_scope(name, values=[x, rank]) as scope:
         x, wanted = convert_to_tensor(x), as_indices(rank)
         found, static = x.shape.ndims, wanted._static_value
@@ -85,21 +87,23 @@ def _assert_rank(x: Any, rank: Any, at_least: bool, message: str | None, name: s
         if found is not None and static is not None and (found < static if at_least else found != static):
             raise ValueError(with_message(message, f"{problem}, but has shape {x.shape}"))
         holds = (greater_equal if at_least else equal)(rank_of(x), wanted)
-        return ASSERT.build_operation(holds, problem=with_message(message, problem), name=scope)
+        return assertion(
+            holds, with_message(message, problem), [shape_of(x)] if data is None else data, summarize, scope
+        )
 
 
 def assert_rank(
     x: Any, rank: Any, data: Any = None, summarize: Any = None, message: str | None = None, name: str | None = None
 ) -> Operation:
     """An operation that fails unless `x` has this rank. A static rank that differs is a ValueError at once."""
-    return _assert_rank(x, rank, False, message, name or "assert_rank")
+    return _assert_rank(x, rank, False, data, summarize, message, name or "assert_rank")
 
 
 def assert_rank_at_least(
     x: Any, rank: Any, data: Any = None, summarize: Any = None, message: str | None = None, name: str | None = None
 ) -> Operation:
     """As `assert_rank`, but a greater rank passes too."""
-    return _assert_rank(x, rank, True, message, name or "assert_rank_at_least")
+    return _assert_rank(x, rank, True, data, summarize, message, name or "assert_rank_at_least")
 
 
 def verify_tensor_all_finite(

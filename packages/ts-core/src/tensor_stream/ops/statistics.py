@@ -25,12 +25,12 @@ def reduce_logsumexp(
     keep_dims: bool | None = None,
 ) -> Tensor:
     """`log(reduce_sum(exp(x), axis))`, without overflow or underflow."""
-    with name_scope(name, "ReduceLogSumExp", [input_tensor]):
+    with name_scope(name, "ReduceLogSumExp", [input_tensor]) as scope:
         x, axis = convert_to_tensor(input_tensor), either(axis=axis, reduction_indices=reduction_indices)
         peak = reduce_max(x, axis, keepdims=True)
         peak = stop_gradient(select(is_finite(peak), peak, 0))
         result = log(reduce_sum(exp(x - peak), axis, keepdims=True)) + peak
-        return reduce_sum(result, axis, keepdims, keep_dims=keep_dims)  # which only drops the axes
+        return reduce_sum(result, axis, keepdims, scope, keep_dims=keep_dims)  # which only drops the axes
 
 
 def count_nonzero(
