@@ -6,6 +6,8 @@ import pytest
 import tensor_stream as tf
 from support import assert_all_close, assert_close, integers, normal
 
+pytestmark = pytest.mark.large  # Oclgrind meets the primitives beneath these composites in other tests
+
 X, CUBE = normal(3, 4), normal(2, 3, 4)
 
 
@@ -108,33 +110,31 @@ def test_coordinates(session):
     )
 
 
-def test_each_coordinate_is_checked_on_its_own_axis(session):
+def test_each_coordinate_is_checked_on_its_own_axis(reference):
     with pytest.raises(tf.errors.InvalidArgumentError, match=r"coordinate is outside the range \[0, 4\)"):
-        session.run(tf.gather_nd(X, session.feed([[0, 4]], "int32")))
+        reference.run(tf.gather_nd(X, reference.feed([[0, 4]], "int32")))
 
 
-@pytest.mark.large
-def test_segments(session):
-    x, ids = session.feed([[1, -2], [3, -4], [-5, 6]], "float32"), session.feed([0, 0, 2], "int32")
+def test_segments(reference):
+    x, ids = reference.feed([[1, -2], [3, -4], [-5, 6]], "float32"), reference.feed([0, 0, 2], "int32")
     top = np.finfo("float32").max
     check(
-        session,
+        reference,
         (tf.segment_sum(x, ids), [[4, -6], [0, 0], [-5, 6]]),
         (tf.segment_mean(x, ids), [[2, -3], [0, 0], [-5, 6]]),
         (tf.segment_max(x, ids), [[3, -2], [0, 0], [-5, 6]]),
         (tf.unsorted_segment_mean(x, [1, -1, 1], 2), [[0, 0], [-2, 2]]),
     )
-    assert session.run(tf.unsorted_segment_min(x, [1, -1, 1], 2)).tolist() == [[top, top], [-5, -2]]
+    assert reference.run(tf.unsorted_segment_min(x, [1, -1, 1], 2)).tolist() == [[top, top], [-5, -2]]
 
 
-@pytest.mark.large
-def test_sorting_and_counting(session):
+def test_sorting_and_counting(reference):
     values = integers(0, 6, 20)
-    x, distinct = session.feed(values), list(dict.fromkeys(values))
+    x, distinct = reference.feed(values), list(dict.fromkeys(values))
     found, counts = tf.unique_with_counts(x), np.bincount(values)
     check(
-        session,
-        (tf.sort(session.feed(X), 0, "DESCENDING"), -np.sort(-X, 0)),
+        reference,
+        (tf.sort(reference.feed(X), 0, "DESCENDING"), -np.sort(-X, 0)),
         (tf.argsort(x), np.argsort(values, stable=True)),
         *(
             (tf.searchsorted(tf.sort(x), x[:n], side), np.searchsorted(np.sort(values), values[:n], side))
@@ -143,7 +143,7 @@ def test_sorting_and_counting(session):
         *zip(found, [distinct, list(map(distinct.index, values)), counts[distinct]]),
         (tf.bincount(x, maxlength=4), counts[:4]),
         (tf.histogram_fixed_width(x, [1, 5], 2), [counts[:3].sum(), counts[3:].sum()]),
-        (tf.confusion_matrix([1, 1, 0], session.feed([1, 1, 1], "int32")), [[0, 1], [0, 2]]),
+        (tf.confusion_matrix([1, 1, 0], reference.feed([1, 1, 1], "int32")), [[0, 1], [0, 2]]),
     )
 
 
@@ -164,22 +164,21 @@ def test_clipping(session):
     )
 
 
-def test_linear_systems(session):
-    session.on_host |= {"MatrixInverse", "MatrixDeterminant", "MatrixSolve", "Cholesky"}
+def test_linear_systems(reference):
+    reference.on_host |= {"MatrixInverse", "MatrixDeterminant", "MatrixSolve", "Cholesky"}
     matrix = X @ X.T + np.eye(3, dtype="float32")
-    a = session.feed(matrix)
+    a = reference.feed(matrix)
     check(
-        session,
+        reference,
         (tf.linalg.inv(a) @ a, np.eye(3)),
         (tf.linalg.logdet(a), np.linalg.slogdet(matrix).logabsdet),
         (tf.linalg.det(a), np.linalg.det(matrix)),
         (a @ tf.cholesky_solve(tf.cholesky(a), X), X),
     )
     with pytest.raises(tf.errors.InvalidArgumentError, match="Singular"):
-        session.run(tf.linalg.inv(a * 0))
+        reference.run(tf.linalg.inv(a * 0))
 
 
-@pytest.mark.large
 @pytest.mark.parametrize("shape", [(1, 6000), (6000, 1)], ids=["by search", "by comparison"])
 def test_multinomial_follows_the_probabilities(session, shape):
     logits = session.feed([[-np.inf, 100, -np.inf, 100 + np.log(3), np.nan]] * shape[0], "float32")

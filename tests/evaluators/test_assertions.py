@@ -13,17 +13,19 @@ import tensor_stream as tf
         (lambda x: tf.segment_sum(x, tf.to_int32(4 - x)), "must be sorted"),
     ],
 )
-def test_a_failure_shows_its_data(session, build, message):
+def test_a_failure_shows_its_data(build, message):
     x = tf.placeholder(tf.float32, [None])
     with pytest.raises(tf.errors.InvalidArgumentError, match=message):
-        tf.Session(evaluator=session.evaluator).run(build(x), {x: [-1, 2, 3]})
+        tf.Session().run(build(x), {x: [-1, 2, 3]})
 
 
-def test_assertions_that_hold_let_the_run_go_on(session):
+def test_only_an_assertion_that_fails_stops_the_run(session):
     x = session.feed([1, 2], "float32")
     checks = [tf.assert_less_equal(x, 2), tf.assert_non_negative(x - 1), tf.assert_rank_at_least(x, 1)]
     with tf.control_dependencies([*checks, tf.assert_near(x, x + 1e-7), tf.Assert(x[0] > 0, ["text", x])]):
         assert session.run(x + 1).tolist() == [2, 3]
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"\[1.0 7.0\] \[2.0\]"):
+        session.run(checks[0], {x: [1, 7]})
 
 
 def test_a_rank_is_checked_as_soon_as_it_is_known(reference):

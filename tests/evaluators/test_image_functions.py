@@ -8,6 +8,8 @@ import pytest
 import tensor_stream as tf
 from support import assert_all_close, assert_close, normal
 
+pytestmark = pytest.mark.large  # Oclgrind meets the primitives beneath these composites in other tests
+
 IMAGE = (0.5 + 0.5 * np.tanh(normal(3, 4, 3))).astype("float32")
 RESIZES = [tf.image.resize_bilinear, tf.image.resize_nearest_neighbor, tf.image.resize_bicubic, tf.image.resize_area]
 
