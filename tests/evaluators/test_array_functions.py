@@ -105,6 +105,7 @@ def test_coordinates(session):
         (tf.gather_nd(cube, at), CUBE[[1, 0, 1], [2, 0, 2]]),
         (tf.gather_nd(cube, [[2, 3], [0, 1]], batch_dims=1), CUBE[[0, 1], [2, 0], [3, 1]]),
         (tf.scatter_nd(at, X, [2, 3, 4]), added),
+        (tf.sparse_to_dense([[0, 1], [1, 0]], [2, 2], 1.0, -1.0), [[-1, 1], [1, -1]]),
         (tf.scatter_nd_update(variable, at, X), replaced),
         (tf.scatter_nd_add(variable, at, X), replaced + added),
     )
@@ -165,11 +166,11 @@ def test_clipping(session):
 
 
 def test_linear_systems(reference):
-    reference.on_host |= {"MatrixInverse", "MatrixDeterminant", "MatrixSolve", "Cholesky"}
     matrix = X @ X.T + np.eye(3, dtype="float32")
-    a = reference.feed(matrix)
+    a, (s, u, v) = reference.feed(matrix), tf.svd(reference.feed(CUBE))
     check(
         reference,
+        (u @ tf.linalg.diag(s) @ tf.linalg.transpose(v), CUBE),
         (tf.linalg.inv(a) @ a, np.eye(3)),
         (tf.linalg.logdet(a), np.linalg.slogdet(matrix).logabsdet),
         (tf.linalg.det(a), np.linalg.det(matrix)),

@@ -36,6 +36,9 @@ CASES = {
     "inv": (lambda a: [tf.linalg.inv(a), tf.linalg.inv(a, adjoint=True)], SQUARES),
     "det": (lambda a: [tf.linalg.det(a) / 30, tf.linalg.slogdet(a)[1]], SQUARES),
     "solve": (lambda a, b: [tf.linalg.solve(a, b), tf.linalg.solve(a, b, adjoint=True)], SQUARES, real(3, 2)),
+    "svd of a wide matrix": (lambda x: [tf.square(factor) for factor in tf.svd(x)], X),
+    "svd of a tall matrix": (lambda x: [tf.square(factor) for factor in tf.svd(x)], X.T),
+    "singular values": (lambda x: tf.svd(x, compute_uv=False), CUBE),
     "cholesky": (lambda x: tf.cholesky(tf.matmul(x, x, transpose_b=True)), SQUARES),
 }
 

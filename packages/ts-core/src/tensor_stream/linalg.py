@@ -28,6 +28,7 @@ from .ops.linear_systems import matrix_triangular_solve as triangular_solve
 from .ops.matmul import matmul, matvec
 from .ops.norms import l2_normalize, norm
 from .ops.ranges import eye
+from .ops.singular_values import svd
 from .ops.tensordot import tensordot
 
 adjoint = transpose = matrix_transpose

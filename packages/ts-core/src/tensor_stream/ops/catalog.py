@@ -33,6 +33,7 @@ from .coordinates import (
     scatter_nd_add,
     scatter_nd_sub,
     scatter_nd_update,
+    sparse_to_dense,
     tensor_scatter_nd_add,
     tensor_scatter_nd_sub,
     tensor_scatter_nd_update,
@@ -92,6 +93,7 @@ from .segments import (
     unsorted_segment_sqrt_n,
 )
 from .selecting import where_v2
+from .singular_values import svd
 from .sorting import argsort, sort
 from .sources import placeholder_with_default
 from .static_values import get_static_value

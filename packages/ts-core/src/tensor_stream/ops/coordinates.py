@@ -12,13 +12,13 @@ from ..graph.tensor import Spec, Tensor
 from .arithmetic import add, subtract
 from .casts import cast
 from .definition import OpDef
-from .filling import zeros_like
+from .filling import fill, zeros_like
 from .gathering import SEGMENT_SUM, gather
 from .joining import concat, pieces
 from .ranges import range_
 from .rows import PUT, TAKE, as_rows, checked, without_repeats
 from .rules import as_sizes, common_dtype
-from .shapes import BROADCAST_TO, RESHAPE, broadcast_to, reshape, shape
+from .shapes import BROADCAST_TO, RESHAPE, broadcast_to, reshape, shape, size
 from .sources import as_indices, as_operands, convert_to_tensor
 from .values import Value, planner
 from .variables import assign
@@ -39,8 +39,8 @@ def _rows(whole: tuple[int, ...], indices: Value) -> tuple[Value, int, tuple[int
     """With the axes that the coordinates cover made one: the positions along it, its size, and the shape of a row."""
     depth = indices.shape[-1]
     positions = BROADCAST_TO(planner().constant(0, dtypes.int32), shape=(math.prod(indices.shape[:-1]),))
-    for size, coordinates in zip(whole, pieces(indices, [1] * depth, -1)):
-        positions = positions * size + checked(coordinates, size, "a coordinate")
+    for length, coordinates in zip(whole, pieces(indices, [1] * depth, -1)):
+        positions = positions * length + checked(coordinates, length, "a coordinate")
     return positions, math.prod(whole[:depth]), whole[depth:]
 
 
@@ -120,6 +120,22 @@ def _(x: Value, indices: Value, updates: Value) -> Value:
     positions, count, row = _rows(x.shape, indices)
     distinct = without_repeats(positions, as_rows(updates, positions.size, row), add=False)
     return RESHAPE(PUT(as_rows(x, count, row), *distinct), shape=x.shape)
+
+
+def sparse_to_dense(
+    sparse_indices: Any,
+    output_shape: Any,
+    sparse_values: Any,
+    default_value: Any = 0,
+    validate_indices: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """`default_value` in this shape, with `sparse_values`, or one value for all, at the coordinates."""
+    with name_scope(name, "SparseToDense", [sparse_indices, output_shape, sparse_values, default_value]) as scope:
+        values, default = as_operands(sparse_values, default_value)
+        dims = as_indices(output_shape)
+        indices = reshape(as_indices(sparse_indices), [-1, size(dims)])
+        return tensor_scatter_nd_update(fill(dims, default), indices, broadcast_to(values, shape(indices)[:1]), scope)
 
 
 def _combined(combine: Callable[..., Tensor], tensor: Any, indices: Any, updates: Any, name: str) -> Tensor:

@@ -15,7 +15,7 @@ from ..graph.tensor import Spec, Tensor
 from .arithmetic import log
 from .callbacks import on_host
 from .definition import OpDef, ShapeRule
-from .diagonals import as_matrices, band_part, check_matrices, matrix_diag_part, matrix_transpose
+from .diagonals import band_part, check_matrices, matrix_diag_part, matrix_transpose
 from .matmul import matmul
 from .reductions import reduce_sum, sum_to_shape_of
 from .rules import broadcast, common_dtype
@@ -24,11 +24,10 @@ from .values import Value, planner
 
 
 def _square(x: Spec, **_: Any) -> Spec:
-    if check_matrices(x).shape is None or x.shape is None:
-        return Spec(x.dtype, None)
-    if None not in x.shape[-2:] and x.shape[-1] != x.shape[-2]:
-        raise ValueError(f"the matrices must be square, but the shape is {describe(x.shape)}")
-    return Spec(x.dtype, merge(x.shape, x.shape[:-2] + x.shape[:-3:-1]))
+    dims = check_matrices(x).shape
+    if dims and None not in dims[-2:] and dims[-1] != dims[-2]:
+        raise ValueError(f"the matrices must be square, but the shape is {describe(dims)}")
+    return Spec(x.dtype, dims and merge(dims, dims[:-2] + dims[:-3:-1]))
 
 
 def _one_each(x: Spec) -> Spec:
@@ -42,7 +41,8 @@ def _solutions(a: Spec, b: Spec, **_: Any) -> Spec:
     return Spec(dtype, (*(broadcast(left[:-2], right[:-2]) or ()), *(merge(left[-1:], right[-2:-1]) or ()), right[-1]))
 
 
-def _by_numpy(op_type: str, shape_rule: ShapeRule, function: Callable[..., Any]) -> OpDef:
+def by_numpy(op_type: str, shape_rule: ShapeRule, function: Callable[..., Any]) -> OpDef:
+    """An op whose results are `function(*arrays, **attrs)`."""
     definition = OpDef(op_type, shape_rule, dtypes={dtypes.float32, dtypes.float64})
 
     @definition.decomposition
@@ -65,7 +65,7 @@ def _adjoint_if(adjoint: bool, a: Array) -> Array:
     return a.mT if adjoint else a
 
 
-INVERSE = _by_numpy("MatrixInverse", _square, lambda a, adjoint: np.linalg.inv(_adjoint_if(adjoint, a)))
+INVERSE = by_numpy("MatrixInverse", _square, lambda a, adjoint: np.linalg.inv(_adjoint_if(adjoint, a)))
 
 
 def matrix_inverse(input: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
@@ -84,9 +84,9 @@ def _times_inverse(factors: Tensor, op: Operation) -> Tensor:
     return factors[..., None, None] * matrix_inverse(op.inputs[0], adjoint=True)
 
 
-DETERMINANT = _by_numpy("MatrixDeterminant", _one_each, np.linalg.det)
+DETERMINANT = by_numpy("MatrixDeterminant", _one_each, np.linalg.det)
 DETERMINANT.gradient(lambda op, grad: _times_inverse(grad * op.outputs[0], op))
-LOG_DETERMINANT = _by_numpy("LogMatrixDeterminant", lambda x: [_one_each(x)] * 2, np.linalg.slogdet)
+LOG_DETERMINANT = by_numpy("LogMatrixDeterminant", lambda x: [_one_each(x)] * 2, np.linalg.slogdet)
 LOG_DETERMINANT.gradient(lambda op, _, grad: None if grad is None else _times_inverse(grad, op))
 
 
@@ -100,7 +100,7 @@ def slogdet(input: Any, name: str | None = None) -> tuple[Tensor, ...]:
     return tuple(LOG_DETERMINANT.build_operation(convert_to_tensor(input), name=name).outputs)
 
 
-SOLVE = _by_numpy("MatrixSolve", _solutions, lambda a, b, adjoint: np.linalg.solve(_adjoint_if(adjoint, a), b))
+SOLVE = by_numpy("MatrixSolve", _solutions, lambda a, b, adjoint: np.linalg.solve(_adjoint_if(adjoint, a), b))
 
 
 def matrix_solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
@@ -125,7 +125,7 @@ def matrix_triangular_solve(
         return matrix_solve(band_part(matrix, -1, 0) if lower else band_part(matrix, 0, -1), rhs, adjoint, scope)
 
 
-CHOLESKY = _by_numpy("Cholesky", _square, np.linalg.cholesky)
+CHOLESKY = by_numpy("Cholesky", _square, np.linalg.cholesky)
 
 
 def cholesky(input: Any, name: str | None = None) -> Tensor:
@@ -151,4 +151,4 @@ def cholesky_solve(chol: Any, rhs: Any, name: str | None = None) -> Tensor:
 def logdet(matrix: Any, name: str | None = None) -> Tensor:
     """The logarithm of the determinant of each symmetric, positive definite matrix."""
     with name_scope(name, "logdet", [matrix]):
-        return 2 * reduce_sum(log(matrix_diag_part(cholesky(as_matrices(matrix)))), -1)
+        return 2 * reduce_sum(log(matrix_diag_part(cholesky(matrix))), -1)
