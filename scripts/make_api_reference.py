@@ -4,6 +4,7 @@ import ast
 import enum
 import functools
 import inspect
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from types import ModuleType
@@ -18,10 +19,10 @@ from tensor_stream.ops.definition import DEFINITIONS
 
 # The topics of `tf` itself, each with the modules that define its names. Names from any other module go under OTHER.
 TOPICS = {
-    "Graphs and tensors": "graph operation tensor indexed_slices scopes sources static_values",
+    "Graphs and tensors": "graph operation tensor indexed_slices graph.scopes sources static_values",
     "Dtypes and static shapes": "dtypes graph.shapes",
     "Sessions": "session config profiling defaults eager",
-    "Variables": "variables getting scopes templates scattering housekeeping",
+    "Variables": "variables getting variable_scopes.scopes templates scattering housekeeping",
     "Initializers": "initializers",
     "Elementwise maths": (
         "elementwise arithmetic trigonometry activations logic casts clipping error_function gamma hyperbolic "
@@ -99,7 +100,8 @@ def is_ours(item: Any) -> bool:
 
 def signature(function: Any, is_method: bool = False) -> str:
     parameters = list(inspect.signature(function).parameters.values())[is_method:]
-    return str(inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters]))
+    text = str(inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters]))
+    return re.sub(r"<[^<>]* at 0x\w+>", "...", text)  # an address differs in each run
 
 
 def docstring(item: Any) -> str:
