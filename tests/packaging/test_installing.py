@@ -88,7 +88,7 @@ def built(tmp_path_factory):
 @pytest.mark.parametrize(("name", "package"), PACKAGES.items())
 def test_a_distribution_holds_its_own_files_and_no_others(built, name, package):
     stem, sources = f"{name.replace('-', '_')}-{project(name)['version']}", ROOT / "packages" / name / "src"
-    files = (path for path in (sources / package).rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    files = (path for path in sources.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
     with zipfile.ZipFile(built[name] / f"{stem}-py3-none-any.whl") as wheel:
         held = set(wheel.namelist())
     assert {each for each in held if ".dist-info/" not in each} == {f.relative_to(sources).as_posix() for f in files}
