@@ -8,22 +8,19 @@ from ..graph import dtypes
 from ..graph.graph import Graph
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
-from ..ops.assertions import ASSERT
 from ..ops.bodies import LOOP_VARIABLE, WHILE
 from ..ops.casts import cast
 from ..ops.conditionals import IF
-from ..ops.debugging import PRINT
 from ..ops.definition import DEFINITIONS
 from ..ops.ranges import RANGE
-from ..ops.reductions import reduce_min
-from ..ops.sources import PLACEHOLDER, constant
+from ..ops.sources import PLACEHOLDER
 from ..ops.stand_ins import IDENTITY_N, UNSUPPORTED
 from ..ops.variables import VARIABLE
 from . import nodes
-from .attributes import encode, shape_proto
+from .attributes import decode, encode, shape_proto
 from .frames import Frame
 from .messages import GraphDef, NodeDef
-from .signatures import NAMESAKES, signature_of
+from .signatures import NAMESAKES, OUR_GRADIENTS, signature_of
 from .written_forms import FORMS, Form
 
 Conditions = tuple[tuple[Tensor, bool], ...]
@@ -109,6 +106,8 @@ class _Writer:
         for key, value in attrs.items():
             try:
                 node.attr[key].CopyFrom(encode(value))
+                if isinstance(value, float) and decode(node.attr[key]) != value:
+                    node.attr[nodes.EXACT + key].CopyFrom(encode(str(value)))
             except TypeError as error:
                 node.attr[nodes.UNUSABLE].CopyFrom(encode(f"it had {error}, which a file cannot hold"))
                 self.callbacks.append(f"{op_type.removeprefix(nodes.EXTENDED)} '{name}' has {error} as its `{key}`")
@@ -129,25 +128,6 @@ class _Writer:
 
     def _range(self, op: Operation, name: str) -> None:
         self._node(op.type, name, op.inputs, Tidx=op.get_attr("dtype"))
-
-    def _print(self, op: Operation, name: str) -> None:
-        self._node(op.type, name, op.inputs, T=op.inputs[0].dtype, U=[x.dtype for x in op.inputs[1:]], **op._attrs)
-
-    def _identity_n(self, op: Operation, name: str) -> None:
-        self._node(op.type, name, op.inputs, T=[x.dtype for x in op.inputs])
-
-    def _assertion(self, op: Operation, name: str) -> None:
-        """TensorFlow's takes one Boolean, and its message as a tensor."""
-        if len(op.inputs) > 1:
-            self._node(op.type, name, op.inputs, T=[dtypes.string])
-            return
-
-        def form(condition: Tensor, problem: str) -> Operation:
-            if condition.shape.ndims != 0:
-                condition = reduce_min(cast(condition, dtypes.int32)) > 0
-            return self._scratch._add_operation(op.type, op.type, [condition, constant(problem)], {}, [])
-
-        self._expand(op, name, form)
 
     def _unsupported(self, op: Operation, name: str) -> None:
         original = op.get_attr("node")
@@ -216,14 +196,11 @@ class _Writer:
 
 _SPECIAL: dict[str, Callable[[_Writer, Operation, str], None]] = {
     RANGE.type: _Writer._range,
-    IDENTITY_N.type: _Writer._identity_n,
-    PRINT.type: _Writer._print,
-    ASSERT.type: _Writer._assertion,
     UNSUPPORTED.type: _Writer._unsupported,
     IF.type: _Writer._conditional,
     WHILE.type: _Writer._loop,
     LOOP_VARIABLE.type: _Writer._loop_variable,
-    **dict.fromkeys(("WhileGrad", "CarriedSum", "EinsumGrad", "ExtractImagePatchesGrad"), _Writer._gradient),
+    **dict.fromkeys(OUR_GRADIENTS, _Writer._gradient),
 }
 
 

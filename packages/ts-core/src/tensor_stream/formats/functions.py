@@ -30,6 +30,9 @@ OUTPUT_NAMES = {
     **dict.fromkeys(("TopK", "TopKV2"), ("values", "indices")),
     **dict.fromkeys(("Unique", "UniqueWithCounts"), ("y", "idx", "count")),
     "BroadcastGradientArgs": ("r0", "r1"),
+    "LogMatrixDeterminant": ("sign", "log_abs_determinant"),
+    "MaxPoolWithArgmax": ("output", "argmax"),
+    "Qr": ("q", "r"),
     "ListDiff": ("out", "idx"),
 }
 _LISTS = ("Split", "SplitV", "Unpack", "ShapeN", "IdentityN", "ConcatOffset", "DynamicPartition", "DecodeCSV")

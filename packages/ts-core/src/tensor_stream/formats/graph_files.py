@@ -66,7 +66,7 @@ def _parsed(file: Path) -> MetaGraphDef:
         raise ValueError("it is neither a whole binary GraphDef or MetaGraphDef, nor text in UTF-8") from None
     is_meta = any(line.lstrip().startswith("graph_def") for line in text.splitlines())
     message = MetaGraphDef() if is_meta else GraphDef()
-    text_format.Parse(text, message, allow_unknown_field=True, max_recursion_depth=MAX_NESTING)
+    text_format.Parse(text, message, max_recursion_depth=MAX_NESTING)
     meta_graph = message if is_meta else MetaGraphDef(graph_def=message)
     if not meta_graph.graph_def.node:
         raise ValueError("it has no nodes")

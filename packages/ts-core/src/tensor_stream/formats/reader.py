@@ -10,6 +10,7 @@ from ..graph import dtypes
 from ..graph.dtypes import DType
 from ..graph.graph import Graph
 from ..graph.operation import Operation
+from ..graph.shapes import Dims
 from ..graph.tensor import Spec, Tensor
 from ..ops.control import IDENTITY
 from ..ops.stand_ins import UNSUPPORTED
@@ -54,6 +55,7 @@ class Reader:
 
     def read(self) -> None:
         for name in self.nodes:  # so that no part of one node takes the name of another
+            self.graph._scope_for(f"{name}/")  # which refuses a name that is not valid
             self.graph._name_uses.setdefault((self._prefix + name).lower(), 1)
         for name in self._order:
             self._read(self.nodes[name])
@@ -82,7 +84,7 @@ class Reader:
                 self._passed[node.name] = [inputs[0]] * 2, after
             elif choice and node.name in self._gathered:
                 self._choices[node.name], self._passed[node.name] = choice, (inputs, [])
-            elif _passes_a_variable(node):
+            elif node.op == "RefIdentity" or (node.op == "Identity" and _takes(node, "DT_RESOURCE")):
                 self._passed[node.name] = inputs, after
             else:
                 self._build(node, inputs, after, choice)
@@ -104,8 +106,9 @@ class Reader:
             inputs, first = list(map(self._current, inputs)), len(graph._operations)
             try:
                 op = nodes.as_one_operation(self._results(node, inputs, choice), first)
-                for output, shape in zip(op.outputs, decode(node.attr[nodes.SHAPES]) if self._has_shapes(node) else ()):
-                    output.set_shape(shape)
+                for output, shape in zip(op.outputs, self._noted_shapes(node)):
+                    with suppress(ValueError):  # some spare outputs differ
+                        output.set_shape(shape)
             except (TypeError, ValueError, LookupError, NotImplementedError) as error:
                 if (
                     isinstance(error, ValueError)
@@ -118,9 +121,11 @@ class Reader:
         self.operations[node.name] = op
         self._last_writes |= dict.fromkeys(nodes.written_by(op), op)
 
-    def _has_shapes(self, node: NodeDef) -> bool:
-        """Shapes that were noted for other inputs may not hold for those of `input_map`."""
-        return nodes.SHAPES in node.attr and not self.replacements
+    def _noted_shapes(self, node: NodeDef) -> Sequence[Dims | None]:
+        """They may not hold for the inputs of `input_map`. Those of handles are not those of the values behind them."""
+        is_opaque = node.op in ("VarHandleOp", *CALLERS) or node.op.startswith("Optional") or _takes(node, "DT_VARIANT")
+        is_noted = nodes.SHAPES in node.attr and not (self.replacements or is_opaque)
+        return decode(node.attr[nodes.SHAPES]) or () if is_noted else ()
 
     def _results(self, node: NodeDef, inputs: list[Tensor], choice: Choice | None) -> Any:
         if choice:
@@ -165,7 +170,7 @@ class Reader:
 
     def _stand_in(self, node: NodeDef, inputs: list[Tensor], reason: str) -> Operation:
         uses = self._uses.get(node.name, {})
-        shapes = decode(node.attr[nodes.SHAPES]) or () if self._has_shapes(node) else ()
+        shapes = self._noted_shapes(node)
         count = min(max(len(shapes), max(uses, default=0) + 1), _MOST_OUTPUTS)
         results = [
             Spec(_dtype_at(node, at, uses.get(at)), shapes[at] if at < len(shapes) else None) for at in range(count)
@@ -186,9 +191,8 @@ class Reader:
         return uses
 
 
-def _passes_a_variable(node: NodeDef) -> bool:
-    is_handle = node.op == "Identity" and "T" in node.attr and node.attr["T"].type == DataType.Value("DT_RESOURCE")
-    return bool(is_handle or node.op == "RefIdentity")
+def _takes(node: NodeDef, kind: str) -> bool:
+    return "T" in node.attr and DataType.Value(kind) in (node.attr["T"].type, *node.attr["T"].list.type)
 
 
 def _dtype_at(node: NodeDef, index: int, expected: DType | None) -> DType:

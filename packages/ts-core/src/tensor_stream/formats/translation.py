@@ -16,7 +16,7 @@ from ..ops.variables import VARIABLE
 from ..plugins.registry import installed
 from .attributes import decode
 from .messages import NodeDef
-from .nodes import EXTENDED, written_by
+from .nodes import EXACT, EXTENDED, written_by
 from .read_forms import ALIASES, FORMS
 from .signatures import NAMESAKES, PLAN_ONLY, signature_of
 
@@ -36,13 +36,24 @@ def translate(node: NodeDef, inputs: Sequence[Tensor], find: Callable[[str], Ten
     op_type = ALIASES.get(node.op) or node.op.removeprefix(EXTENDED)
     if op_type in PLAN_ONLY or (op_type in NAMESAKES and not is_extended) or not _is_known(op_type):
         raise NotImplementedError
-    keys = [key for key in node.attr if not key.startswith("_") and key not in ("T", "Toutput_types")]
+    keys = [key for key in node.attr if not key.startswith("_") and not _is_type(key, node)]
     attrs = {key: decode(node.attr[key], find) for key in keys} | overrides
+    attrs |= {key: float(decode(node.attr[EXACT + key])) for key in keys if EXACT + key in node.attr}
     if node.op in ALIASES and op_type != VARIABLE.type:
         attrs.pop("dtype", None)  # the ops on resources have it in place of `T`
     if op_type == "FusedBatchNormGradV3" and len(inputs) == 5:  # before its third version, it took no spare
         inputs = [*inputs, inputs[-1]]
     return _build(op_type, inputs, attrs)
+
+
+def _is_type(key: str, node: NodeDef) -> bool:
+    """Whether an attribute only repeats the dtypes of some inputs or outputs, as `T` and `Tidx` do."""
+    is_named_so = key.startswith("T") or (key == "output_types" and not node.op.startswith(EXTENDED))
+    return (
+        is_named_so
+        and key not in signature_of(node.op).defaults
+        and node.attr[key].WhichOneof("value") in ("type", "list")
+    )
 
 
 def _build(op_type: str, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Any:
@@ -80,7 +91,7 @@ def _with_channels_first(op_type: str, inputs: Sequence[Tensor], attrs: dict[str
 
 
 def _is_known(op_type: str) -> bool:
-    if op_type not in FORMS and op_type not in DEFINITIONS:
+    if op_type not in DEFINITIONS:
         define_everything()
     return op_type in FORMS or op_type in DEFINITIONS
 

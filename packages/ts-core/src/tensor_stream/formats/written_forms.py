@@ -8,8 +8,10 @@ from functools import partial
 from typing import Any
 
 from ..graph import dtypes
+from ..graph.operation import Operation
 from ..graph.tensor import Tensor
 from ..ops.casts import cast
+from ..ops.coordinates import tensor_scatter_nd_update
 from ..ops.cross_entropy import CROSS_ENTROPY, SPARSE_CROSS_ENTROPY
 from ..ops.cumulative import reduce_prod
 from ..ops.definition import DEFINITIONS, OpDef
@@ -20,12 +22,13 @@ from ..ops.joining import concat, stack
 from ..ops.logic import not_equal
 from ..ops.padding import pad
 from ..ops.ranges import range_
-from ..ops.reductions import reduce_sum
+from ..ops.reductions import reduce_all, reduce_sum
 from ..ops.scattering import SCATTER_SUB
 from ..ops.selecting import setdiff1d
 from ..ops.shapes import broadcast_to, rank, reshape, shape, size, transpose
 from ..ops.slicing import slice_
-from ..ops.sorting import invert_permutation
+from ..ops.sorting import invert_permutation, top_k
+from ..ops.sources import constant
 from ..ops.splitting import split
 
 Form = Callable[..., Any]
@@ -113,6 +116,41 @@ def _(grad: Tensor, paddings: Tensor) -> Tensor:
 @_form("SliceGrad")
 def _(grad: Tensor, begin: Tensor, sizes: Tensor) -> Tensor:
     return pad(grad, stack([_int32(begin), sizes - shape(grad) - _int32(begin)], 1))
+
+
+@_form("Assert")
+def _(condition: Tensor, *data: Tensor, problem: str | None = None, **_: Any) -> Operation | None:
+    """TensorFlow's takes one Boolean, and its message among the data."""
+    if problem is None:
+        return None
+    holds = condition if condition.shape.ndims == 0 else reduce_all(condition)
+    return holds.graph._add_operation("Assert", "Assert", [holds, constant(problem), *data], {}, [])
+
+
+@_form("ArgSort")
+def _(x: Tensor, descending: bool) -> Tensor:
+    """Going up is going down through the reversed elements, backwards. That keeps equal ones in order."""
+    count = shape(x)[-1]
+    return top_k(x, count).indices if descending else count - 1 - top_k(x[..., ::-1], count).indices[..., ::-1]
+
+
+def _searched(op_type: str, ordered: Tensor, values: Tensor, **attrs: Any) -> Tensor | None:
+    """TensorFlow searches the rows of matrices."""
+    if ordered.shape.ndims == 2:
+        return None
+    rows = (reshape(x, [reduce_prod(shape(x)[:-1]), shape(x)[-1]]) for x in (ordered, values))
+    return reshape(DEFINITIONS[op_type].build(*rows, **attrs), shape(values))
+
+
+for _op_type in ("LowerBound", "UpperBound"):
+    FORMS[_op_type] = partial(_searched, _op_type)
+
+
+@_form("TensorArrayPut")
+def _(array: Tensor, indices: Tensor, rows: Tensor, length: Tensor) -> Tensor:
+    whole, flat = concat([[length], shape(rows)[1:]], 0), reshape(array, [-1])
+    grown = reshape(pad(flat, [[0, reduce_prod(whole) - size(flat)]]), whole)
+    return tensor_scatter_nd_update(grown, reshape(indices, [-1, 1]), rows)
 
 
 @_form(EINSUM.type)
