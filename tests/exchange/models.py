@@ -60,7 +60,12 @@ def recurrent(tf, x):
     return tf.scan(step, tf.reshape(x, [-1, 2, 16])[:5])
 
 
-MODELS = {model.__name__: model for model in (cnn, branches, arrays, dilated, counted, recurrent)}
+def averaged(tf, x):
+    mean = weights(tf, "mean", 2)
+    return x - tf.cond(tf.placeholder_with_default(False, []), lambda: mean.assign(x[0, 0, 0]), mean.read_value)
+
+
+MODELS = {model.__name__: model for model in (averaged, cnn, branches, arrays, dilated, counted, recurrent)}
 TRAINED = {
     "cnn": lambda tf: tf.train.AdamOptimizer(0.01, epsilon=1e-3),
     "branches": lambda tf: tf.train.GradientDescentOptimizer(0.5),

@@ -161,6 +161,12 @@ def checkpoint(model, reference, tmp_path):
     return tf.train.Saver().save(reference, tmp_path / "model", global_step=3)
 
 
+def test_a_checkpoint_stands_for_its_graph(checkpoint, tmp_path):
+    assert y_of(checkpoint) == y_of(tmp_path) == 7
+    with pytest.raises(FileNotFoundError, match="model-4"):
+        tf.load_graph(tmp_path / "model-4")
+
+
 def test_inspect_describes_graphs_and_checkpoints(capsys, checkpoint, tmp_path):
     status, text = command(capsys, "inspect", f"{checkpoint}.meta")
     assert status == 0

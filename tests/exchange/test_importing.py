@@ -154,7 +154,8 @@ def test_channels_first(reference):
 
 def test_a_function_that_calls_itself_meets_a_limit(reference):
     call = "op: 'PartitionedCall' attr { key: 'f' value { func { name: 'f' } } }"
-    library = f"library {{ function {{ signature {{ name: 'f' }} node_def {{ name: 'c' {call} }} control_ret {{ key: 'c' value: 'c' }} }} }}"
+    function = f"signature {{ name: 'f' }} node_def {{ name: 'c' {call} }} control_ret {{ key: 'c' value: 'c' }}"
+    library = f"library {{ function {{ {function} }} }}"
     tf.import_graph_def(parsed(f"node {{ name: 'call' {call} }}", library), name="")
     with pytest.raises(tf.errors.UnimplementedError, match="16 inside one another"):
         reference.run("call")
@@ -181,3 +182,14 @@ def test_freezing_keeps_what_the_outputs_need(reference):
         freeze(["train"])
     with pytest.raises(AssertionError, match="y:0 is not in graph; name the node, 'y'"):
         freeze(["y:0"])
+
+
+def test_a_frozen_graph_may_keep_a_write_in_a_branch_that_inference_does_not_take(reference):
+    training, mean = tf.placeholder_with_default(False, [], "training"), tf.Variable(3.0, name="mean")
+    tf.identity(tf.cond(training, lambda: mean.assign_add(1.0), lambda: mean * 2), name="y")
+    reference.initialize()
+    frozen = tf.graph_util.convert_variables_to_constants(reference, reference.graph_def, ["y"])
+    y, training = tf.import_graph_def(frozen, return_elements=["y:0", "training:0"])
+    assert reference.run(y) == 6
+    with pytest.raises(tf.errors.UnimplementedError, match="it wrote the variable 'mean', which is frozen"):
+        reference.run(y, {training: True})

@@ -1,6 +1,6 @@
 """Changing GraphDefs: freezing their variables, and cutting away what inference does not need."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
@@ -8,8 +8,9 @@ from ._namespaces import on_first_use
 from .formats.attributes import encode
 from .formats.importing import import_graph_def
 from .formats.messages import AttrValue, GraphDef, NodeDef
-from .formats.nodes import ORDER, needed_by, source_of
+from .formats.nodes import ORDER, UNUSABLE, needed_by, source_of
 from .formats.ordering import by_name, is_write
+from .formats.switches import is_pivot
 from .runtime.session import Session
 
 __all__ = ["convert_variables_to_constants", "extract_sub_graph", "import_graph_def", "remove_training_nodes"]
@@ -57,21 +58,29 @@ def convert_variables_to_constants(
     tensors = [sess.graph.get_tensor_by_name(f"{name}:0") for name in variables]
     for node, tensor, value in zip(variables.values(), tensors, sess.run(tensors)):
         _replace(node, "Const", dtype=encode(tensor.dtype), value=encode(np.asarray(value, tensor.dtype.numpy)))
+    nodes = by_name(frozen.node)
     for node in frozen.node:
-        if node.input and source_of(node.input[0])[0] in variables:
-            _take_constant(node, variables[source_of(node.input[0])[0]])
+        if constant := variables.get(source_of(node.input[0])[0] if node.input else None):
+            _take_constant(node, constant, nodes)
     return frozen
 
 
-def _take_constant(node: NodeDef, constant: NodeDef) -> None:
+def _take_constant(node: NodeDef, constant: NodeDef, nodes: Mapping[str, NodeDef]) -> None:
     """Make a node fit an input that used to be a variable."""
-    if is_write(node):
+    dtype, awaited = constant.attr["dtype"], [x for x in node.input if x.startswith("^")]
+    if node.op == "ReadVariableOp":
+        _replace(node, "Identity", T=dtype)
+    elif node.op == "ResourceGather" and not node.attr["batch_dims"].i:
+        _replace(node, "Gather", Tparams=dtype, Tindices=node.attr["Tindices"])
+    elif is_write(node) and any(is_pivot(x[1:], nodes) for x in awaited):  # inference may never take its branch
+        node.input[:] = awaited
+        reason = encode(f"it wrote the variable '{constant.name}', which is frozen")
+        _replace(node, "Placeholder", dtype=dtype, **{UNUSABLE: reason})
+    elif is_write(node):
         raise ValueError(
             f"the outputs need {node.op} '{node.name}', which writes the variable '{constant.name}'; "
             "freeze a graph that was built for inference, or put the variable in variable_names_blacklist"
         )
-    if node.op == "ReadVariableOp":
-        _replace(node, "Identity", T=constant.attr["dtype"])
 
 
 def remove_training_nodes(input_graph: GraphDef, protected_nodes: Collection[str] | None = None) -> GraphDef:

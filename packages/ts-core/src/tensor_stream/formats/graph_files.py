@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..graph import errors
 from ..graph.graph import Graph
+from .checkpoints import checkpoint_exists, latest_checkpoint
 from .files import PathName, write_atomically
 from .messages import DecodeError, GraphDef, MetaGraphDef, text_format
 from .meta_graphs import read_meta_graph
@@ -20,7 +21,8 @@ _BOM = b"\xef\xbb\xbf"
 def load_graph(path: PathName) -> Graph:
     """A new graph from a file, with the file's own names, and with its variables in the usual collections.
 
-    The file is a GraphDef or a MetaGraphDef, as text or binary, or the Ruby gem's YAML or checkpoint folder.
+    The file is a GraphDef or a MetaGraphDef, as text or binary, or the Ruby gem's YAML. For a checkpoint's prefix or
+    folder, it is the graph that was saved there.
     """
     meta_graph = read_graph_file(path)
     with Graph().as_default() as graph:
@@ -30,9 +32,7 @@ def load_graph(path: PathName) -> Graph:
 
 def read_graph_file(path: PathName) -> MetaGraphDef:
     """What a graph file holds. Its contents decide what kind it is, since ".pb" and ".meta" each have two meanings."""
-    file = Path(os.fsdecode(path))
-    if file.is_dir() or (file.name == "model.meta" and file.with_suffix(".yaml").is_file() and _head(file) == b"{"):
-        file = (file if file.is_dir() else file.parent) / "model.yaml"
+    file = _located(Path(os.fsdecode(path)))
     if file.suffix.lower() in (".yaml", ".yml") or _head(file) == b"-":
         from .ruby_graphs import read_ruby_graph
 
@@ -41,6 +41,16 @@ def read_graph_file(path: PathName) -> MetaGraphDef:
         return _parsed(file)
     except (ValueError, text_format.ParseError) as error:
         raise errors.DataLossError(None, None, f"cannot read {file} as a graph: {error}") from error
+
+
+def _located(path: Path) -> Path:
+    """A checkpoint stands for the graph that was saved with it. In the gem's, `model.meta` is JSON and no graph."""
+    if path.is_file():
+        return path.with_suffix(".yaml") if path.name == "model.meta" and _head(path) == b"{" else path
+    if (path / "model.yaml").is_file():
+        return path / "model.yaml"
+    prefix = latest_checkpoint(path) if path.is_dir() else path
+    return Path(f"{prefix}.meta") if prefix and checkpoint_exists(prefix) else path
 
 
 def _head(file: Path) -> bytes:

@@ -21,7 +21,7 @@ from .messages import DataType, GraphDef, NodeDef
 from .nodes import Source, source_of
 from .ordering import by_name, in_building_order, is_ordered
 from .signatures import fixed_dtype, signature_of
-from .switches import SWITCHES, Choice, Switches, conditional
+from .switches import SWITCHES, Choice, Switches, conditional, is_pivot
 from .translation import translate
 
 # Up to this `versions.producer`, a placeholder's empty shape means an unknown one.
@@ -94,9 +94,7 @@ class Reader:
             return [self.replacements[name, None].op] if index is None else []
         if name in self._passed:
             return self._passed[name][1]
-        return (
-            [self.operations[name]] if index is None and not (self._is_ours and self._switches.is_pivot(name)) else []
-        )
+        return [self.operations[name]] if index is None and not (self._is_ours and is_pivot(name, self.nodes)) else []
 
     def _build(self, node: NodeDef, inputs: list[Tensor], after: list[Operation], choice: Choice | None) -> None:
         graph, name = self.graph, self._prefix + node.name

@@ -31,6 +31,14 @@ class Choice(NamedTuple):
     if_false: int
 
 
+def is_pivot(name: str, nodes: Mapping[str, NodeDef]) -> bool:
+    """Whether a node is there only to be alive in one branch, for others to depend on."""
+    if nodes[name].op != "Identity" or not nodes[name].input:
+        return False
+    switch = nodes[source_of(nodes[name].input[0])[0]]
+    return bool(switch.op == "Switch" and switch.input[:1] == switch.input[1:2])
+
+
 class Switches:
     """The conditions of the nodes read so far. With `by_pivots`, a node inherits only those of a branch's pivot."""
 
@@ -39,12 +47,6 @@ class Switches:
         self._conditions: dict[str, Conditions] = {}
         self._predicates: dict[str, Tensor] = {}  # of each Switch
         self._branches: dict[Conditions, Branch | None] = {(): graph._scopes.branch}
-
-    def is_pivot(self, name: str) -> bool:
-        """Whether a node is there only to be alive in one branch, for others to depend on."""
-        node = self._nodes[name]
-        switch = self._nodes[source_of(node.input[0])[0]] if node.op == "Identity" and node.input else node
-        return switch is not node and switch.name in self._predicates and switch.input[0] == switch.input[1]
 
     def add_switch(self, node: NodeDef, predicate: Tensor) -> None:
         is_alias = _PREDICATE_ALIAS.fullmatch(source_of(node.input[1])[0]) and predicate.op.type == "Identity"
@@ -55,7 +57,7 @@ class Switches:
         conditions = self._conditions.get(name, ())
         if name in self._predicates and index is not None:
             return (*conditions, (self._predicates[name], bool(index)))
-        return conditions if not self._by_pivots or (conditions and self.is_pivot(name)) else ()
+        return conditions if not self._by_pivots or (conditions and is_pivot(name, self._nodes)) else ()
 
     def choice(self, node: NodeDef) -> Choice | None:
         """For a Merge of two branches, the predicate that tells them apart."""
