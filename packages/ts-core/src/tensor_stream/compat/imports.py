@@ -17,7 +17,6 @@ _V1 = "tensor_stream.compat.v1"
 _SOURCES = {
     f"tensorflow.{package}.{module}": source
     for package, modules, source in [
-        ("contrib", "distributions", f"{_V1}:distributions"),
         ("contrib.layers.python.layers", "initializers layers regularizers", f"{_V1}:contrib.layers"),
         ("contrib.learn.python.learn.datasets", "base mnist", "tensor_stream.datasets"),
         ("contrib.rnn.python.ops", "core_rnn core_rnn_cell rnn rnn_cell", f"{_V1}:contrib.rnn"),

@@ -4,6 +4,7 @@ from .._namespaces import on_first_use
 
 __getattr__ = on_first_use(
     __name__,
+    distributions="contrib.distributions",
     framework="contrib.framework",
     layers="contrib.layers",
     legacy_seq2seq="contrib.legacy_seq2seq",
