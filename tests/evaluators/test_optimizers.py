@@ -5,7 +5,7 @@ import pytest
 
 import tensor_stream as tf
 from support import assert_all_close, assert_close, normal
-from ts_opencl.driver import Driver
+from ts_opencl.arrays import Heap
 
 
 def momentum(grad, s, nesterov=False):
@@ -124,8 +124,8 @@ def test_a_sparse_step_touches_only_its_rows(session, monkeypatch, name):
     table, ids = tf.Variable(tf.ones([200_000, 64])), session.feed([7, 150_000, 7], "int32")
     train = OPTIMIZERS[name][0]().minimize(tf.reduce_sum(tf.nn.embedding_lookup(table, ids) ** 2))
     session.initialize()
-    device_bytes, allocate = [], Driver.allocate
-    monkeypatch.setattr(Driver, "allocate", lambda self, size: device_bytes.append(size) or allocate(self, size))
+    device_bytes, allocate = [], Heap.allocate
+    monkeypatch.setattr(Heap, "allocate", lambda self, size: device_bytes.append(size) or allocate(self, size))
     session.run(train)
     tracemalloc.start()
     session.run(train)

@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from support import assert_close, normal
 from tensor_stream import cli
 from tensor_stream.plugins import registry
 from ts_opencl import discovery
-from ts_opencl.driver import Driver
+from ts_opencl.programs import Programs
 
 
 def test_listing():
@@ -36,22 +37,33 @@ def test_the_report_says_how_to_get_a_driver(tmp_path):
 
 
 @pytest.mark.parametrize(("working", "verdict"), [(0, "unavailable: "), (1, "an OpenCL device is ignored: ")])
-def test_the_report_names_a_device_that_cannot_build(monkeypatch, capsys, working, verdict):
-    made = []
+@pytest.mark.parametrize(("slip", "fault"), [("*= C", "cannot build a kernel"), ("+= 3", "runs a kernel wrongly")])
+def test_the_report_names_a_faulty_device(monkeypatch, capsys, working, verdict, slip, fault):
+    made, build = [], Programs.build
 
-    class Faulty(Driver):
-        def _build(self, source):
-            made.append(self)
-            return super()._build(source if len(made) <= working else "not C")
+    def faulty(self, source):
+        made.append(self)
+        return build(self, source if len(made) <= working else source.replace("*= 3", slip))
 
     device = next(iter(discovery._listed().values()))
     monkeypatch.setattr(discovery, "_listed", lambda: {"/ts:opencl:0:0": device, "/ts:opencl:0:1": device})
-    monkeypatch.setattr(discovery, "Driver", Faulty)
+    monkeypatch.setattr(Programs, "build", faulty)
     fresh = registry._load.__wrapped__()
     monkeypatch.setattr(registry, "_load", lambda: fresh)
     assert cli.main(["devices"]) == 0
-    assert f"{verdict}{device.name.strip()} cannot build a kernel" in capsys.readouterr().out
+    assert f"{verdict}{device.name.strip()} {fault}" in capsys.readouterr().out
     assert len(fresh.devices_of("opencl")) == working
+
+
+def test_a_driver_that_is_installed_twice_is_listed_once(monkeypatch):
+    def platform(*names):
+        devices = [SimpleNamespace(name=name) for name in names]
+        return SimpleNamespace(name="Vendor", version="OpenCL 3.0", get_devices=lambda: devices)
+
+    platforms = [platform(), platform("card", "card"), platform("card", "card"), platform("chip")]
+    monkeypatch.setattr(discovery.cl, "get_platforms", lambda: platforms)
+    names = {alias: device.name for alias, device in discovery._listed().items()}
+    assert names == {"/ts:opencl:0:0": "card", "/ts:opencl:0:1": "card", "/ts:opencl:1:0": "chip"}
 
 
 @pytest.mark.parametrize("name", ["/ts:opencl:0", "/job:localhost/ts:opencl:0", "/device:TS:opencl:0"])

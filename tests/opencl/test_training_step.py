@@ -5,7 +5,9 @@ import pytest
 
 import tensor_stream as tf
 from support import ROOT, CheckedSession, assert_close, normal
+from ts_opencl.arrays import Heap
 from ts_opencl.driver import Driver
+from ts_opencl.programs import Programs
 from with_graphs import build
 from workloads import WORKLOADS
 
@@ -18,8 +20,8 @@ def calls(monkeypatch):
     def recorded(name, method):
         return lambda self, *arguments: calls[name].append(arguments) or method(self, *arguments)
 
-    for name in calls:
-        monkeypatch.setattr(Driver, name, recorded(name, getattr(Driver, name)))
+    for owner, name in zip((Programs, Heap, Driver), calls):
+        monkeypatch.setattr(owner, name, recorded(name, getattr(owner, name)))
     return calls
 
 

@@ -1,9 +1,13 @@
 """The passes, in order: lower, fuse, order, write code."""
 
 from bisect import bisect
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any
 
-from tensor_stream.backend import Node, Segment, Value
+from tensor_stream.backend import Node, Segment, Value, errors
 
 from .codegen.launches import Launch, write_program
 from .codegen.schedule import Schedule
@@ -12,6 +16,8 @@ from .lowering import Lowering
 from .ordering import Ordering
 from .terms import Map, Memory, Routine, Scalar, Term, copy_of, walk
 
+MOST_ELEMENTS = 2**31 - 2**20  # kernels index with int, and step a little past the end
+
 
 @dataclass(frozen=True)
 class Compiled:
@@ -19,20 +25,38 @@ class Compiled:
 
     source: str
     launches: list[Launch]
+    group_size: int
     memory: dict[Value, Term]
     nodes: list[list[Node]]  # when profiling, those that each launch works on
+    origin: Callable[[Term], Any]  # the operation that needs a term
 
 
-def compile_segment(segment: Segment, schedule: Schedule) -> Compiled:
+def compile_segment(segment: Segment, schedule: Schedule, report: Value | None = None) -> Compiled:
+    """`report` is an input in which kernels are to note that the driver has ended a loop early."""
     lowering = Lowering(segment, schedule)
     results = _results(segment, lowering)
+    origin = partial(_origin, segment, lowering, results)
     fusion = Fusion(list(results.values()))
+    for term in (*fusion.task_of, *fusion.inline):
+        if term.size > MOST_ELEMENTS:
+            problem = f"it needs {int(term.size):,} elements in one array, and OpenCL kernels index {MOST_ELEMENTS:,}"
+            raise errors.ResourceExhaustedError._at(origin(term), f"{problem}; use smaller batches")
     ordering = Ordering(fusion, {results[new]: lowering[old] for new, old in segment.replaces.items()})
-    source, launches = write_program(fusion, ordering, schedule)
+    source, launches = write_program(fusion, ordering, schedule, lowering[report] if report else None)
     memory = {value: lowering[value] for value in (*segment.feeds, *segment.inputs)} | results
     memory |= {new: lowering[old] for new, old in segment.replaces.items()}
     nodes = [_nodes_of(launch, segment, lowering, fusion) for launch in launches if lowering.marks]
-    return Compiled(source, launches, memory, nodes)
+    return Compiled(source, launches, schedule.group_size, memory, nodes, origin)
+
+
+def _origin(segment: Segment, lowering: Lowering, results: dict[Value, Term], term: Term) -> Any:
+    """Terms are numbered as they are made, so a term belongs to the first node whose own is no older."""
+    nodes = [node for node, _ in segment.steps]
+    if isinstance(term, Memory):
+        return next(node for node in nodes if term.value in node.inputs).origin
+    ending = (node for node in nodes if any(lowering[value].order >= term.order for value in node.outputs))
+    copied = (node for node in nodes if any(results.get(value) is term for value in node.outputs))
+    return next(chain(ending, copied, reversed(nodes))).origin
 
 
 def _nodes_of(launch: Launch, segment: Segment, lowering: Lowering, fusion: Fusion) -> list[Node]:

@@ -2,85 +2,126 @@
 
 import os
 import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
 
 import pyopencl as cl
 
-from tensor_stream.backend import Device, Evaluator, dtypes
+from tensor_stream.backend import Device, Evaluator, Program, Segment, dtypes, errors
 
+from . import pocl_cache
 from .codegen.cpu import CpuSchedule
 from .codegen.gpu import GpuSchedule
 from .codegen.schedule import Limits, Schedule
+from .codegen.short_loops import ShortLoopSchedule
+from .compiler import MOST_ELEMENTS
 from .driver import Driver
+from .probe import runs_long_loops
+from .replay import Replay
+from .watch import Watched
 
 _ADVICE = "install your GPU's OpenCL driver, or PoCL for the CPU (apt install pocl-opencl-icd)"
+_GPU_LOCAL_BYTES = 16 * 1024  # what the GPU schedule cannot do without
 
 
-def discover(evaluator: Evaluator) -> dict[Device, Driver]:
+class Target(NamedTuple):
+    """A working device, and the schedules that suit it, best first."""
+
+    driver: Driver
+    schedules: Sequence[Schedule]
+
+    @property
+    def ends_loops_early(self) -> bool:
+        return isinstance(self.schedules[0], ShortLoopSchedule)
+
+    def compile(self, segment: Segment) -> Program:
+        if self.ends_loops_early:
+            return Watched(segment, self.driver, self.schedules[0])
+        return Replay(segment, self.driver, self.schedules)
+
+
+def discover(evaluator: Evaluator) -> dict[Device, Target]:
     """The working devices, fastest first."""
     working, problems = [], []
-    for alias, found in _listed().items():
+    with pocl_cache.writable_folder() as pocl_folder:
+        listed = _listed()
+    for alias, found in listed.items():
         try:
-            driver = Driver(found, _schedule_for(found))
-            driver.build("kernel void probe(global int *out) { *out = 1; }")
-            working.append((alias, driver))
+            working.append((alias, _tried(found, pocl_folder)))
+        except errors.OpError as error:
+            problems.append(str(error))
         except cl.Error as error:
-            problems.append(f"{found.name.strip()} cannot build a kernel ({error})")
+            problems.append(f"{found.name.strip()} cannot be opened: {error}")
     if not working:
         raise RuntimeError("; ".join([*(problems or ["no OpenCL device was found"]), _ADVICE]))
     for problem in problems:
         warnings.warn(f"an OpenCL device is ignored: {problem}; update or reinstall its driver", stacklevel=1)
-    working.sort(key=lambda pair: -_speed(pair[1].device))
-    return {_described(evaluator, index, alias, driver.device): driver for index, (alias, driver) in enumerate(working)}
+    working.sort(key=lambda pair: -_speed(pair[1]))
+    return {_described(evaluator, index, alias, target): target for index, (alias, target) in enumerate(working)}
 
 
 def _listed() -> dict[str, cl.Device]:
-    """Every platform's devices by alias. A driver that is installed twice counts once."""
+    """The devices by alias. A driver that is installed twice counts once, and a platform with no devices not at all."""
     try:
-        platforms = {(platform.name, platform.version): platform for platform in cl.get_platforms()}
+        platforms = cl.get_platforms()
     except cl.Error:  # how the loader says that there are none
         return {}
-    listed: dict[str, cl.Device] = {}
-    for number, platform in enumerate(platforms.values()):
-        try:
-            listed |= {f"/ts:opencl:{number}:{n}": device for n, device in enumerate(platform.get_devices())}
-        except cl.Error:  # how a platform says that it has none
-            continue
-    return listed
+    distinct: dict[tuple[str, ...], Sequence[cl.Device]] = {}
+    for platform in platforms:
+        with suppress(cl.Error):
+            if devices := platform.get_devices():
+                distinct.setdefault((platform.name, platform.version, *(device.name for device in devices)), devices)
+    return {
+        f"/ts:opencl:{number}:{n}": device
+        for number, devices in enumerate(distinct.values())
+        for n, device in enumerate(devices)
+    }
+
+
+def _tried(device: cl.Device, pocl_folder: Path) -> Target:
+    wanted = os.environ.get("TS_OPENCL_SCHEDULE") or ("gpu" if _is_gpu(device) else "cpu")
+    if wanted not in ("cpu", "gpu"):
+        raise ValueError(f"TS_OPENCL_SCHEDULE must be 'cpu' or 'gpu', not {wanted!r}")
+    driver, local_bytes = Driver(device, pocl_folder), device.local_mem_size
+    limits = Limits(
+        cores=device.max_compute_units,
+        vector_bytes=4 * min(max(device.native_vector_width_float, 4), 16 if local_bytes >= 4096 else 4),
+        local_bytes=local_bytes,
+        argument_bytes=device.max_parameter_size,
+    )
+    if not runs_long_loops(driver):
+        return Target(driver, [ShortLoopSchedule(limits)])
+    largest_group = min(device.max_work_group_size, device.max_work_item_sizes[0])
+    if wanted == "gpu" and largest_group >= GpuSchedule.group_size and local_bytes >= _GPU_LOCAL_BYTES:
+        return Target(driver, [GpuSchedule(limits), CpuSchedule(limits)])
+    return Target(driver, [CpuSchedule(limits)])
 
 
 def _is_gpu(device: cl.Device) -> bool:
     return bool(device.type & (cl.device_type.GPU | cl.device_type.ACCELERATOR))
 
 
-def _speed(device: cl.Device) -> float:
+def _speed(target: Target) -> float:
+    if target.ends_loops_early:
+        return 0.1  # slower than the host, so it is used only when it is asked for
+    device = target.driver.device
     per_unit = 32 if _is_gpu(device) else 1
     return 1 + device.max_compute_units * per_unit * max(device.max_clock_frequency, 1000) / 2000
 
 
-def _schedule_for(device: cl.Device) -> Schedule:
-    wanted = os.environ.get("TS_OPENCL_SCHEDULE") or ("gpu" if _is_gpu(device) else "cpu")
-    if wanted not in ("cpu", "gpu"):
-        raise ValueError(f"TS_OPENCL_SCHEDULE must be 'cpu' or 'gpu', not {wanted!r}")
-    limits = Limits(
-        cores=device.max_compute_units,
-        vector_bytes=4 * min(max(device.native_vector_width_float, 4), 16),
-        local_bytes=device.local_mem_size,
-        argument_bytes=device.max_parameter_size,
-    )
-    largest_group = min(device.max_work_group_size, device.max_work_item_sizes[0])
-    return GpuSchedule(limits) if wanted == "gpu" and largest_group >= GpuSchedule.group_size else CpuSchedule(limits)
-
-
-def _described(evaluator: Evaluator, index: int, alias: str, device: cl.Device) -> Device:
+def _described(evaluator: Evaluator, index: int, alias: str, target: Target) -> Device:
+    device = target.driver.device
     lacking = {dtypes.string} if "cl_khr_fp64" in device.extensions else {dtypes.string, dtypes.float64}
     return Device(
         evaluator,
         index,
         kind="gpu" if _is_gpu(device) else "cpu",
         description=f"{device.name.strip()}, {device.platform.name.strip()}",
-        speed=_speed(device),
+        speed=_speed(target),
         dtypes=dtypes.ALL - lacking,
-        max_elements=2**31 - 2**20,  # kernels index with int, and step a little past the end
+        max_elements=MOST_ELEMENTS,
         aliases=(alias,),
         limits={
             "driver": f"{device.driver_version.strip()}, {device.opencl_c_version.strip()}",

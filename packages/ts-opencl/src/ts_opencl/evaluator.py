@@ -5,11 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from tensor_stream.backend import Array, Device, Evaluator, Program, Segment
 
-from .compiler import compile_segment
-from .replay import Replay
-
 if TYPE_CHECKING:
-    from .driver import Driver
+    from .discovery import Target
 
 
 class OpenCLEvaluator(Evaluator):
@@ -17,20 +14,19 @@ class OpenCLEvaluator(Evaluator):
     api_version = 1
 
     def __init__(self) -> None:
-        self._drivers: dict[Device, Driver] = {}
+        self._targets: dict[Device, Target] = {}
 
     def devices(self) -> Sequence[Device]:
         from .discovery import discover
 
-        self._drivers = discover(self)
-        return list(self._drivers)
+        self._targets = discover(self)
+        return list(self._targets)
 
     def to_device(self, array: Array, device: Device) -> Any:
-        return self._drivers[device].upload(array)
+        return self._targets[device].driver.upload(array)
 
     def to_host(self, array: Any, device: Device) -> Array:
-        return self._drivers[device].download(array)
+        return self._targets[device].driver.download(array)
 
     def compile(self, segment: Segment) -> Program:
-        driver = self._drivers[segment.device]
-        return Replay(segment, compile_segment(segment, driver.schedule), driver)
+        return self._targets[segment.device].compile(segment)

@@ -15,9 +15,9 @@ class Block(NamedTuple):
 
 
 def assign_blocks(
-    uses: Sequence[Collection[Term]], from_start: Collection[Term], to_end: Collection[Term]
+    uses: Sequence[Collection[Term]], from_start: Collection[Term], to_end: Collection[Term], largest: int
 ) -> dict[Term, Block]:
-    """A block for each term, given the terms that each launch uses."""
+    """A block for each term, given the terms that each launch uses, and the size of the largest buffer."""
     steps = [from_start, *uses, to_end]
     last_use = {term: step for step, terms in enumerate(steps) for term in terms}
     blocks: dict[Term, Block] = {}
@@ -26,7 +26,8 @@ def assign_blocks(
     for step, terms in enumerate(steps):
         for term in terms:
             if term not in blocks:
-                size = _rounded(int(term.size) * term.dtype.size)
+                needed = int(term.size) * term.dtype.size
+                size = max(min(_rounded(needed), largest), needed)
                 if not free[size]:
                     free[size].append(Block(size, made[size]))
                     made[size] += 1

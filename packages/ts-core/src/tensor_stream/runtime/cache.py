@@ -20,7 +20,7 @@ class Cache(Generic[Item]):
             self._items.move_to_end(key)
             return item
         item = self._items[key] = make()
-        if len(self._items) > self._capacity:
+        while len(self._items) > self._capacity:
             self._items.popitem(last=False)
         return item
 

@@ -1,6 +1,7 @@
 """What a session keeps between runs."""
 
 import os
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -29,13 +30,25 @@ class Store:
         source = next((place for place in copies if place and place.evaluator.is_host), next(iter(copies)))
         array = copies[source].copy() if source is None else source.evaluator.to_host(copies[source], source)
         if device is not None:
-            array = copies[device] = device.evaluator.to_device(array, device)
+            try:
+                array = copies[device] = device.evaluator.to_device(array, device)
+            except errors.ResourceExhaustedError as error:
+                raise error._at(variable, error) from None
             copies.pop(None, None)  # it was only waiting for a device
         return array
 
     def write(self, variable: Operation, array: Any, device: Device | None) -> None:
         """Replace the value, and so every copy of it. With None, `array` is a NumPy array that nothing changes."""
         self._variables[variable] = {device: array}
+
+    def write_all(self, writes: Iterable[tuple[Operation, Any, Device | None]]) -> None:
+        """Like `write`, in one act that Ctrl-C cannot split."""
+        self._variables.update({variable: {device: array} for variable, array, device in writes})
+
+    def drop_copies(self, variable: Operation, but_for: Device | None) -> None:
+        """For a value that may have been overwritten where it lies."""
+        if but_for in (copies := self._variables.get(variable, {})):
+            self.write(variable, copies[but_for], but_for)
 
     def holds(self, variable: Operation) -> bool:
         return variable in self._variables

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from ..fusion import Fusion, Task
 from ..ordering import Ordering
 from ..sizes import ceil_div
+from ..terms import Term
 from .function import Argument, Function, block
 from .schedule import Schedule
+from .short_loops import CHECK
 
 _PREAMBLE = """#ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -26,12 +28,17 @@ class Launch(NamedTuple):
     tasks: list[Task]
 
 
-def write_program(fusion: Fusion, ordering: Ordering, schedule: Schedule) -> tuple[str, list[Launch]]:
-    """The source, in which equal tasks and equal kernels stand once, and the launches."""
+def write_program(
+    fusion: Fusion, ordering: Ordering, schedule: Schedule, report: Term | None
+) -> tuple[str, list[Launch]]:
+    """The source, in which equal tasks and equal kernels stand once, and the launches.
+
+    With a `report`, each kernel notes there whether the driver has ended its loops early.
+    """
     support: dict[str, None] = {}
     tasks: dict[str, str] = {}
     kernels: dict[str, str] = {}
-    launches = []
+    launches: list[Launch] = []
     for wave in ordering.waves:
         for functions in _packed([_function(task, fusion, ordering, schedule) for task in wave], schedule):
             types: list[str] = []
@@ -47,7 +54,11 @@ def write_program(fusion: Fusion, ordering: Ordering, schedule: Schedule) -> tup
                 types += ["int", *(c_type.removesuffix("restrict") for c_type in function.types)]
                 arguments += [int(function.tiles), *function.arguments]
             scratch = f"local uint16 scratch[{ceil_div(max(1, *(f.local_bytes for f in functions)), 64)}];"
-            text = block(f"({', '.join(_declared(types))})", f"{scratch}\n{schedule.dispatch(calls)}")
+            parameters, body = _declared(types), f"{scratch}\n{schedule.dispatch(calls)}"
+            if report:
+                parameters, body = [*parameters, "global int *report", "int launch"], body + CHECK
+                arguments += [report, len(launches)]
+            text = block(f"({', '.join(parameters)})", body)
             kernel = kernels.setdefault(text, f"launch{len(kernels)}_")
             launches.append(Launch(kernel, schedule.groups(functions), arguments, [each.task for each in functions]))
     # No kernel's name begins another's, or Oclgrind would charge it with the other's local memory too.
