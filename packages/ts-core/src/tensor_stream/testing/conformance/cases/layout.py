@@ -9,7 +9,7 @@ import tensor_stream as tf
 
 from ....backend import Array, dtypes
 from ..case import FUNCTION, SUM, Case, direct
-from ..inputs import EVERY_DTYPE, ordinary, varied
+from ..inputs import EVERY_DTYPE, INTEGERS, ordinary, varied
 
 Ints = tuple[int, ...]
 
@@ -73,8 +73,8 @@ def _other_shapes() -> Iterator[Case]:
     yield direct("ConcatV2", _concat, floats(2, 5), floats(3, 5), axis=0)
     yield direct("ConcatV2", _concat, floats(3, 8), floats(3, 0), floats(3, 16), axis=1)
     yield direct("ConcatV2", _concat, *(floats(3, 1, seed=n) for n in range(20)), axis=1)
-    for dtype in (dtypes.int32, dtypes.int64):
-        yield direct("Iota", _iota, size=131, dtype=dtype)  # a short one would be folded
+    for dtype in INTEGERS:
+        yield direct("Iota", _iota, size=101, dtype=dtype)  # a short one would be folded
     yield direct("Transpose", _transpose, floats(301, 517), perm=(1, 0), large=True)
 
 
