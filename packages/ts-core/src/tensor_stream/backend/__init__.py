@@ -7,9 +7,10 @@ import pluggy
 from ..graph import dtypes, errors
 from ..graph.dtypes import Array, DType
 from ..graph.tensor import Spec
+from ..ops.callbacks import on_host, outputs_from_host
 from ..ops.definition import DEFINITIONS, OpDef
 from ..ops.sizes import OpenSize, nominal
-from ..ops.values import Node, Value
+from ..ops.values import Node, Value, planner
 from ..ops.windows import Sweep, Window
 from .evaluator import API_VERSION, Device, Evaluator, Kernel, Program, Segment, Timing
 
@@ -40,4 +41,7 @@ __all__ = [
     "errors",
     "hookimpl",
     "nominal",
+    "on_host",
+    "outputs_from_host",
+    "planner",
 ]

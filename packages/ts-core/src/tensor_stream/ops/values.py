@@ -106,6 +106,12 @@ class Planner(Protocol):
     def require(self, condition: Value, problem: str, evidence: Evidence | None = None) -> None:
         """Refuse the run with InvalidArgumentError, changing no variable, unless the scalar `condition` holds."""
 
+    def conditions(self) -> Sequence[Value]:
+        """What has been required in this stage so far. The stage runs to its end even if one of them fails."""
+
+    def at_end(self, plan: Callable[[], None]) -> None:
+        """Call `plan()` once, after the run's last op and before its variables are stored. A loop's body has no end."""
+
     def draw(self, seeded: bool) -> Value:
         """A uint64 scalar that counts the runs of the current op: from zero if `seeded`, else from anywhere."""
 

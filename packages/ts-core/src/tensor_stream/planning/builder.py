@@ -57,16 +57,22 @@ class Builder:
         self.decided: dict[Value, Array] = {}
         self.chosen: dict[Operation, Device] = {}
         self._shared: dict[Any, Any] = {}
+        self._endings: dict[Callable[[], None], Operation] = {}
         self._device: Device | None = None  # chosen at the operation's first node, for all of them
 
     def begin(self, origin: Operation, pinned: Device | None) -> None:
         self.origin, self.pinned, self._device = origin, pinned, None
 
+    def end(self) -> None:
+        for plan, origin in self._endings.items():
+            self.begin(origin, None)
+            plan()
+
     def fork(self, placer: Placer) -> Self:
         """A copy for the next stage. Effects and checks are left behind, as they have run."""
         fork = copy(self)
         fork.nodes, fork.draws = self.nodes.copy(), self.draws.copy()
-        fork.decided, fork._shared = self.decided.copy(), self._shared.copy()
+        fork.decided, fork._shared, fork._endings = self.decided.copy(), self._shared.copy(), self._endings.copy()
         fork.placer, fork.chosen, fork.effects, fork.checks = placer, self.chosen.copy(), [], []
         return fork
 
@@ -146,6 +152,12 @@ class Builder:
             arrays = [value.constant for value in evidence.values] if evidence else []
             is_known = all(array is not None for array in arrays)
             raise ValueError(problem + (evidence.describe(*arrays) if evidence and is_known else ""))
+
+    def conditions(self) -> Sequence[Value]:
+        return [check.condition for check in self.checks]
+
+    def at_end(self, plan: Callable[[], None]) -> None:
+        self._endings[plan] = self.origin
 
     def draw(self, seeded: bool) -> Value:
         value = Value(dtypes.uint64, ())

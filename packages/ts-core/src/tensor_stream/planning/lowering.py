@@ -91,9 +91,10 @@ class Lowering:
         """The results, and the variables to store, each with a value of its own."""
         written = {variable: slot for variable, slot in self.slots.items() if slot.was_written}
         self.watch([*map(self.value_of, self.schedule.fetches), *(slot.value for slot in written.values())])
+        self.builder.end()
         for variable, slot in written.items():
             self.builder.begin(variable, slot.home)
-            slot.finish([check.condition for check in self.builder.checks])
+            slot.finish(self.builder.conditions())
         return [Located(self.value_of(tensor)) for tensor in self.schedule.fetches], written
 
     def watch(self, leaving: list[Value]) -> None:

@@ -1,5 +1,6 @@
 """Choosing the device and the kernel for each node."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -72,7 +73,14 @@ class Placer:
         return device
 
     def choose(self, node: Node, pinned: Device | None) -> Device:
-        return self.registry.place(node, pinned, self.preferred)
+        return self.registry.place(node, pinned, self.preferred, self._visible)
+
+    @functools.cached_property
+    def _visible(self) -> list[Device]:
+        evaluator = self.preferred.evaluator
+        if self.policy.gpus is None or evaluator.is_host:  # without loading the other evaluators' drivers
+            return self.registry.devices_of(evaluator.name)
+        return [device for device in self.policy.devices() if device.evaluator is evaluator]
 
     def candidates(self, first: Device) -> Iterator[Device]:
         """A device, and then those to fall back to."""

@@ -1,6 +1,7 @@
 """The hook specifications. Hooks register things; behaviour lives on the classes that they give."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 
 import pluggy
 
@@ -31,8 +32,18 @@ def ts_ops() -> Iterable[OpDef]:
 
 
 @hookspec(firstresult=True)
-def ts_place(node: Node, pinned: Device | None, preferred: Device) -> Device | None:
+def ts_place(node: Node, pinned: Device | None, preferred: Device, visible: Sequence[Device]) -> Device | None:
     """The device for an operation, given its first node, or None to leave the choice to others.
 
     `pinned` is the device that `tf.device` or a variable asks for, and `preferred` the session's choice for this run.
+    `visible` are the devices of its evaluator that the session may use.
     """
+
+
+@hookspec
+def ts_run_contexts() -> Iterable[Callable[..., AbstractContextManager[None]]]:
+    """Functions `context(fetches, fed)`, in whose results every run takes place. Asked when the plugin loads.
+
+    `fetches` are tensors and operations. `fed` has the keys of `feed_dict`, which have not been checked yet.
+    """
+    raise NotImplementedError

@@ -4,8 +4,8 @@ import functools
 import sys
 import threading
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 import pluggy
@@ -38,6 +38,7 @@ class Registry:
         self.plugin_of: dict[str, str] = {}  # by evaluator
         self.problems: dict[str, str] = {}  # why an evaluator has no devices
         self.ignored: dict[str, str] = {}  # why a plugin is left out
+        self.run_contexts: list[Callable[..., AbstractContextManager[None]]] = []
         self._devices: dict[str, list[Device]] = {}
         self._kernels: dict[str, dict[str, list[Kernel]]] = {}
         self._lock = threading.RLock()
@@ -56,6 +57,7 @@ class Registry:
                     raise ValueError(f"there is an evaluator '{evaluator.name}' already, from the plugin {owner}")
                 evaluators[evaluator.name] = evaluator
             self._ask(name, "ts_ops")
+            self.run_contexts += self._ask(name, "ts_run_contexts")
         except BaseException:
             self.manager.unregister(name=name)
             raise
@@ -126,9 +128,9 @@ class Registry:
         reasons += [f"the plugin {plugin} failed with {reason}" for plugin, reason in self.ignored.items()]
         raise errors.NotFoundError(None, None, "; ".join(reasons))
 
-    def place(self, node: Node, pinned: Device | None, preferred: Device) -> Device:
+    def place(self, node: Node, pinned: Device | None, preferred: Device, visible: Sequence[Device]) -> Device:
         """The answer to `ts_place`."""
-        arguments = {"node": node, "pinned": pinned, "preferred": preferred}
+        arguments = {"node": node, "pinned": pinned, "preferred": preferred, "visible": visible}
         with suppress(*_FAILURES):  # the plugin at fault is found below
             return _as_device(self.manager.hook.ts_place(**arguments))
         for plugin in self._plugins():

@@ -83,10 +83,12 @@ class Session:
         gives values for placeholders, or for any other tensors. `options=tf.RunOptions(trace_level=...)` profiles this
         run alone, and puts the times in `run_metadata` as well.
         """
-        elements, feeds = fetched_elements(self.graph, fetches), fed_arrays(self.graph, feed_dict)
+        elements = fetched_elements(self.graph, fetches)
         is_profiled = self._profiles_all or bool(options and options.trace_level)
-        with self._lock:
-            store = self._open_store()
+        with self._lock, ExitStack() as contexts:
+            for context in self._policy.registry.run_contexts:
+                contexts.enter_context(context(elements, feed_dict or ()))
+            feeds, store = fed_arrays(self.graph, feed_dict), self._open_store()
             if is_profiled:
                 self._profiler.begin()
             arrays = iter(self._executable(elements, feeds, is_profiled).run(list(feeds.values()), store))
