@@ -1,0 +1,88 @@
+"""This process's place among the ranks."""
+
+from __future__ import annotations
+
+import faulthandler
+import importlib
+import os
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+    from .roll_calls import Roll
+
+
+class Job(NamedTuple):
+    comm: Intracomm
+    roll: Roll
+    rank: int
+    size: int
+    local_rank: int
+    local_size: int
+
+
+_job: Job | None = None
+
+
+def init() -> None:
+    """Join the other ranks. Without `mpiexec`, this process is the only one."""
+    global _job
+    if _job:
+        return
+    started = int(os.environ.get("OMPI_COMM_WORLD_SIZE") or os.environ.get("PMI_SIZE") or 1)
+    if started > 1:
+        _wait_for_every_rank_to_call_init()
+    from mpi4py import MPI
+
+    from .endings import end_together
+    from .roll_calls import Roll
+
+    comm = MPI.COMM_WORLD.Dup()  # so that the program's own messages never meet ours
+    if comm.size < started:
+        raise RuntimeError(f"{started} ranks were started, but not by the mpiexec of {MPI.get_vendor()[0]}")
+    machine = comm.Split_type(MPI.COMM_TYPE_SHARED)
+    _job = Job(comm, Roll(comm), comm.rank, comm.size, machine.rank, machine.size)
+    machine.Free()
+    if comm.size > 1:
+        end_together(_job.roll)
+
+
+def _wait_for_every_rank_to_call_init() -> None:
+    """MPICH waits for ever for a rank that has exited, and holds the GIL. This name shows in the timeout's message."""
+    faulthandler.dump_traceback_later(float(os.environ.get("TS_MPI_START_SECONDS") or 60), file=2, exit=True)
+    try:
+        importlib.import_module("mpi4py.MPI")  # which starts MPI
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def current() -> Job:
+    if _job is None:
+        raise ValueError("call ts_mpi.init() first")
+    return _job
+
+
+def is_initialized() -> bool:
+    """Whether `init` has been called."""
+    return _job is not None
+
+
+def rank() -> int:
+    """This process's number, from 0 to `size() - 1`."""
+    return current().rank
+
+
+def size() -> int:
+    """The number of ranks."""
+    return current().size
+
+
+def local_rank() -> int:
+    """This process's number among those on its machine."""
+    return current().local_rank
+
+
+def local_size() -> int:
+    """The number of ranks on this machine."""
+    return current().local_size
