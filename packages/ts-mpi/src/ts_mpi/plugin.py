@@ -25,5 +25,5 @@ def ts_place(pinned: Device | None, preferred: Device, visible: Sequence[Device]
 
 
 @hookimpl
-def ts_run_contexts() -> Iterable[Callable[..., AbstractContextManager[None]]]:
+def ts_run_contexts() -> Iterable[Callable[..., AbstractContextManager[None] | None]]:
     return [around_run]

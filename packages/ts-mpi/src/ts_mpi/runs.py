@@ -5,7 +5,7 @@ run fails, wherever it does, answers the next of these with a refusal.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -39,8 +39,8 @@ class _Run:
 _run: ContextVar[_Run] = ContextVar("the run that the hook ts_run_contexts has begun; is ts-mpi installed?")
 
 
-def around_run(fetches: Sequence[tf.Tensor | tf.Operation], fed: Iterable[Any]) -> AbstractContextManager[None]:
-    return _together(fetches, fed) if is_initialized() and size() > 1 else nullcontext()
+def around_run(fetches: Sequence[tf.Tensor | tf.Operation], fed: Iterable[Any]) -> AbstractContextManager[None] | None:
+    return _together(fetches, fed) if is_initialized() and size() > 1 else None
 
 
 @contextmanager

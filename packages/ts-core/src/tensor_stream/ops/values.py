@@ -110,7 +110,7 @@ class Planner(Protocol):
         """What has been required in this stage so far. The stage runs to its end even if one of them fails."""
 
     def at_end(self, plan: Callable[[], None]) -> None:
-        """Call `plan()` once, after the run's last op and before its variables are stored. A loop's body has no end."""
+        """Call `plan()` once, after the run's last op and before its variables are stored. Not in a loop's body."""
 
     def draw(self, seeded: bool) -> Value:
         """A uint64 scalar that counts the runs of the current op: from zero if `seeded`, else from anywhere."""

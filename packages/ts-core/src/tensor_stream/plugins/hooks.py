@@ -41,8 +41,8 @@ def ts_place(node: Node, pinned: Device | None, preferred: Device, visible: Sequ
 
 
 @hookspec
-def ts_run_contexts() -> Iterable[Callable[..., AbstractContextManager[None]]]:
-    """Functions `context(fetches, fed)`, in whose results every run takes place. Asked when the plugin loads.
+def ts_run_contexts() -> Iterable[Callable[..., AbstractContextManager[None] | None]]:
+    """Functions of `(fetches, fed)` that give a context manager for a run, or None. Asked when the plugin loads.
 
     `fetches` are tensors and operations. `fed` has the keys of `feed_dict`, which have not been checked yet.
     """

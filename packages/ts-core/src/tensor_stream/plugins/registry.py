@@ -5,7 +5,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 import pluggy
@@ -16,6 +16,7 @@ from . import hooks
 INSTALL_ADVICE = "install ts-reference (NumPy) or ts-opencl beside ts-core, from the same clone or git URL"
 _BUNDLED = ("ts_reference", "ts_opencl")
 _FAILURES = (Exception, SystemExit)
+_NO_CONTEXT: AbstractContextManager[None] = nullcontext()
 
 
 @hookimpl(trylast=True)
@@ -38,7 +39,7 @@ class Registry:
         self.plugin_of: dict[str, str] = {}  # by evaluator
         self.problems: dict[str, str] = {}  # why an evaluator has no devices
         self.ignored: dict[str, str] = {}  # why a plugin is left out
-        self.run_contexts: list[Callable[..., AbstractContextManager[None]]] = []
+        self._run_contexts: list[Callable[..., AbstractContextManager[None] | None]] = []
         self._devices: dict[str, list[Device]] = {}
         self._kernels: dict[str, dict[str, list[Kernel]]] = {}
         self._lock = threading.RLock()
@@ -57,7 +58,7 @@ class Registry:
                     raise ValueError(f"there is an evaluator '{evaluator.name}' already, from the plugin {owner}")
                 evaluators[evaluator.name] = evaluator
             self._ask(name, "ts_ops")
-            self.run_contexts += self._ask(name, "ts_run_contexts")
+            self._run_contexts += self._ask(name, "ts_run_contexts")
         except BaseException:
             self.manager.unregister(name=name)
             raise
@@ -138,6 +139,14 @@ class Registry:
                 _as_device(self._hook_of(plugin, "ts_place")(**arguments) or preferred)
         return _as_device(self.manager.hook.ts_place(**arguments))
 
+    def around_run(self, fetches: Sequence[Any], fed: Iterable[Any]) -> AbstractContextManager[None]:
+        """The contexts that `ts_run_contexts` puts around a run, as one."""
+        around = _NO_CONTEXT
+        for function in self._run_contexts:
+            if context := function(fetches, fed):
+                around = _nested(around, context)
+        return around
+
     def kernel(self, device: Device, node: Node) -> Kernel | None:
         """The kernel for a node. The latest plugin to register one has the say."""
         table = self._kernels.get(device.evaluator.name) or self._load_kernels(device.evaluator.name)
@@ -155,6 +164,12 @@ class Registry:
                 for kernel in [kernel for kernel in given if kernel.evaluator == evaluator]:
                     table.setdefault(kernel.op_type, []).append(kernel)
         return self._kernels.setdefault(evaluator, table)
+
+
+@contextmanager
+def _nested(outer: AbstractContextManager[None], inner: AbstractContextManager[None]) -> Iterator[None]:
+    with outer, inner:
+        yield
 
 
 def _as_device(answer: object) -> Device:

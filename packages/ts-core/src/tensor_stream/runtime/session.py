@@ -85,9 +85,7 @@ class Session:
         """
         elements = fetched_elements(self.graph, fetches)
         is_profiled = self._profiles_all or bool(options and options.trace_level)
-        with self._lock, ExitStack() as contexts:
-            for context in self._policy.registry.run_contexts:
-                contexts.enter_context(context(elements, feed_dict or ()))
+        with self._lock, self._policy.registry.around_run(elements, feed_dict or ()):
             feeds, store = fed_arrays(self.graph, feed_dict), self._open_store()
             if is_profiled:
                 self._profiler.begin()
