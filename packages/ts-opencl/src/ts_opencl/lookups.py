@@ -57,17 +57,17 @@ class View(Lookup):
         layout = merged_runs((extent.outer, extent.count, extent.inner), (extent.inner, 0, 1))
         return self.source.size == extent.kept_size and self.offset == 0 and self.runs == layout
 
-    def _address(self, scope: Scope, position: str) -> str:
+    def address(self, scope: Scope, position: str) -> str:
         indices = _coordinates(scope, position, [run.size for run in self.runs])
         terms = [f"{index} * {scope.size(run.stride)}" for index, run in zip(indices, self.runs) if run.stride]
         return " + ".join([scope.size(self.offset), *terms])
 
     def element(self, scope: Scope, position: str) -> str:
-        return scope.element(self.source, self._address(scope, position))
+        return scope.element(self.source, self.address(scope, position))
 
     def vector(self, scope: Scope) -> str:
         step = self.runs[-1].stride
-        start = f"{self._address(scope, scope.row_start)} + {scope.column} * {scope.size(step)}"
+        start = f"{self.address(scope, scope.row_start)} + {scope.column} * {scope.size(step)}"
         return scope.load(self.source, start, step)
 
 
@@ -146,18 +146,18 @@ class Embedding(Lookup):
             tests.append(f"{on_grid}(uint){indices[-1]} < {scope.size(axis.filled)}")
         return indices, tests
 
-    def _address(self, scope: Scope, indices: list[str]) -> str:
+    def address(self, scope: Scope, indices: list[str]) -> str:
         strides = contiguous_strides(tuple(axis.filled for axis in self.axes))
         return " + ".join(f"{index} * {scope.size(stride)}" for index, stride in zip(indices, strides))
 
     def element(self, scope: Scope, position: str) -> str:
         indices, tests = self._indices(scope, position)
-        return f"{' && '.join(tests)} ? {scope.element(self.source, self._address(scope, indices))} : 0"
+        return f"{' && '.join(tests)} ? {scope.element(self.source, self.address(scope, indices))} : 0"
 
     def vector(self, scope: Scope) -> str:
         indices, tests = self._indices(scope, scope.row_start)
         first = scope.let("int", f"{indices[-1]} + {scope.column}")
-        start = scope.let("int", self._address(scope, [*indices[:-1], first]))
+        start = scope.let("int", self.address(scope, [*indices[:-1], first]))
         row_exists = scope.let("int", " && ".join(["1", *tests[:-1]]))
         inside = [f"(uint)({first} + {lane}) < {scope.size(self.axes[-1].filled)}" for lane in range(scope.lanes)]
         edge = [f"{test} ? {scope.element(self.source, f'{start} + {lane}')} : 0" for lane, test in enumerate(inside)]
@@ -200,13 +200,13 @@ class Selection(Lookup):
         self.outer, self.count, self.run = outer, count, inner
         self.cost = 2 + sum(map(is_open, (count, inner, indices.size)))
 
-    def _address(self, scope: Scope, position: str) -> str:
+    def address(self, scope: Scope, position: str) -> str:
         indices = self.operands[1]
         outer, at, inner = _coordinates(scope, position, (self.outer, indices.size, self.run))
         return f"({outer} * {scope.size(self.count)} + {scope.element(indices, at)}) * {scope.size(self.run)} + {inner}"
 
     def element(self, scope: Scope, position: str) -> str:
-        return scope.element(self.operands[0], self._address(scope, position))
+        return scope.element(self.operands[0], self.address(scope, position))
 
     def vector(self, scope: Scope) -> str:
-        return scope.load(self.operands[0], f"{self._address(scope, scope.row_start)} + {scope.column}")
+        return scope.load(self.operands[0], f"{self.address(scope, scope.row_start)} + {scope.column}")

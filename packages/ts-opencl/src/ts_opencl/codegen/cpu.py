@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from tensor_stream.backend import nominal
+from tensor_stream.backend import dtypes, nominal
 
 from ..sizes import ceil_div
 from ..terms import Extent, Layout, Product, Routine
 from . import cpu_loops, cpu_product
 from .function import Function, block
-from .schedule import Schedule, routine_code
+from .schedule import Schedule, routine_code, transposed_view
 
 _LONGEST_SUM = 2048  # additions into one lane, which bounds the rounding error
 _STREAMS = 16  # rows that a core's prefetcher can follow at once; down a whole column, every load would wait
@@ -42,7 +42,11 @@ class CpuSchedule(Schedule):
         return ceil_div(layout.depth, chunks)
 
     def write_map(self, function: Function) -> None:
-        cpu_loops.write_map(function, self.lanes if function.task.has_stencil else self._width)
+        transposed = transposed_view(function)
+        if transposed and transposed[0].dtype is not dtypes.float16 and self.limits.local_bytes >= 2**16:
+            cpu_loops.write_transposing_map(function, *transposed, self.lanes)
+        else:
+            cpu_loops.write_map(function, self.lanes if function.task.has_stencil else self._width)
 
     def write_reductions(self, function: Function, extent: Extent) -> None:
         cpu_loops.write_reductions(function, extent, self._width)

@@ -5,13 +5,16 @@ from functools import partial
 
 from tensor_stream.backend import nominal
 
+from ..lookups import View
 from ..sizes import ceil_div, is_open, power_of_two
 from ..terms import Extent, Reduction
 from .function import Function, block, fill
 from .schedule import (
     accumulation,
+    accumulator,
     chunk_bounds,
     combine,
+    fold,
     reductions_of,
     row_length,
     stores_of,
@@ -24,6 +27,7 @@ from .type_names import register_type
 _PIECE = 1024  # elements of a row that make one tile of elementwise work
 _BEYOND_CACHES = 2**20  # in elements
 _MOST_ABREAST = 4
+_SIDE = 64  # of a tile that is transposed
 
 
 def width_for(length: int, widest: int) -> int:
@@ -56,6 +60,31 @@ def write_map(function: Function, native_width: int) -> None:
     function.body = fill("cpu_map", uniform=uniform or "", loops=loops, **sizes)
 
 
+def write_transposing_map(function: Function, view: View, run: int, columns: int, native_width: int) -> None:
+    task, uniform = function.task, uniform_scope(function, function.task.size)
+
+    def body(width: int, lanes: int) -> str:
+        scope = Scope(function, task.size, Place("row", "column", columns), uniform, width, lanes)
+        staged = [f"staged[(column - begin + {lane}) * LINE + row - first_row]" for lane in range(lanes)]
+        scope.names[view] = scope.let(scope.type(view.dtype), scope.gather(view.dtype, staged))
+        return scope.finished(task.stores)
+
+    loops = along_row(columns, width_for(columns, native_width), "begin", "end", body)
+    function.tiles = task.size // (run * columns) * ceil_div(run, _SIDE) * ceil_div(columns, _SIDE)
+    function.local_bytes = _SIDE * (_SIDE + 16) * view.dtype.size
+    function.body = fill(
+        "cpu_transposing_map",
+        T=register_type(view.dtype),
+        side=_SIDE,
+        run=function.size(run),
+        columns=function.size(columns),
+        source=function.pointer(view.source),
+        address=view.address(Scope(function), f"first_row * {function.size(columns)} + column"),
+        uniform=uniform or "",
+        loops=loops,
+    )
+
+
 def write_reductions(function: Function, extent: Extent, native_width: int) -> None:
     uniform = uniform_scope(function, extent.kept_size)
     if extent.inner == 1:
@@ -83,13 +112,13 @@ def _reduce_row(function: Function, extent: Extent, uniform: Scope | None, width
         element = scope.value(reduction.operands[0])
         if lanes == width:
             return f"{scope}\n{combine(reduction, f'{total}_lanes', element)}"
-        return f"{scope}\n{_fold(reduction, total, element, scope_width, lanes)}"
+        return f"{scope}\n{fold(reduction, total, element, scope_width, lanes)}"
 
     for number, reduction in enumerate(reductions_of(function)):
         total = f"total{number}"
         loops = sweep(partial(accumulate, reduction, total))
-        kept.lines += [_accumulator(reduction, total, 1), _accumulator(reduction, f"{total}_lanes", width), loops]
-        kept.lines.append(_fold(reduction, total, f"{total}_lanes", width, width))
+        kept.lines += [accumulator(reduction, total, 1), accumulator(reduction, f"{total}_lanes", width), loops]
+        kept.lines.append(fold(reduction, total, f"{total}_lanes", width, width))
         kept.names[reduction] = total
     if stores := stores_of(function, extent.full_size):
         kept.lines.append(sweep(lambda *vector: full(*vector).finished(stores)))
@@ -122,19 +151,10 @@ def _reduce_columns(
         for number, scope in enumerate(kept):
             totals = {reduction: f"{total}_{number}" for reduction, total in sweep.items()}
             steps.append(accumulation(full(scope), totals))
-            lines += [_accumulator(reduction, total, width) for reduction, total in totals.items()]
+            lines += [accumulator(reduction, total, width) for reduction, total in totals.items()]
             scope.names.update(totals.items())
         lines.append(block(loop, "\n".join(steps)))
     if stores := stores_of(function, extent.full_size):
         lines.append(block(loop, "\n".join(full(scope).finished(stores) for scope in kept)))
     kept_stores = [scope.stores(stores_of(function, extent.kept_size)) for scope in kept]
     return "\n".join(lines + kept_stores)
-
-
-def _accumulator(reduction: Reduction, name: str, width: int) -> str:
-    c_type = register_type(reduction.dtype, width)
-    return f"{c_type} {name} = ({c_type})({reduction.identity});"
-
-
-def _fold(reduction: Reduction, total: str, vector: str, width: int, lanes: int) -> str:
-    return "\n".join(combine(reduction, total, f"{vector}.s{lane:x}" if width > 1 else vector) for lane in range(lanes))

@@ -1,6 +1,7 @@
 """The GPU schedule: groups of 256 work-items that read neighbouring addresses and share local memory."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from tensor_stream.backend import nominal
 
@@ -12,12 +13,15 @@ from .gpu_product import GROUP, GpuTiles
 from .schedule import (
     Schedule,
     accumulation,
+    accumulator,
     chunk_bounds,
     combine,
+    fold,
     routine_code,
     row_length,
     stores_of,
     sweeps_of,
+    transposed_view,
     uniform_scope,
 )
 from .scope import Place, Scope
@@ -53,11 +57,20 @@ class GpuSchedule(Schedule):
     def write_map(self, function: Function) -> None:
         task, length = function.task, row_length(function)
         uniform, place, lanes = uniform_scope(function, task.size), Place("at"), 1
+        if transposed := transposed_view(function):
+            rows, columns = task.size // transposed[2], transposed[2]
+            sizes = {"rows": function.size(rows), "columns": function.size(columns)}
+            work = Scope(function, task.size, place, uniform).finished(task.stores)
+            function.tiles = ceil_div(rows, 32) * ceil_div(columns, 32)
+            function.body = fill("gpu_transposing_map", **sizes, uniform=uniform or "", work=work)
+            return
         if task.has_stencil and multiples_of_four(length):  # four channels share the work of finding the taps
             lanes = self.lanes
             place = Place(f"(at / {length // lanes})", f"(at % {length // lanes} * {lanes})", length)
+        elif not task.lookups and multiples_of_four(task.size) and task.size >= 32 * GROUP * self.limits.cores:
+            lanes, place = self.lanes, Place(f"(at * {self.lanes})")
         size = task.size // lanes
-        repeats = 4 if nominal(size) >= 32 * GROUP * self.limits.cores and not task.has_stencil else 1
+        repeats = 4 if nominal(size) >= 32 * GROUP * self.limits.cores and lanes == 1 and not task.has_stencil else 1
         work = Scope(function, task.size, place, uniform, lanes, is_aligned=True).finished(task.stores)
         function.tiles = ceil_div(size, GROUP * repeats)
         function.body = fill("gpu_map", repeats=repeats, size=function.size(size), uniform=uniform or "", work=work)
@@ -66,20 +79,27 @@ class GpuSchedule(Schedule):
         team, uniform = self._team(extent), uniform_scope(function, extent.kept_size)
         kept = Scope(function, extent.kept_size, Place("line", "column", extent.inner), uniform)
         place = Place(f"(outer * {function.size(extent.count)} + at)", "column", extent.inner)
+        lanes = 1
         if extent.inner == 1:
-            place = Place("outer", "at", extent.count)
-        loop = f"for (int at = begin + member; is_real && at < end; at += {team})"
+            place, length = Place("outer", "at", extent.count), extent.chunk or extent.count
+            lanes = self.lanes if multiples_of_four(extent.count, length) and length >= 16 * team else 1
+        full = partial(Scope, function, extent.full_size, place, kept, lanes, is_aligned=True)
+        loop = f"for (int at = begin + member * {lanes}; is_real && at < end; at += {team * lanes})"
         for totals in sweeps_of(function):
-            step = accumulation(Scope(function, extent.full_size, place, kept), totals)
-            kept.lines += [f"{register_type(each.dtype)} {total} = {each.identity};" for each, total in totals.items()]
-            kept.lines.append(block(loop, step))
+            vectors = {reduction: f"{total}_lanes" for reduction, total in totals.items()}
+            step = accumulation(full(), vectors)
+            kept.lines += [*(accumulator(each, name, lanes) for each, name in vectors.items()), block(loop, step)]
             for reduction, total in totals.items():
+                kept.lines += [
+                    accumulator(reduction, total, 1),
+                    fold(reduction, total, vectors[reduction], lanes, lanes),
+                ]
                 if team > 1:
                     c_type, pair = register_type(reduction.dtype), combine(reduction, total, "other")
                     kept.lines.append(fill("gpu_combine", T=c_type, total=total, team=team, combine=pair))
                 kept.names[reduction] = total
         if stores := stores_of(function, extent.full_size):
-            kept.lines.append(block(loop, Scope(function, extent.full_size, place, kept).finished(stores)))
+            kept.lines.append(block(loop, full().finished(stores)))
         kept_stores = kept.stores(stores_of(function, extent.kept_size))
         function.tiles = ceil_div(extent.kept_size, GROUP // team)
         function.local_bytes = GROUP * 8

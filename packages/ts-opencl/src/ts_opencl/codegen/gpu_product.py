@@ -5,7 +5,7 @@ from typing import Self
 
 from tensor_stream.backend import nominal
 
-from ..sizes import ceil_div, multiples_of_four, power_of_two
+from ..sizes import ceil_div, is_open, multiples_of_four, power_of_two
 from ..terms import Layout, Product
 from .function import Function, fill
 from .schedule import Limits, product_fields, uniform_scope
@@ -39,9 +39,12 @@ class GpuTiles:
         item_rows = 8 if height * width > 4096 and height >= width else 4
         item_columns = 8 if height * width > 1024 * item_rows else 4
         slices = GROUP * item_rows * item_columns // (height * width)
-        budget = min(limits.local_bytes, 32 * 1024) // item
+        budget = min(limits.local_bytes, 36 * 1024) // item
         line = 2 * (height + width + 2 * _PADDING)
-        step = 8 if height * width > 8192 else max(min(16 * slices, 64, power_of_two(layout.depth)), slices, 8)
+        step = max(min(16 * slices, 64, power_of_two(layout.depth)), slices, 8)
+        is_shallow = nominal(layout.chunk or layout.depth) < 1024
+        if height * width > 8192 and is_shallow and _count(layout, height, width) > limits.cores:
+            step = 8  # which leaves the registers for a second group, to run while this one is in its epilogue
         while step * line > budget and step > slices:
             step //= 2
         round_rows = item_rows
@@ -121,4 +124,6 @@ def _factor_code(product: Product, tiles: GpuTiles, fields: dict[str, str], is_l
     shared = {"across": slow if along_k else fast, "down": fast if along_k else slow, "along_k": int(along_k)}
     shared |= {"size": size, "step": tiles.step, "lanes": lanes, "loads": ceil_div(size * tiles.step, GROUP * lanes)}
     shared |= {"T": fields["T"], "V": register_type(product.dtype, lanes), "pointer": fields[names["name"]], **names}
+    length = layout.rows if is_left else layout.columns
+    shared["is_inside"] = "{index} < {limit}".format_map(names) if is_open(length) or length % size else "true"
     return {f"{part}_{names['name']}": fill(f"gpu_{part}", **shared, address=address) for part in ("fetch", "stash")}

@@ -1,8 +1,11 @@
 """What a schedule decides, and the parts of the code that both schedules write alike."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+from tensor_stream.backend import nominal
 
 from ..lookups import View
 from ..sizes import common_run
@@ -10,6 +13,8 @@ from ..terms import Extent, Layout, Product, Reduction, Routine, Term, walk
 from .function import Function, fill
 from .scope import Scope
 from .type_names import register_type
+
+_WORTH_TILING = 2**14  # in elements
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,17 @@ def row_length(function: Function) -> int:
     return common_run([task.size, *(lookup.run for lookup in task.lookups if lookup.size > 1)])
 
 
+def transposed_view(function: Function) -> tuple[View, int, int] | None:
+    """A large view whose neighbouring elements lie far apart, and the rows and columns of its matrices."""
+    for lookup in function.task.lookups if nominal(function.task.size) >= _WORTH_TILING else ():
+        if type(lookup) is View and lookup.sources and lookup.size == function.task.size:
+            for at, (size, stride) in enumerate(lookup.runs[:-1]):
+                distance = math.prod(run.size for run in lookup.runs[at + 1 :])
+                if stride == 1 and min(map(nominal, (size, distance, lookup.runs[-1].stride))) >= 32:
+                    return lookup, size, distance
+    return None
+
+
 def reductions_of(function: Function) -> list[Reduction]:
     return sorted((term for term in function.task.members if isinstance(term, Reduction)), key=lambda term: term.order)
 
@@ -104,6 +120,15 @@ def stores_of(function: Function, size: int) -> list[Term]:
 
 def combine(reduction: Reduction, total: str, element: str) -> str:
     return f"{total} = {reduction.formula.format(x=total, y=element)};"
+
+
+def accumulator(reduction: Reduction, name: str, width: int) -> str:
+    c_type = register_type(reduction.dtype, width)
+    return f"{c_type} {name} = ({c_type})({reduction.identity});"
+
+
+def fold(reduction: Reduction, total: str, vector: str, width: int, lanes: int) -> str:
+    return "\n".join(combine(reduction, total, f"{vector}.s{lane:x}" if width > 1 else vector) for lane in range(lanes))
 
 
 def chunk_bounds(function: Function, extent: Extent) -> str:

@@ -42,7 +42,7 @@ def _matmul(lowering: Lowering, node: Node) -> Term:
     right, b_offset, b_batch, b_depth, b_column = _factor(lowering, b, node.attrs["transpose_b"])
     (rows, columns), depth = result.shape[-2:], a.shape[-2 if node.attrs["transpose_a"] else -1]
     batches = math.prod(result.shape[:-2])
-    if rows == 1 and batches * depth * columns == b.size:
+    if rows == 1 and depth > 1 and batches * depth * columns == b.size:
         # Each element of the right factor is used once, so there is nothing to pack: it is summed as it lies.
         order = (0, 2, 1) if b_depth == 1 else (0, 1, 2)
         strides = (batches, depth, columns), (a_batch, a_depth, 0), (b_batch, b_depth, b_column)

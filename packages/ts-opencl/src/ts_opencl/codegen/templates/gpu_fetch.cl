@@ -3,5 +3,5 @@ $V next_$name[$loads];
 #pragma unroll
 for (int n = 0; n < $loads; n++) {
     const int $index = first_$index + $across, k = first_k + $down;
-    next_$name[n] = $index < $limit && k < k_end && ($exists) ? *(global const $V *)($pointer + ($address)) : ($V)0;
+    next_$name[n] = $is_inside && k < k_end && ($exists) ? *(global const $V *)($pointer + ($address)) : ($V)0;
 }

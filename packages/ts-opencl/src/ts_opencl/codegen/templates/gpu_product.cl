@@ -6,7 +6,11 @@ enum {
     LEFT_LINE = $height + 4, RIGHT_LINE = $width + 4, SIDE = $step * (LEFT_LINE + RIGHT_LINE),
 };
 local $T *const shared = (local $T *)scratch;
-const uint item = get_local_id(0), across = item % ACROSS, down = item / ACROSS % DOWN, slice = item / (ACROSS * DOWN);
+const uint item = get_local_id(0), slice = item / (ACROSS * DOWN);
+// Where it can, a warp of 32 takes a block of 4 by 8, which reads the fewest distinct vectors.
+enum { IN_BLOCKS = ACROSS == 16 && DOWN >= 4 };
+const uint across = IN_BLOCKS ? item / 2 % 8 + item / 32 % 2 * 8 : item % ACROSS;
+const uint down = (IN_BLOCKS ? item % 2 + item / 16 % 2 * 2 + item / 64 * 4 : item / ACROSS) % DOWN;
 const int tiles_across = ($columns + $width - 1) / $width, tiles_down = ($rows + $height - 1) / $height;
 const int first_column = tile % tiles_across * $width, first_row = tile / tiles_across % tiles_down * $height;
 const int batch = tile / tiles_across / tiles_down;
