@@ -13,7 +13,7 @@ PIXELS = (0, 1, 2)
         ((3, 2, 2, 19), "float32"),
         ((1, 1, 1, 2), "float32"),
         ((3, 27, 26, 1), "float64"),
-        ((3, 27, 26, 2), "float32"),
+        ((3, 27, 26, 5), "float32"),
         ((2, 3, 3, 4), "float16"),
         pytest.param((21, 29, 27, 96), "float32", marks=pytest.mark.large),
     ],

@@ -65,7 +65,8 @@ class Stencil(Lookup):
         names |= {"tap": f"(y_tap * {scope.size(columns.sweep.taps)} + x_tap)"}
         names |= {"count": f"({rows.count(scope)} * {columns.count(scope)})"}
         pixel = f"(image * {scope.size(rows.other_size)} + y_other) * {scope.size(columns.other_size)} + x_other"
-        # Names of its own, in a block of its own; the position may use any of the enclosing loops' names.
+        other_end = f"({pixel}) * {channels} + channel"
+        # The position comes before the block, whose names may hide those of the enclosing loops.
         position, offset = scope.let("int", start), scope.let("int", column)
         scope.lines += [
             f"{register_type(self.dtype, width)} {result};\n{{",
@@ -77,9 +78,7 @@ class Stencil(Lookup):
             columns.loop(scope),
         ]
         for name, images in zip("xy", self.images):
-            names[name] = scope.let(
-                register_type(images.dtype, width), load(images, f"({pixel}) * {channels} + channel")
-            )
+            names[name] = scope.let(register_type(images.dtype, width), load(images, other_end))
         if self.filter:
             names["weight"] = scope.let(names["T"], load(self.filter, f"{names['tap']} * {channels} + channel"))
         scope.lines += [self.fold.step.format(**names), "}}", f"{result} = {self.fold.result.format(**names)};\n}}"]

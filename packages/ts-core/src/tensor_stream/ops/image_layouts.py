@@ -1,5 +1,6 @@
 """The arguments that describe a sliding window. Ops take channels last, and other layouts are transposed."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def built_in(data_format: str | None, definition: OpDef, *inputs: Tensor, name: 
 
 def per_axis(what: str, value: Any, axes: int, channels_first: bool = False) -> tuple[int, ...]:
     """A number for each spatial axis, from one for all, one for each, or one for the batch and the channels too."""
-    given = [int(number) for number in np.ravel(np.array(1 if value is None else value, object))]
+    given = list(map(operator.index, np.ravel(np.array(1 if value is None else value, object))))
     if len(given) == axes + 2 and given[0] == given[1 if channels_first else -1] == 1:
         given = given[2:] if channels_first else given[1:-1]
     if len(given) not in (1, axes) or min(given) < 1:

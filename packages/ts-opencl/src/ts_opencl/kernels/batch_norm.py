@@ -43,7 +43,7 @@ def _chunk_lengths(extent: Extent) -> Term:
     """For each result of a reduction in chunks, how many elements it covers."""
     number = view(Position(dtypes.int32, extent.chunks), (extent.chunks, extent.inner), (1, 0), 0)
     count = Scalar(dtypes.int32, np.array(extent.count, np.int32))
-    return Map(dtypes.int32, f"min({{y}} - {{x}} * {extent.chunk}, {extent.chunk})", [number, count])
+    return Map(dtypes.int32, f"min({{y}} - {{x}} * {extent.chunk}, ({{T}}){extent.chunk})", [number, count])
 
 
 KERNELS = [

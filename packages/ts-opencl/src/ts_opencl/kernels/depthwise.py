@@ -33,9 +33,8 @@ def _repeated(lowering: Lowering, images: Value, multiplier: int) -> Term:
 def _convolve(lowering: Lowering, node: Node) -> Term:
     images, filter = node.inputs
     sources, window = [_repeated(lowering, images, filter.shape[3])], _window(node, images, filter)
-    return converted(
-        Stencil(wide_dtype(node.dtype), _WEIGHTED_SUM, window, sources, lowering.dense(filter)), node.dtype
-    )
+    sums = Stencil(wide_dtype(node.dtype), _WEIGHTED_SUM, window, sources, lowering.dense(filter))
+    return converted(sums, node.dtype)
 
 
 def _backprop_input(lowering: Lowering, node: Node) -> Term:
@@ -52,8 +51,8 @@ def _backprop_filter(lowering: Lowering, node: Node) -> Term:
     (images, grad), filter, schedule = node.inputs, node.outputs[0], lowering.schedule
     window, dtype = _window(node, images, filter), wide_dtype(node.dtype)
     lanes = 1 if is_open(window.channels) else math.gcd(window.channels, schedule.lanes)
-    pixels = math.prod(grad.shape[:3])
-    chunk = max(schedule.item_steps, 4 * int(window.rows.taps) * int(window.columns.taps))
+    pixels, taps = math.prod(grad.shape[:3]), int(window.columns.taps)  # an array's length cannot be left open
+    chunk = max(schedule.item_steps, 4 * int(window.rows.taps) * taps)
     chunks, blocks = ceil_div(pixels, chunk), window.channels // lanes
     partial = Routine(
         "depthwise_filter",
@@ -61,16 +60,24 @@ def _backprop_filter(lowering: Lowering, node: Node) -> Term:
         size=chunks * filter.size,
         items=chunks * window.rows.taps * blocks,
         arrays={"images": widened(_repeated(lowering, images, window.filters)), "grad": widened(lowering.dense(grad))},
-        sizes=window_sizes(window)
-        | {"x_taps": int(window.columns.taps)}
-        | {"pixels": pixels, "chunk": chunk, "blocks": blocks},
+        sizes=window_sizes(window) | {"x_taps": taps, "pixels": pixels, "chunk": chunk, "blocks": blocks},
         V=register_type(dtype, lanes),
     )
     return converted(reduce(schedule, partial, Extent(1, chunks, filter.size)) if chunks > 1 else partial, node.dtype)
 
 
+def _fits(images: Value, filter: Value) -> bool:
+    """Whether positions in the images still fit 32 bits once the channels are repeated."""
+    return filter.shape[3] == 1 or images.size * filter.shape[3] < 2**30
+
+
+_OP = "DepthwiseConv2dNative"
 KERNELS = [
-    Kernel("opencl", "DepthwiseConv2dNative", _convolve),
-    Kernel("opencl", "DepthwiseConv2dNativeBackpropInput", _backprop_input),
-    Kernel("opencl", "DepthwiseConv2dNativeBackpropFilter", _backprop_filter),
+    Kernel("opencl", _OP, _convolve, accepts=lambda node: _fits(*node.inputs)),
+    Kernel(
+        "opencl", f"{_OP}BackpropInput", _backprop_input, accepts=lambda node: _fits(node.outputs[0], node.inputs[0])
+    ),
+    Kernel(
+        "opencl", f"{_OP}BackpropFilter", _backprop_filter, accepts=lambda node: _fits(node.inputs[0], node.outputs[0])
+    ),
 ]

@@ -10,16 +10,16 @@ from .reductions import least, wide_dtype
 
 _ZERO = "{T} total = 0;"
 
-# The first tap that holds a NaN, or else the greatest element. They count from 1, as Oclgrind miscomputes a choice
-# between vectors of 0 and 1.
+# The number of the first tap that holds a NaN, or else the greatest element. Oclgrind miscomputes `?:` between vectors
+# of 0 and 1, hence `select`.
 _WINNER = Fold(
-    "{T} best = 0; {I} winner = 0;",
-    """const {I} stays = winner > 0 && (best != best || {x} <= best);
+    "{T} best = 0; {I} winner = -1;",
+    """const {I} stays = winner >= 0 && (best != best || {x} <= best);
     best = stays ? best : {x};
-    winner = stays ? winner : ({I})({tap} + 1);""",
+    winner = select(({I}){tap}, winner, stays);""",
     "winner",
 )
-_TO_WINNER = Fold(_ZERO, "total += {y} == {tap} + 1 ? {x} : ({T})0;")
+_TO_WINNER = Fold(_ZERO, "total += {y} == {tap} ? {x} : ({T})0;")
 _MEAN = Fold(_ZERO, "total += {x};", "total / ({S}){count}")
 _SHARES = Fold(_ZERO, "total += {x} * (1 / ({S}){count});")
 
