@@ -5,7 +5,8 @@ import pytest
 
 import tensor_stream as tf
 from support import integers, normal
-from ts_opencl.driver import Driver
+from ts_opencl.arrays import Heap
+from ts_opencl.programs import Programs
 
 
 def weights(*shape):
@@ -39,9 +40,9 @@ def test_a_step_is_a_few_launches_of_one_program(opencl, reference, monkeypatch,
     step = [loss, tf.train.MomentumOptimizer(0.01, 0.9).minimize(loss), tf.get_collection(tf.GraphKeys.UPDATE_OPS)]
     opencl.initialize()
     reference.initialize()
-    sources, sizes, build, allocate = set(), [], Driver.kernels, Driver.allocate
-    monkeypatch.setattr(Driver, "kernels", lambda self, text, *rest: sources.add(text) or build(self, text, *rest))
-    monkeypatch.setattr(Driver, "allocate", lambda self, size: sizes.append(size) or allocate(self, size))
+    sources, sizes, build, allocate = set(), [], Programs.kernels, Heap.allocate
+    monkeypatch.setattr(Programs, "kernels", lambda self, text, *rest: sources.add(text) or build(self, text, *rest))
+    monkeypatch.setattr(Heap, "allocate", lambda self, size: sizes.append(size) or allocate(self, size))
     for batch in (32, 25, 17, 32):
         feeds = {images: normal(batch, 28, 28, 1), labels: integers(0, 10, batch)}
         np.testing.assert_allclose(opencl.run(step, feeds)[0], reference.run(step, feeds)[0], rtol=1e-4)
