@@ -43,8 +43,7 @@ def main() -> None:
     loss = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(labels=labels, logits=logits))
     global_step = tf.train.get_or_create_global_step()
     train = hvd.DistributedOptimizer(tf.train.AdamOptimizer(0.002)).minimize(loss, global_step)
-    is_right = tf.cast(tf.equal(tf.argmax(logits, 1), tf.argmax(labels, 1)), tf.float32)
-    accuracy = tf.reduce_mean(hvd.allgather(is_right))
+    predictions = tf.argmax(logits, 1)
     saver = tf.train.Saver()
 
     with tf.Session() as session:
@@ -68,8 +67,10 @@ def main() -> None:
                 if saves:
                     saver.save(session, options.checkpoints / "model", step)
 
-        test_feeds = {images: data.test.images[share], labels: data.test.labels[share]}
-        say(f"Test accuracy: {session.run(accuracy, test_feeds):.2%}")
+        # Each rank tests its share too.
+        guesses = [session.run(predictions, {images: part}) for part in np.array_split(data.test.images[share], 10)]
+        is_right = np.concatenate(guesses) == data.test.labels[share].argmax(1)
+        say(f"Test accuracy: {session.run(hvd.allgather(is_right)).mean():.2%}")
 
 
 if __name__ == "__main__":

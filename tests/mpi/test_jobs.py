@@ -60,6 +60,7 @@ def test_nor_on_a_device_that_updates_in_place(job):
         ("kill", "trains", "signal 9"),
         ("finish", "trains", "rank 1 has finished its program"),
         ("finalize", "trains", "rank 1 has finished its program"),
+        ("exchange", "trains", "rank 1 failed while it averages"),
         ("late", "trains", "some ranks have applied a step that others have not: rank 1 refused"),
     ],
     ids=lambda text: text[:9],

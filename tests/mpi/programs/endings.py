@@ -7,6 +7,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 import tensor_stream as tf
 import ts_mpi as hvd
 
@@ -36,6 +38,13 @@ def fail_after_agreeing():
     time.sleep(1000)
 
 
+def fail_in_the_exchange():
+    np.concatenate = None
+    with suppress(TypeError):
+        session.run(train)
+    time.sleep(1000)
+
+
 ENDINGS = {
     "raise": lambda: {}["the lost key"],
     "bad feed": lambda: session.run(train, {divisor: [1, 2]}),
@@ -44,6 +53,7 @@ ENDINGS = {
     "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),
     "finish": sys.exit,
     "finalize": finalize,
+    "exchange": fail_in_the_exchange,
     "late": fail_after_agreeing,
 }
 

@@ -7,6 +7,7 @@ nothing hangs.
 import sys
 import threading
 import time
+from typing import NoReturn
 
 import numpy as np
 from mpi4py import MPI
@@ -34,7 +35,7 @@ class Roll:
         self._announcer = threading.Thread(target=self._compare, args=[refusal], daemon=True)
         self._announcer.start()
 
-    def abort(self, message: str) -> None:
+    def abort(self, message: str) -> NoReturn:
         """End every rank's process."""
         try:
             print(message, file=sys.stderr, flush=True)

@@ -14,7 +14,7 @@ import tensor_stream as tf
 from tensor_stream.backend import Array, Value, on_host, planner
 
 from .calls import AFTER_RUN, END_OF_RUN, Call, refusal
-from .job import current, is_initialized, size
+from .job import current, is_initialized, rank, size
 
 COLLECTIVES: set[str] = set()  # the op types that communicate
 
@@ -51,7 +51,7 @@ def _together(fetches: Sequence[tf.Tensor | tf.Operation], fed: Iterable[Any]) -
         yield
     except Exception as error:
         if run.objection:
-            raise run.objection from None
+            raise run.objection.with_traceback(None) from None
         if run.has_begun or communicates(fetches, fed):
             job.roll.announce(refusal(error, is_late=run.is_agreed))
             error.add_note(f"rank {job.rank} refused this step")
@@ -87,7 +87,12 @@ def plan_exchange(
 
     def guarded(*arrays: Array) -> Sequence[Array]:
         own, conditions = arrays[: len(inputs)], arrays[len(inputs) :]
-        return exchange(own) if _run.get().joins(call, conditions) else own
+        if not _run.get().joins(call, conditions):
+            return own
+        try:
+            return exchange(own)
+        except Exception as error:  # the others are past the roll call, and cannot be told
+            current().roll.abort(f"The job ends, as rank {rank()} failed while it {call.action}: {error!r}")
 
     planner().at_end(_plan_agreement)
     return plan_callback(guarded, [*inputs, *planner().conditions()])
