@@ -1,10 +1,12 @@
-"""Large graphs, and graphs built in several threads at once."""
+"""Large graphs, planning that must end, and graphs built in several threads at once."""
 
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import tensor_stream as tf
+from tensor_stream import backend
+from tensor_stream.ops.definition import DEFINITIONS
 
 
 def calls_for_a_chain(length):
@@ -47,3 +49,15 @@ def test_defaults_and_scopes_belong_to_their_thread():
 
     with ThreadPoolExecutor(8) as threads:
         assert list(threads.map(build, range(8))) == [([f"s{number}/v:0"], number) for number in range(8)]
+
+
+def test_planning_ends_when_a_deciding_value_is_made_anew(reference, request):
+    counted = backend.OpDef("CountedUp", lambda x: backend.Spec(x.dtype, ()))
+    request.addfinalizer(lambda: DEFINITIONS.pop(counted.type))
+
+    @counted.rewrite
+    def _(x):
+        total = backend.planner().known(x + backend.OP_TYPES["Iota"](size=x.size, dtype=x.dtype)).sum()
+        return x.like(total)
+
+    assert reference.run(counted.build(reference.feed([5] * 100, "int32"))) == 5450

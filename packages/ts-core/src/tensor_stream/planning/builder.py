@@ -55,13 +55,14 @@ class Builder:
         self.checks: list[Check] = []
         self.draws: dict[Value, Draw] = {}
         self.decided: dict[Value, Array] = {}
+        self._answers: dict[tuple[Operation, int], Array] = {}
         self.chosen: dict[Operation, Device] = {}
         self._shared: dict[Any, Any] = {}
         self._endings: dict[Callable[[], None], Operation] = {}
         self._device: Device | None = None  # chosen at the operation's first node, for all of them
 
     def begin(self, origin: Operation, pinned: Device | None) -> None:
-        self.origin, self.pinned, self._device = origin, pinned, None
+        self.origin, self.pinned, self._device, self._asked = origin, pinned, None, 0
 
     def end(self) -> None:
         for plan, origin in self._endings.items():
@@ -136,9 +137,15 @@ class Builder:
     def known(self, value: Value) -> Array:
         if value.constant is not None:
             return value.constant
-        if value not in self.decided:
+        self._asked += 1
+        if value not in self.decided and (self.origin, self._asked) not in self._answers:
             raise ValueNeeded(value)
-        return self.decided[value]
+        return self.decided[value] if value in self.decided else self._answers[self.origin, self._asked]
+
+    def decide(self, value: Value, answer: Array) -> None:
+        """The operation will be planned again, and may make the value anew; so its place in the asking counts too."""
+        self.decided[value] = answer
+        self._answers = self._answers | {(self.origin, self._asked): answer}
 
     def once(self, make: Callable[[], Sequence[Value]]) -> Sequence[Value]:
         if self.origin not in self._shared:

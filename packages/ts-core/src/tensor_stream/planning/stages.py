@@ -90,7 +90,7 @@ class Stage:
         def resumed(placer: Placer) -> Stage:
             assert self.decider is not None
             lowering = self.lowering.fork(placer)
-            lowering.builder.decided[self.decider] = answer
+            lowering.builder.decide(self.decider, answer)
             return Stage(lowering, self)
 
         return _where_it_pays(resumed, self.lowering.builder.placer)
