@@ -45,7 +45,7 @@ need_packages() {
     if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
         echo "Installing the Python packages" >&2
         "$venv/bin/python" -m pip install --quiet --disable-pip-version-check -r "$root/scripts/requirements/$1.txt" \
-            -e "$root/packages/ts-core[datasets,images,exchange,drawing,programs]" -e "$root/packages/ts-reference" \
+            -e "$root/packages/ts-core[all]" -e "$root/packages/ts-reference" \
             -e "$root/packages/ts-opencl" -e "$root/packages/ts-mpi"
         echo "$wanted" >"$stamp"
     fi
