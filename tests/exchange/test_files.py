@@ -5,22 +5,12 @@ import zlib
 
 import numpy as np
 import pytest
-import yaml
 
 import tensor_stream as tf
+from exchange.ruby_nodes import ruby, ruby_const, write_ruby
 from support import ROOT
 from tensor_stream.cli import main
 from tensor_stream.formats import graph_files
-
-
-def ruby(op, name, *inputs, **attrs):
-    attrs = {f":{key}": value for key, value in attrs.items()}
-    return {":op": f":{op}", ":name": name, ":data_type": ":unknown", ":inputs": list(inputs), ":attrs": attrs}
-
-
-def ruby_const(name, value, dtype="float32"):
-    return ruby("const", name, value=value, data_type=f":{dtype}", shape=list(np.shape(value)))
-
 
 RUBY_MODEL = [
     ruby("placeholder", "X", data_type=":float32", shape=[None, 2]),
@@ -46,11 +36,6 @@ RUBY_MODEL = [
     ruby("flow_group", "/flow_group", "assign", "assign_1"),
     ruby("save_ts", "save_ts", "variable_v2"),
 ]
-
-
-def write_ruby(path, nodes):
-    path.write_text(yaml.safe_dump(nodes, explicit_start=True))
-    return path
 
 
 @pytest.fixture
@@ -137,9 +122,10 @@ def test_text_as_windows_saves_it_reads_the_same(model, tmp_path):
         (b"node { name: 'a' op: 'NoOp' inptu: 'b' }", "inptu"),
         ((ROOT / "tests/fixtures/tensorflow_graphs/frozen-1.pb").read_bytes()[:-300], "neither a whole binary"),
         (b"node { attr { key: 'a' value {" + b"func { attr { key: 'a' value {" * 5000, "too deep"),
+        (b"node { name: 'a' op: 'Neg' input: 'b' }", "input 'b', which is not in the graph"),
         (b" " * 2**18, "limit of 200,000 bytes"),
     ],
-    ids=["empty", "other text", "misspelt", "cut short", "nested", "large"],
+    ids=["empty", "other text", "misspelt", "cut short", "nested", "incomplete", "large"],
 )
 def test_a_bad_file_is_named_with_the_cause(monkeypatch, tmp_path, data, message):
     monkeypatch.setattr(graph_files, "MAX_TEXT_BYTES", 200_000)

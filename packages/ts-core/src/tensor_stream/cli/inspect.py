@@ -13,6 +13,7 @@ from ..formats.checkpoints.reader import Checkpoint
 from ..graph import dtypes
 from ..graph.errors import NotFoundError
 from ..graph.graph import Graph
+from ..graph.operation import Operation
 from ..graph.shapes import describe
 from ..graph.tensor import Tensor
 from ..ops.stand_ins import describe_unsupported
@@ -51,24 +52,27 @@ def _checkpoint_report(checkpoint: Checkpoint) -> Iterator[str]:
 def _graph_report(path: Path) -> Iterator[str]:
     from ..formats.graph_files import read_graph_file
     from ..formats.importing import read_graph_def
-    from ..formats.nodes import needed_by
+    from ..formats.nodes import needed_by, written_by
 
     meta_graph = read_graph_file(path)
     nodes = meta_graph.graph_def.node
     with Graph().as_default():
         built = read_graph_def(meta_graph.graph_def, {}, "").operations
-    used = {name for node in nodes for name in needed_by(node)}
-    ends = [op for name, op in built.items() if name not in used and op.type != "Const"]
+    used = {name for node in nodes if not _is_gradient(node.name) for name in needed_by(node)}
+    ends = [
+        op
+        for name, op in built.items()
+        if name not in used and not _is_gradient(name) and not _is_part_of_a_variable(op)
+    ]
+    actions = [op for op in ends if not op.outputs or written_by(op)]
 
     def outputs_of(*op_types: str) -> list[tuple[str, str]]:
         return _tensors(op.outputs[0] for op in built.values() if op.type in op_types)
 
     yield f"{path}: a graph of {len(nodes):,} nodes"
     yield from _section("Inputs", outputs_of("Placeholder", "PlaceholderWithDefault"))
-    yield from _section(
-        "Outputs", _tensors(y for op in ends if op.inputs and not _is_gradient(op.name) for y in op.outputs)
-    )
-    yield from _section("Operations to run", [(op.name, op.type) for op in ends if not op.outputs])
+    yield from _section("Outputs", _tensors(y for op in ends if op.inputs and op not in actions for y in op.outputs))
+    yield from _section("Operations to run", [(op.name, op.type) for op in actions])
     yield from _section("Variables", outputs_of("VariableV2"))
     counts = ", ".join(f"{op_type}({count})" for op_type, count in Counter(n.op for n in nodes).most_common())
     yield from _section("Op types", [(line, "") for line in textwrap.wrap(counts, 100)])
@@ -78,6 +82,10 @@ def _graph_report(path: Path) -> Iterator[str]:
 
 def _is_gradient(name: str) -> bool:
     return any(scope.startswith("gradient") for scope in name.split("/")[:-1])
+
+
+def _is_part_of_a_variable(op: Operation) -> bool:
+    return any(x.op.type == "VariableV2" and op.name.startswith(f"{x.op.name}/") for x in op.inputs[:1])
 
 
 def _tensors(tensors: Iterable[Tensor]) -> list[tuple[str, str]]:

@@ -114,5 +114,5 @@ def decode(attr: AttrValue, find: Callable[[str], Any] = str) -> Any:
     if field == "func" and attr.func.name == "tuple":
         return tuple(decode(attr.func.attr[at], find) for at in sorted(attr.func.attr, key=int))
     if field == "func":
-        return find(decode(attr.func.attr["name"])) if attr.func.name == "tensor" else attr.func.name
+        return find(str(decode(attr.func.attr["name"]))) if attr.func.name == "tensor" else attr.func.name
     return _FIELDS[field][2](getattr(attr, field)) if field in _FIELDS else None

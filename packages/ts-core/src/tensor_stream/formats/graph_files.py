@@ -1,7 +1,8 @@
 """Graph files of every kind, by path."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..graph import errors
@@ -25,7 +26,7 @@ def load_graph(path: PathName) -> Graph:
     folder, it is the graph that was saved there.
     """
     meta_graph = read_graph_file(path)
-    with Graph().as_default() as graph:
+    with Graph().as_default() as graph, _blaming(path):
         read_meta_graph(meta_graph, "", {})
     return graph
 
@@ -37,10 +38,16 @@ def read_graph_file(path: PathName) -> MetaGraphDef:
         from .ruby_graphs import read_ruby_graph
 
         return read_ruby_graph(file)
-    try:
+    with _blaming(file):
         return _parsed(file)
-    except (ValueError, text_format.ParseError) as error:
-        raise errors.DataLossError(None, None, f"cannot read {file} as a graph: {error}") from error
+
+
+@contextmanager
+def _blaming(path: PathName) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, DecodeError, text_format.ParseError) as error:
+        raise errors.DataLossError(None, None, f"cannot read {os.fsdecode(path)} as a graph: {error}") from error
 
 
 def _located(path: Path) -> Path:

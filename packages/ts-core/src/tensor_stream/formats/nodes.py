@@ -11,7 +11,7 @@ from ..ops.definition import DEFINITIONS
 from ..ops.stand_ins import IDENTITY_N
 from ..ops.variables import IS_INITIALIZED
 from .attributes import decode
-from .messages import NodeDef
+from .messages import DecodeError, NodeDef
 
 # Our format's number goes in GraphDef.version, which TensorFlow ignores.
 FORMAT = 1
@@ -53,7 +53,10 @@ def as_ours(node: NodeDef) -> NodeDef:
     """The node that we read in place of one."""
     if OURS not in node.attr:
         return node
-    ours = NodeDef.FromString(node.attr[OURS].s)
+    try:
+        ours = NodeDef.FromString(node.attr[OURS].s)
+    except DecodeError as error:
+        raise ValueError(f"the node '{node.name}' is damaged") from error
     notes = {key: node.attr[key] for key in (ORDER, SHAPES) if key in node.attr}
     ours.MergeFrom(
         NodeDef(name=node.name, device=node.device, input=[x for x in node.input if x[:1] == "^"], attr=notes)

@@ -107,7 +107,7 @@ class Reader:
                 for output, shape in zip(op.outputs, self._noted_shapes(node)):
                     with suppress(ValueError):  # some spare outputs differ
                         output.set_shape(shape)
-            except (TypeError, ValueError, LookupError, NotImplementedError) as error:
+            except (TypeError, ValueError, LookupError, AttributeError, NotImplementedError) as error:
                 if (
                     isinstance(error, ValueError)
                     and not self._depth
