@@ -144,6 +144,14 @@ def test_reads_and_writes_of_tensorflow_are_ordered_as_its_programs_expect(refer
     assert reference.run("again:0") == 11
 
 
+def test_a_failed_assertion_shows_its_data(reference):
+    with tf.Graph().as_default() as graph:
+        tf.Assert(tf.placeholder(tf.bool, name="holds"), ["too large", [1, 2, 3]], summarize=2, name="check")
+    tf.import_graph_def(graph.as_graph_def(), name="")
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"assertion failed: \[too large\] \[1 2...\]"):
+        reference.run("check", {"holds:0": [True, False]})
+
+
 def test_channels_first(reference):
     x = tf.constant(np.arange(2 * 3 * 4 * 6, dtype="float32").reshape(2, 3, 4, 6))
     window = {"ksize": "{ list { i: [1, 1, 2, 3] } }", "strides": "{ list { i: [1, 1, 2, 1] } }"}

@@ -1,5 +1,6 @@
 """Every graph of ours reads back to the same results."""
 
+import functools
 import importlib
 import pkgutil
 import random
@@ -39,6 +40,7 @@ CASES = OTHER_CASES | {
 }
 
 
+@functools.cache
 def built(name):
     with tf.Graph().as_default() as graph:
         tf.set_random_seed(3)
@@ -61,9 +63,10 @@ def imported(graph_def):
 @pytest.mark.parametrize("name", CASES)
 def test_the_results_are_the_same_whatever_the_order_of_the_nodes(name):
     graph, runs = built(name)
-    nodes = list(graph.as_graph_def().node)
+    graph_def = graph.as_graph_def()
+    nodes = list(graph_def.node)
     random.Random(0).shuffle(nodes)
-    read = imported(tf.GraphDef(node=nodes, versions=graph.as_graph_def().versions))
+    read = imported(tf.GraphDef(node=nodes, versions=graph_def.versions))
     assert "Unsupported" not in {op.type for op in read.get_operations()}
     for got, expected in zip(results_of(read, runs), results_of(graph, runs)):
         for a, b in zip(got, expected):

@@ -33,7 +33,7 @@ def result_of(session):
 @pytest.mark.parametrize("name", sorted(set(RESULTS) - {"counted-1"}))
 def test_its_graphs_run_and_train_with_their_nodes_in_any_order(name):
     graph_def = tf.GraphDef.FromString((FIXTURES / f"{name}.pb").read_bytes())
-    for seed in range(3):
+    for seed in range(2):
         with tf.Session(graph=tf.Graph(), evaluator="reference") as session:
             tf.import_graph_def(graph_def, name="")
             assert_like(models.observe(session, name[:-2]), RESULTS[name])

@@ -15,9 +15,8 @@ from .messages import AttrValue, DataType, TensorProto, TensorShapeProto
 # A file may give one element for a whole constant, so a small file could ask for any amount of memory.
 MAX_CONSTANT_BYTES = 2**31
 
-_SPELLINGS = {dtypes.float16: "HALF", dtypes.float32: "FLOAT", dtypes.float64: "DOUBLE"}
-_NUMBERS: dict[DType, int] = {x: DataType.Value(f"DT_{_SPELLINGS.get(x, x.name.upper())}") for x in dtypes.ALL}
-_DTYPES = {number: dtype for dtype, number in _NUMBERS.items()}
+_SPELLINGS = {dtypes.float32: "float", dtypes.float64: "double"}
+_DTYPES = {dtype.as_datatype_enum: dtype for dtype in dtypes.ALL}
 _REFERENCE = 100  # added to a dtype's number for a reference to a variable
 
 
@@ -41,7 +40,7 @@ def dims_of(shape: TensorShapeProto) -> Dims | None:
 
 def tensor_proto(array: Array) -> TensorProto:
     dtype = as_dtype(array.dtype)
-    proto = TensorProto(dtype=_NUMBERS[dtype], tensor_shape=shape_proto(array.shape))
+    proto = TensorProto(dtype=dtype.as_datatype_enum, tensor_shape=shape_proto(array.shape))
     if dtype is dtypes.string or array.size == 1:
         field, stored = _listing(dtype)
         getattr(proto, field).extend(array.view(stored).ravel().tolist())
@@ -74,7 +73,7 @@ def _listing(dtype: DType) -> tuple[str, np.dtype[Any]]:
     if dtype is dtypes.float16:
         return "half_val", np.dtype(np.uint16)
     is_int = dtype is dtypes.int32 or (dtype.is_integer and dtype.size < 4)
-    return f"{'int' if is_int else _SPELLINGS.get(dtype, dtype.name).lower()}_val", dtype.numpy
+    return f"{'int' if is_int else _SPELLINGS.get(dtype, dtype.name)}_val", dtype.numpy
 
 
 # For each field of AttrValue: the Python types that go in it, how they are written, and how they are read.
@@ -83,7 +82,7 @@ _FIELDS: dict[str, tuple[Any, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "i": (int | np.integer, int, int),
     "f": (float | np.floating, float, lambda single: float(str(np.float32(single)))),  # so that 0.2 stays 0.2
     "s": (str, lambda text: text.encode(errors="surrogateescape"), lambda data: data.decode(errors="surrogateescape")),
-    "type": (DType, _NUMBERS.get, dtype_of),
+    "type": (DType, lambda dtype: dtype.as_datatype_enum, dtype_of),
     "tensor": (np.ndarray, tensor_proto, array_of),
     "shape": (TensorShapeProto, lambda shape: shape, dims_of),
 }

@@ -7,12 +7,15 @@ from typing import Any
 from ..autodiff import gradients
 from ..graph.tensor import Tensor
 from ..ops import arithmetic, coordinates, counting, diagonals, filling, linear_systems, segments, truncation
+from ..ops.casts import cast
 from ..ops.gathering import gather
 from ..ops.joining import concat
 from ..ops.local_response import local_response_normalization
-from ..ops.logic import select
+from ..ops.logic import equal, select
 from ..ops.network_parts import in_top_k
 from ..ops.padding import pad
+from ..ops.reductions import reduce_any
+from ..ops.selecting import where
 from ..ops.shapes import reshape, shape, size, transpose
 from ..ops.slicing import slice_
 from ..ops.sorting import top_k
@@ -39,7 +42,17 @@ def _matrix_diag(diagonal: Tensor, k: Tensor, rows: Tensor, columns: Tensor, pad
 
 def _broadcast_shape(a: Tensor, b: Tensor, **_: Any) -> Tensor:
     a, b = (pad(x, [[arithmetic.maximum(size(y) - size(x), 0), 0]], constant_values=1) for x, y in ((a, b), (b, a)))
-    return select(a - 1 < 0, a, select(b - 1 < 0, b, arithmetic.maximum(a, b)))
+    return select(equal(a, 1), b, a)
+
+
+def _set_difference(a: Tensor, b: Tensor, set_operation: str, **_: Any) -> list[Tensor]:
+    """TensorFlow's losses and metrics check the shape of their weights with this."""
+    if set_operation != "a-b" or not a.shape.ndims or a.shape.as_list()[-1] != 1:
+        raise ValueError("only the difference from sets of one element is supported")
+    remains = ~reduce_any(equal(a, b), -1, keepdims=True)
+    indices = where(remains)
+    sizes = concat([shape(a, out_type=indices.dtype)[:-1], [cast(reduce_any(remains), indices.dtype)]], 0)
+    return [indices, coordinates.gather_nd(a, indices), sizes]
 
 
 def _lrn_gradient(grad: Tensor, images: Tensor, result: Tensor, **attrs: Any) -> Any:
@@ -96,6 +109,8 @@ COMPOSED: dict[str, Form] = {
     "ResourceGatherNd": _calling(coordinates.gather_nd),
     "TensorScatterAdd": _calling(coordinates.tensor_scatter_nd_add),
     "TensorScatterSub": _calling(coordinates.tensor_scatter_nd_sub),
+    "SparseToDense": _calling(coordinates.sparse_to_dense),
+    "DenseToDenseSetOperation": _set_difference,
     "TopK": _calling(top_k, "k"),
     "InTopK": _calling(in_top_k, "k"),
     "UniqueWithCounts": _calling(counting.unique_with_counts, "out_idx"),

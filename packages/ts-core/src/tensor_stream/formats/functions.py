@@ -32,6 +32,8 @@ OUTPUT_NAMES = {
     "BroadcastGradientArgs": ("r0", "r1"),
     "LogMatrixDeterminant": ("sign", "log_abs_determinant"),
     "MaxPoolWithArgmax": ("output", "argmax"),
+    "Svd": ("s", "u", "v"),
+    "DenseToDenseSetOperation": ("result_indices", "result_values", "result_shape"),
     "Qr": ("q", "r"),
     "ListDiff": ("out", "idx"),
 }

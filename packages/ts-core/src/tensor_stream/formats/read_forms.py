@@ -84,14 +84,13 @@ def _(shape: Dims | None = None, **_: Any) -> None:
 
 
 @_form("Assert")
-def _(condition: Tensor, *data: Tensor, **_: Any) -> Any:
-    """The message is made of the data that are constant strings."""
-    texts = [
-        x._static_value.item()
-        for x in data
-        if x.dtype is dtypes.string and x._static_value is not None and x.shape == ()
-    ]
-    return ASSERT.build_operation(condition, problem=b" ".join(texts).decode(errors="replace") or "assertion failed")
+def _(condition: Tensor, *data: Tensor, summarize: int = 3, **_: Any) -> Any:
+    """Its data usually start with the message."""
+    first = data[0]._static_value if data and data[0].dtype is dtypes.string else None
+    if first is None or first.ndim:
+        return ASSERT.build_operation(condition, *data, problem="assertion failed", summarize=summarize)
+    problem = first.item().decode(errors="replace")
+    return ASSERT.build_operation(condition, *data[1:], problem=problem, summarize=summarize)
 
 
 @_form("GatherV2")

@@ -119,12 +119,12 @@ def _(grad: Tensor, begin: Tensor, sizes: Tensor) -> Tensor:
 
 
 @_form("Assert")
-def _(condition: Tensor, *data: Tensor, problem: str | None = None, **_: Any) -> Operation | None:
+def _(condition: Tensor, *data: Tensor, problem: str | None = None, **attrs: Any) -> Operation | None:
     """TensorFlow's takes one Boolean, and its message among the data."""
     if problem is None:
         return None
     holds = condition if condition.shape.ndims == 0 else reduce_all(condition)
-    return holds.graph._add_operation("Assert", "Assert", [holds, constant(problem), *data], {}, [])
+    return holds.graph._add_operation("Assert", "Assert", [holds, constant(problem), *data], attrs, [])
 
 
 @_form("ArgSort")
