@@ -59,7 +59,7 @@ class UnknownError(OpError):
 
 
 class InternalError(OpError):
-    """For programs that catch it. Nothing here raises it."""
+    """A driver failed to build or to run a kernel."""
 
 
 class CancelledError(OpError):

@@ -27,7 +27,7 @@ class Compiler:
             op, reason = node.origin, stage.lowering.builder.nodes[node].fallback
             if self._logs and self._is_new(line := f"{op.name}: ({op.type}): {segment.device.name}"):
                 print(line + (f", since {reason}" if reason else ""), file=sys.stderr)
-            if reason and work_of([node]) >= WORTH_A_DEVICE and not _is_host_work(node) and self._is_new(reason):
+            if reason and _deserves_a_warning(node, reason) and self._is_new(reason):
                 message = f"{op.type} '{op.name}' and its like run on {segment.device.name}, since {reason}"
                 warnings.warn_explicit(message, RuntimeWarning, *_place(op._origin))
         return (self._profiler or segment.device.evaluator).compile(segment)
@@ -36,6 +36,11 @@ class Compiler:
         is_new = remark not in self._said
         self._said.add(remark)
         return is_new
+
+
+def _deserves_a_warning(node: Node, reason: str) -> bool:
+    """A device without float64 sends whole programs to the host, however small their ops."""
+    return (work_of([node]) >= WORTH_A_DEVICE or reason.endswith("has no float64")) and not _is_host_work(node)
 
 
 def _is_host_work(node: Node) -> bool:

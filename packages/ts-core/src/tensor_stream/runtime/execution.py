@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..planning.lowering import Form
 from ..planning.stages import WORTH_A_DEVICE, Stage, work_of
 from .cache import Cache
 from .compiler import Compiler
+from .interrupts import interrupts_held
 from .loops import LoopRunner
 from .store import Store
 
@@ -30,6 +32,7 @@ class _Wave(NamedTuple):
 
     here: list[_Job]
     beside: list[_Job]
+    begins_writing: bool  # in place, while more remains to be done
 
 
 class Executable:
@@ -39,13 +42,14 @@ class Executable:
         self.stage, self._compile = stage, compile_segment
         self.forms = tuple(result.form for result in stage.results)
         self.loop = stage.loop and LoopRunner(stage.loop, lambda lowering: Executable(Stage(lowering), compile_segment))
-        self._waves = list(map(self._compiled, stage.waves))
+        writing = _first_of_split_writes(stage)
+        self._waves = [self._compiled(wave, wave is writing) for wave in stage.waves]
         self._branches: Cache[Executable] = Cache(_BRANCHES_KEPT)
 
-    def _compiled(self, segments: list[Segment]) -> _Wave:
+    def _compiled(self, segments: list[Segment], begins_writing: bool) -> _Wave:
         large = [each for each in segments if work_of(node for node, _ in each.steps) >= WORTH_A_DEVICE]
         large.sort(key=lambda each: not each.device.evaluator.is_host)  # the host may call the user's functions
-        wave = _Wave([], [])
+        wave = _Wave([], [], begins_writing)
         for segment in segments:
             visitors = self.stage.visitors[segment]
             own = segment.inputs[: len(segment.inputs) - len(visitors)]
@@ -77,21 +81,35 @@ class Executable:
     def call(self, arguments: Sequence[Any], store: Store) -> tuple["Executable", list[Any]]:
         """The last stage and its results. No variable changes unless all of the plan succeeds."""
         run, current = _Run(store), self
-        while True:
-            stage = current.stage
-            results = run.through(stage, current._waves, arguments)
-            for check in stage.checks:
-                if not run.host[check.condition]:
-                    raise current._refusal(check, run)
+        while not current.stage.is_last:
+            results = current._checked(run, arguments)
             if current.loop:
                 forms, arguments = current.loop.run(results, store)
                 current = current._after_loop(forms)
-            elif stage.decider is not None:
-                current, arguments = current.after_decision(results[0]), ()
             else:
-                for variable, value, device in stage.writes:
-                    store.write(variable, run.resident[value] if device else value.constant, device)
-                return current, results
+                current, arguments = current.after_decision(results[0]), ()
+        return current, current._finish(run, arguments, store)
+
+    def _finish(self, run: "_Run", arguments: Sequence[Any], store: Store) -> list[Any]:
+        writes, resident = self.stage.writes, run.resident
+        try:
+            results = self._checked(run, arguments)
+            store.write_all([(variable, resident[x] if home else x.constant, home) for variable, x, home in writes])
+            return results
+        except BaseException:
+            for variable, _, home in writes:
+                store.drop_copies(variable, but_for=home)
+            raise
+        finally:
+            if run.held:
+                run.held.close()
+
+    def _checked(self, run: "_Run", arguments: Sequence[Any]) -> list[Any]:
+        results = run.through(self.stage, self._waves, arguments)
+        for check in self.stage.checks:
+            if not run.host[check.condition]:
+                raise self._refusal(check, run)
+        return results
 
     def _refusal(self, check: Check, run: "_Run") -> errors.OpError:
         """The variables are as they were, so the values at fault can be computed again."""
@@ -102,6 +120,15 @@ class Executable:
         return errors.InvalidArgumentError._at(origin, problem)
 
 
+def _first_of_split_writes(stage: Stage) -> list[Segment] | None:
+    """The wave from which Ctrl-C must wait. It need not, if one last segment writes everything in place."""
+    for wave in stage.waves:
+        if any(segment.replaces and not segment.device.evaluator.is_host for segment in wave):
+            is_one_act = stage.waves[-1] == wave == wave[:1] and len(wave[0].replaces) == len(stage.writes)
+            return None if is_one_act else wave
+    return None
+
+
 class _Run:
     """The arrays of one run of a plan: as NumPy arrays, and on their devices."""
 
@@ -109,6 +136,7 @@ class _Run:
         self._store = store
         self.host: dict[Value, Array] = {SESSION_STATE: store.state}
         self.resident: dict[Value, Any] = {}
+        self.held: ExitStack | None = None
         self._visits: dict[tuple[Value, Device], Any] = {}
 
     def through(self, stage: Stage, waves: list[_Wave], arguments: Sequence[Any]) -> list[Any]:
@@ -116,7 +144,10 @@ class _Run:
         for (value, device), array in zip(stage.lowering.arguments, arguments):
             (resident if device else host)[value] = array
         self._gather(stage)
-        for here, beside in waves:
+        for here, beside, begins_writing in waves:
+            if begins_writing:
+                self.held = ExitStack()
+                self.held.enter_context(interrupts_held())
             if beside:
                 with ThreadPoolExecutor(len(beside)) as threads:
                     started = [threads.submit(self._run_segments, [each]) for each in beside]
@@ -148,12 +179,16 @@ class _Run:
     def _run_segments(self, jobs: list[_Job]) -> None:
         host, resident = self.host, self.resident
         for segment, program, own, visitors in jobs:
-            inputs = [resident[value] for value in own] + [self._visiting(value, segment.device) for value in visitors]
+            inputs = [resident[value] for value in own] + [self._visiting(value, segment) for value in visitors]
             fetches, outputs = program([host[value] for value in segment.feeds], inputs)
             host.update(zip(segment.fetches, fetches))
             resident.update(zip(segment.outputs, outputs))
 
-    def _visiting(self, value: Value, device: Device) -> Any:
+    def _visiting(self, value: Value, segment: Segment) -> Any:
+        device = segment.device
         if (value, device) not in self._visits:
-            self._visits[value, device] = device.evaluator.to_device(self.host[value], device)
+            try:
+                self._visits[value, device] = device.evaluator.to_device(self.host[value], device)
+            except errors.ResourceExhaustedError as error:
+                raise error._at(next(node for node, _ in segment.steps if value in node.inputs).origin, error) from None
         return self._visits[value, device]
