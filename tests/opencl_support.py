@@ -8,6 +8,7 @@ import textwrap
 from support import ROOT
 from tensor_stream.plugins.registry import installed
 
+CONFORMANCE = ["--pyargs", "tensor_stream.testing", "--evaluator", "opencl", "--no-fallback"]
 RUSTICL = {"RUSTICL_ENABLE": "llvmpipe", "OCL_ICD_VENDORS": "rusticl.icd"}
 
 _PRELUDE = "import numpy as np, pytest, tensor_stream as tf\nsession = tf.Session(evaluator='opencl')\n"
@@ -22,9 +23,9 @@ def first_target():
     return device.evaluator._targets[device]
 
 
-def start(code, *arguments, **environment):
+def start(code, under=(), **environment):
     """A program in a process of its own, since drivers read their settings once. It has `np`, `tf` and a `session`."""
-    command = [sys.executable, "-W", "error", "-c", _PRELUDE + textwrap.dedent(code), *map(str, arguments)]
+    command = [*under, sys.executable, "-W", "error", "-c", _PRELUDE + textwrap.dedent(code)]
     return _started(command, environment)
 
 

@@ -1,0 +1,27 @@
+"""A pytest plugin for Oclgrind's `--uninitialized`: every term gets a new buffer of its exact size, and none is freed.
+
+Used memory would pass for initialised. Also, Oclgrind tracks only as much of a buffer as the host has last written, and
+forgets nothing when an address is used again, which gives false reports.
+"""
+
+import itertools
+
+from ts_opencl import replay
+from ts_opencl.arrays import Heap
+from ts_opencl.memory import Block
+
+numbers, buffers, allocate = itertools.count(), [], Heap.allocate
+
+
+def unshared_blocks(uses, from_start, to_end, largest):
+    terms = itertools.chain(from_start, *uses, to_end)
+    return {term: Block(int(term.size) * term.dtype.size, next(numbers)) for term in terms}
+
+
+def allocate_for_ever(heap, size):
+    memory = allocate(heap, size)
+    buffers.append(memory.buffer)
+    return memory
+
+
+replay.assign_blocks, Heap.allocate = unshared_blocks, allocate_for_ever
