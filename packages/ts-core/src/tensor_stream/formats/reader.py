@@ -108,11 +108,8 @@ class Reader:
                     with suppress(ValueError):  # some spare outputs differ
                         output.set_shape(shape)
             except (TypeError, ValueError, LookupError, AttributeError, NotImplementedError) as error:
-                if (
-                    isinstance(error, ValueError)
-                    and not self._depth
-                    and not self.replacements.keys().isdisjoint(map(source_of, node.input))
-                ):
+                is_mapped = not self._depth and any(source_of(x) in self.replacements for x in node.input)
+                if is_mapped and isinstance(error, ValueError):
                     raise ValueError(f"the node '{node.name}' cannot take what input_map gives it: {error}") from None
                 op = self._stand_in(node, inputs, reason=str(error).partition("\n")[0])
         nodes.rename_newest(op, name)
