@@ -84,7 +84,7 @@ class GpuSchedule(Schedule):
             place, length = Place("outer", "at", extent.count), extent.chunk or extent.count
             lanes = self.lanes if multiples_of_four(extent.count, length) and length >= 16 * team else 1
         full = partial(Scope, function, extent.full_size, place, kept, lanes, is_aligned=True)
-        loop = f"for (int at = begin + member * {lanes}; is_real && at < end; at += {team * lanes})"
+        loop = _member_loop(extent, team, lanes)
         for totals in sweeps_of(function):
             vectors = {reduction: f"{total}_lanes" for reduction, total in totals.items()}
             step = accumulation(full(), vectors)
@@ -132,3 +132,12 @@ class GpuSchedule(Schedule):
 
     def groups(self, functions: Sequence[Function]) -> int:
         return sum(int(function.tiles) for function in functions)
+
+
+def _member_loop(extent: Extent, team: int, lanes: int) -> str:
+    """Over a member's share of a line. A few vectors are unrolled, so that several sweeps read them only once."""
+    first, stride = f"at = begin + member * {lanes}", team * lanes
+    if lanes == 1 or extent.chunk or extent.count > 8 * stride:
+        return f"for (int {first}; is_real && at < end; at += {stride})"
+    loop = f"#pragma unroll\nfor (int n = 0, {first}; n < {ceil_div(extent.count, stride)}; n++, at += {stride})"
+    return loop if team == GROUP and extent.count % stride == 0 else f"{loop} if (is_real && at < end)"

@@ -34,17 +34,18 @@ class GpuTiles:
     local_bytes: int
 
     @classmethod
-    def choose(cls, layout: Layout, item: int, limits: Limits) -> Self:
-        height, width = _shape(layout, limits, largest=128 if item <= 4 else 64)
+    def choose(cls, layout: Layout, item: int, stores: int, limits: Limits) -> Self:
+        # A core hides a group's epilogue behind the sums of its other groups, and small tiles give it more of them.
+        is_shallow = nominal(layout.chunk or layout.depth) < 1024
+        height, width = _shape(layout, limits, largest=64 if item > 4 or (is_shallow and stores > 2) else 128)
         item_rows = 8 if height * width > 4096 and height >= width else 4
         item_columns = 8 if height * width > 1024 * item_rows else 4
         slices = GROUP * item_rows * item_columns // (height * width)
         budget = min(limits.local_bytes, 36 * 1024) // item
         line = 2 * (height + width + 2 * _PADDING)
         step = max(min(16 * slices, 64, power_of_two(layout.depth)), slices, 8)
-        is_shallow = nominal(layout.chunk or layout.depth) < 1024
         if height * width > 8192 and is_shallow and _count(layout, height, width) > limits.cores:
-            step = 8  # which leaves the registers for a second group, to run while this one is in its epilogue
+            step = 8  # which leaves the registers for a second group
         while step * line > budget and step > slices:
             step //= 2
         round_rows = item_rows
@@ -83,7 +84,7 @@ def _shape(layout: Layout, limits: Limits, largest: int) -> tuple[int, int]:
 
 def write(function: Function, product: Product, limits: Limits) -> None:
     layout, uniform = product.layout, uniform_scope(function, product.size)
-    tiles = GpuTiles.choose(layout, product.dtype.size, limits)
+    tiles = GpuTiles.choose(layout, product.dtype.size, len(function.task.stores), limits)
     fields = product_fields(function, product)
     # Four results at a time keep more of a long epilogue's loads in flight.
     lanes = 4 if multiples_of_four(layout.columns) and tiles.slices == 1 else 1
