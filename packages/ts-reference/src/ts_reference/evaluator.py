@@ -35,9 +35,9 @@ class ReferenceEvaluator(Evaluator):
 class _HostProgram:
     def __init__(self, segment: Segment, kernels: Program) -> None:
         self._kernels, self.launches, self.transfers = kernels, kernels.launches, kernels.transfers
-        # An output that is no variable's new value might be a view of the rows that are overwritten.
-        variables = {node.outputs[0] for node, _ in segment.steps if node.type in ("Snapshot", "FinalPut")}
-        is_safe = variables.issuperset(segment.outputs)
+        # Any other output might be a view of the rows that are overwritten.
+        makers = (node for node, _ in segment.steps if node.type in ("Snapshot", "FinalPut", "Callback"))
+        is_safe = {value for node in makers for value in node.outputs}.issuperset(segment.outputs)
         self._in_place = [is_safe and value in segment.replaces for value in segment.outputs]
 
     def __call__(self, feeds: Sequence[Array], inputs: Sequence[Any]) -> tuple[Sequence[Array], Sequence[Any]]:
