@@ -270,3 +270,25 @@ def test_a_pipeline_comes_back_with_its_graph(graph, reference):
     with tf.Graph().as_default():
         tf.import_graph_def(graph.as_graph_def(), name="")
         assert results(tf.Session()) == results(reference) != []
+
+
+def test_padded_batches(reference):
+    rows = tf.data.Dataset.range(1, 4).map(lambda n: (tf.fill([n], n), "text"))
+    longest, fixed, short = (
+        rows.padded_batch(2),
+        rows.padded_batch(2, ([3], []), (-1, "")),
+        rows.padded_batch(2, ([1], [])),
+    )
+    assert fixed.output_shapes[0].as_list() == [None, 3]
+    (first, texts), (second, _) = reference.run([x.make_one_shot_iterator().get_next() for x in (longest, fixed)])
+    assert (first.tolist(), second.tolist()) == ([[1, 0], [2, 2]], [[1, -1, -1], [2, 2, -1]])
+    assert list(map(repr, texts)) == ["b'text'"] * 2
+    with pytest.raises(tf.errors.OpError, match=r"\[2\] cannot be padded to \[1\]"):
+        reference.run(short.make_one_shot_iterator().get_next())
+
+
+def test_concatenation(reference):
+    both = tf.data.Dataset.range(2).concatenate(tf.data.Dataset.range(5, 7)).batch(9)
+    assert reference.run(both.make_one_shot_iterator().get_next()).tolist() == [0, 1, 5, 6]
+    with pytest.raises(TypeError, match="cannot concatenate"):
+        both.concatenate(tf.data.Dataset.from_tensors(1.0))

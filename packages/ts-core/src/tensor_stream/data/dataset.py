@@ -8,7 +8,7 @@ from typing import Any
 
 from ..graph import dtypes
 from ..graph.dtypes import as_dtype
-from ..graph.nesting import flatten, map_nested
+from ..graph.nesting import flatten, map_nested, pack_like
 from ..graph.scopes import name_scope
 from ..graph.shapes import compatible
 from ..graph.tensor import Spec, Tensor
@@ -17,9 +17,10 @@ from ..ops.random import seed_attributes
 from ..ops.sources import convert_to_tensor
 from ..runtime.eager import executing_eagerly
 from . import definitions
+from .batching import batch_specs, padding
 from .functions import Traced, trace
 from .iterator import Described, Iterator, initializable, one_shot
-from .structure import declared_specs, map_components
+from .structure import common_spec, declared_specs, map_components
 
 
 class Dataset(Described):
@@ -136,10 +137,29 @@ class Dataset(Described):
         with _scope(definitions.BATCH, name, [self._handle]) as scope:
             size, drops = _count(batch_size), convert_to_tensor(drop_remainder, dtypes.bool_)
             handle = definitions.BATCH.build(self._handle, size, drops, name=scope)
-        static = size._static_value if drops._static_value else None
-        first = None if static is None or static < 1 else int(static)
-        specs = map_nested(lambda x: Spec(x.dtype, None if x.shape is None else (first, *x.shape)), self._specs)
-        return Dataset(handle, specs)
+        return Dataset(handle, batch_specs(self._specs, size, drops))
+
+    def padded_batch(
+        self,
+        batch_size: Any,
+        padded_shapes: Any = None,
+        padding_values: Any = None,
+        drop_remainder: Any = False,
+        name: str | None = None,
+    ) -> Dataset:
+        """`batch`, after padding each component to its shape. A size of None or -1 is the greatest in the batch."""
+        with _scope(definitions.PADDED_BATCH, name, [self._handle]) as scope:
+            specs, inputs = padding(self._specs, padded_shapes, padding_values)
+            size, drops = _count(batch_size), convert_to_tensor(drop_remainder, dtypes.bool_)
+            handle = definitions.PADDED_BATCH.build(self._handle, size, *inputs, drops, name=scope)
+        return Dataset(handle, batch_specs(specs, size, drops))
+
+    def concatenate(self, dataset: Dataset, name: str | None = None) -> Dataset:
+        """These elements, and then those of `dataset`."""
+        if self.output_types != dataset.output_types:
+            raise TypeError(f"cannot concatenate datasets of {self.output_types} and of {dataset.output_types}")
+        handle = definitions.CONCATENATE.build(self._handle, dataset._handle, name=name)
+        return Dataset(handle, pack_like(self._specs, map(common_spec, flatten(self._specs), flatten(dataset._specs))))
 
     def cache(self, filename: str = "", name: str | None = None) -> Dataset:
         """The same elements. After one whole pass they come from memory, until the iterator is initialised again."""

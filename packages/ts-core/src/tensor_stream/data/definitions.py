@@ -1,6 +1,7 @@
 """The op types of datasets. Each gives a handle: a scalar that carries a stream while a run lasts."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -129,6 +130,18 @@ def SHUFFLE(op: Operation, source: Array, buffer_size: Array) -> Stream:
 def BATCH(op: Operation, source: Array, batch_size: Array, drop_remainder: Array) -> Stream:
     size = _scalar(batch_size, "batch_size", least=1)
     return streams.batched(source.item(), size, _scalar(drop_remainder, "drop_remainder"))
+
+
+@_dataset("PaddedBatchDatasetV2")
+def PADDED_BATCH(op: Operation, source: Array, batch_size: Array, *rest: Array) -> Stream:
+    count, size = len(rest) // 2, _scalar(batch_size, "batch_size", least=1)
+    pad = partial(streams.padded, shapes=rest[:count], fillers=rest[count:-1])
+    return streams.batched(source.item(), size, _scalar(rest[-1], "drop_remainder"), pad)
+
+
+@_dataset("ConcatenateDataset")
+def CONCATENATE(op: Operation, *sources: Array) -> Stream:
+    return streams.concatenated([source.item() for source in sources])
 
 
 @_dataset("RepeatDataset")

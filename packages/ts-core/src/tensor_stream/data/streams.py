@@ -34,6 +34,10 @@ def zipped(sources: Sequence[Stream]) -> Stream:
     return lambda: map(lambda *elements: sum(elements, ()), *(source() for source in sources))
 
 
+def concatenated(sources: Sequence[Stream]) -> Stream:
+    return lambda: itertools.chain.from_iterable(source() for source in sources)
+
+
 def taken(source: Stream, count: int) -> Stream:
     return source if count < 0 else lambda: map(lambda _, element: element, range(count), source())
 
@@ -76,17 +80,36 @@ def shuffled(source: Stream, buffer_size: int, seed: int | None, reshuffle: bool
     return start
 
 
-def batched(source: Stream, size: int, drop_remainder: bool) -> Stream:
+def batched(
+    source: Stream, size: int, drop_remainder: bool, pad: Callable[[list[Element]], list[Element]] = list
+) -> Stream:
     def start() -> Iterator[Element]:
         elements = source()
 
         def batch() -> Element | None:
             members = list(itertools.islice(elements, size))
-            return None if len(members) < (size if drop_remainder else 1) else element_of(_stacked(members))
+            return None if len(members) < (size if drop_remainder else 1) else element_of(_stacked(pad(members)))
 
         return iter(batch, None)
 
     return start
+
+
+def padded(elements: list[Element], shapes: Sequence[Array], fillers: Sequence[Array]) -> list[Element]:
+    """The elements with each component filled out to its shape, where -1 means the greatest size among them."""
+    components = zip(*map(arrays_of, elements))
+    return list(map(element_of, zip(*map(_padded, components, shapes, fillers))))
+
+
+def _padded(arrays: Sequence[Array], shape: Array, filler: Array) -> list[Array]:
+    for array in arrays:
+        if array.ndim != len(shape) or any(0 <= limit < size for limit, size in zip(shape, array.shape)):
+            raise ValueError(f"an element of the shape {list(array.shape)} cannot be padded to {shape.tolist()}")
+    sizes = [max(limit, *found) for limit, *found in zip(shape, *(array.shape for array in arrays))]
+    results = [np.full(sizes, filler) for _ in arrays]
+    for result, array in zip(results, arrays):
+        result[tuple(map(slice, array.shape))] = array if array.ndim else array[()]
+    return results
 
 
 def _stacked(elements: list[Element]) -> list[Array]:

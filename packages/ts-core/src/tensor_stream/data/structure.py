@@ -33,3 +33,10 @@ def declared_specs(output_types: Any, output_shapes: Any) -> Any:
     if output_shapes is None:
         return map_components(lambda dtype: Spec(as_dtype(dtype), None), output_types)
     return map_components(lambda dtype, shape: Spec(as_dtype(dtype), as_dims(shape)), output_types, output_shapes)
+
+
+def common_spec(first: Spec, second: Spec) -> Spec:
+    """What is known of a component that may be either."""
+    if first.shape is None or second.shape is None or len(first.shape) != len(second.shape):
+        return Spec(first.dtype, None)
+    return Spec(first.dtype, tuple(a if a == b else None for a, b in zip(first.shape, second.shape)))

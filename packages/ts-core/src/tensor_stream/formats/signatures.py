@@ -93,6 +93,7 @@ PLAN_ONLY = {
 NAMESAKES = {
     *("If", "While", "PyFunc", "PrintV2", "TileGrad"),
     *("IteratorV2", "MakeIterator", "OneShotIterator", "IteratorGetNext", "BatchDatasetV2"),
+    *("PaddedBatchDatasetV2", "ConcatenateDataset"),
     *(f"{kind}Dataset" for kind in ("TensorSlice", "Tensor", "Range", "Generator", "Zip", "Map", "Filter")),
     *(f"{kind}Dataset" for kind in ("Shuffle", "Repeat", "Take", "Skip", "Cache")),
 }
