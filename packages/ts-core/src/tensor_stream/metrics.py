@@ -10,14 +10,16 @@ from typing import Any, Protocol
 from ._namespaces import on_first_use
 from .graph import dtypes
 from .graph.graph import GraphKeys
-from .graph.scopes import add_to_collection, name_scope
+from .graph.scopes import add_to_collection, control_dependencies, name_scope
 from .graph.tensor import Tensor
 from .ops.arithmetic import absolute, sqrt, squared_difference
 from .ops.casts import cast
+from .ops.checks import assert_greater_equal, assert_less_equal
+from .ops.filling import zeros
 from .ops.logic import equal, logical_and, logical_not
 from .ops.nonfinite import div_no_nan
 from .ops.reductions import reduce_sum
-from .ops.shapes import expand_dims
+from .ops.shapes import expand_dims, reshape
 from .ops.sources import convert_to_tensor
 from .ops.variables import Variable
 from .ops.weighting import check_alike, weights_for, without_spare_axis
@@ -43,7 +45,10 @@ class _Metric(Protocol):
 def _accumulated(sums: Mapping[str, Tensor], formula: Callable[..., Tensor]) -> _Pair:
     """`formula` of a running total for each of `sums`, before and after they are added."""
     keys = [GraphKeys.LOCAL_VARIABLES, GraphKeys.METRIC_VARIABLES]
-    totals = [Variable(0.0, False, keys, name=name) for name in sums]
+    totals = [
+        Variable(zeros(total.shape if total.shape.ndims else []), False, keys, name=name)
+        for name, total in sums.items()
+    ]
     value = formula(*totals, name="value")
     return value, formula(*map(Variable.assign_add, totals, sums.values()), name="update_op")
 
@@ -151,8 +156,58 @@ def recall(labels: Tensor, predictions: Tensor, weights: Any) -> _Pair:
     return _share_confirmed(labels, predictions, weights, "false_negatives")
 
 
+def auc(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    num_thresholds: int = 200,
+    metrics_collections: _Keys = None,
+    updates_collections: _Keys = None,
+    curve: str = "ROC",
+    name: str | None = None,
+) -> _Pair:
+    """The area under the "ROC" or "PR" curve, by trapezoids between even thresholds. Predictions are in [0, 1]."""
+    if curve not in ("ROC", "PR"):
+        raise ValueError(f"curve must be 'ROC' or 'PR', not {curve!r}")
+
+    def area(hits: Tensor, misses: Tensor, rejections: Tensor, alarms: Tensor, name: str) -> Tensor:
+        tiny = 1e-6
+        found = (hits + tiny) / (hits + misses + tiny)
+        x, y = (
+            (alarms / (alarms + rejections + tiny), found)
+            if curve == "ROC"
+            else (found, (hits + tiny) / (hits + alarms + tiny))
+        )
+        return reduce_sum((x[:-1] - x[1:]) * (y[:-1] + y[1:]) / 2, name=name)
+
+    def measure(labels: Tensor, predictions: Tensor, weights: Any) -> _Pair:
+        return _accumulated(_outcomes(labels, predictions, weights, num_thresholds), area)
+
+    return _metric(measure)(labels, predictions, weights, metrics_collections, updates_collections, name or "auc")
+
+
+def _outcomes(labels: Tensor, predictions: Tensor, weights: Any, count: int) -> dict[str, Tensor]:
+    """The weight of each kind of outcome, at each of `count` thresholds from just below 0 to just above 1."""
+    thresholds = [-1e-7, *(step / (count - 1) for step in range(1, count - 1)), 1 + 1e-7]
+    scores, problem = cast(predictions, dtypes.float32), "predictions must be in [0, 1]"
+    with control_dependencies(
+        [assert_greater_equal(scores, 0.0, message=problem), assert_less_equal(scores, 1.0, message=problem)]
+    ):
+        claimed = cast(reshape(scores, [-1, 1]) > thresholds, dtypes.float32)
+    weights = reshape(_weights(scores, weights), [-1, 1])
+    true = weights * reshape(cast(cast(labels, dtypes.bool_), dtypes.float32), [-1, 1])
+    outcomes = {
+        "true_positives": true * claimed,
+        "false_negatives": true * (1 - claimed),
+        "true_negatives": (weights - true) * (1 - claimed),
+        "false_positives": (weights - true) * claimed,
+    }
+    return {name: reduce_sum(each, 0) for name, each in outcomes.items()}
+
+
 __all__ = [
     "accuracy",
+    "auc",
     "mean",
     "mean_absolute_error",
     "mean_squared_error",

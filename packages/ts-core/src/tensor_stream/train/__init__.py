@@ -11,6 +11,8 @@ from .optimizer import Optimizer
 __getattr__ = on_first_use(
     __name__,
     Coordinator="train.coordinator:Coordinator",
+    FtrlOptimizer="train.ftrl:FtrlOptimizer",
+    start_queue_runners="train.coordinator:start_queue_runners",
     cosine_decay="train.decay:cosine_decay",
     cosine_decay_restarts="train.decay:cosine_decay_restarts",
     inverse_time_decay="train.decay:inverse_time_decay",
