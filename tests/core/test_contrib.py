@@ -130,3 +130,74 @@ def test_nest():
         nest.map_structure(max, [1, [2]], [[1], 2])
     with pytest.raises(ValueError, match="4 places"):
         nest.pack_sequence_as(structure, [1])
+
+
+def test_arg_scopes_nest_and_yield_to_given_arguments():
+    @tf.contrib.framework.add_arg_scope
+    def given(**kwargs):
+        return kwargs
+
+    arg_scope = tf.contrib.framework.arg_scope
+    with arg_scope([given], a=1, b=2), arg_scope([given], b=3) as inner:
+        assert given(a=0) == {"a": 0, "b": 3}
+    assert given() == {}
+    with arg_scope(inner), arg_scope([layers.fully_connected], biases_initializer=None):
+        assert given() == {"a": 1, "b": 3}
+        assert layers.linear(tf.ones([1, 2]), 3).op.type == "MatMul"
+    with pytest.raises(ValueError, match="add_arg_scope"), arg_scope([tf.matmul]):
+        pass
+
+
+def test_variables_are_chosen_by_name():
+    layers.fully_connected(layers.embed_sequence([[1]], 3, 2), 2, scope="top")
+    table, weights, biases = tf.global_variables()
+    assert table.name == "EmbedSequence/embeddings:0"
+    assert tf.contrib.framework.get_variables_to_restore(exclude=["top/b"]) == [table, weights]
+    assert tf.contrib.framework.get_trainable_variables("top", suffix="biases") == [biases]
+
+
+@pytest.mark.parametrize(("layout", "axes"), [("NHWC", (1, 2)), ("NCHW", (2, 3))])
+def test_instance_norm(reference, layout, axes):
+    x = normal(2, 3, 4, 5)
+    y = layers.instance_norm(x, param_initializers={"beta": tf.ones_initializer()}, data_format=layout)
+    reference.initialize()
+    assert_close(reference.run(y), (x - x.mean(axes, keepdims=True)) / np.sqrt(x.var(axes, keepdims=True) + 1e-6) + 1)
+
+
+def test_penalties_and_the_accuracy_of_a_batch(reference):
+    weights, keras = tf.constant([1.0, -2.0]), tf.keras.regularizers
+    penalties = [each(weights) for each in (layers.l1_l2_regularizer(0.1, 1.0), keras.l2(0.1), keras.l1_l2())]
+    accuracy = tf.contrib.metrics.accuracy([1, 2, 3], [1, 0, 3], [1.0, 2.0, 5.0])
+    assert reference.run([*penalties, accuracy]) == pytest.approx([2.8, 0.5, 0.08, 0.75])
+
+
+def test_a_projection_of_a_cell(reference):
+    cell = rnn.OutputProjectionWrapper(rnn.BasicRNNCell(3), 2)
+    outputs, state = rnn.static_rnn(cell, [tf.ones([1, 4])] * 2, dtype=tf.float32)
+    *_, kernel, bias = variables = tf.global_variables()
+    names = [variable.op.name.removeprefix("rnn/output_projection_wrapper/") for variable in variables]
+    assert names == ["basic_rnn_cell/kernel", "basic_rnn_cell/bias", "kernel", "bias"]
+    reference.initialize()
+    assert_close(*reference.run([outputs[-1], state @ kernel + bias]))
+
+
+def test_a_bidirectional_stack(reference):
+    cells = [[rnn.GRUCell(2), rnn.GRUCell(3)] for _ in range(2)]
+    stack = rnn.stack_bidirectional_dynamic_rnn(*cells, normal(1, 4, 5).astype("float32"), dtype=tf.float32)
+    assert tf.global_variables()[-1].op.name.startswith("stack_bidirectional_rnn/cell_1/bidirectional_rnn/bw/")
+    reference.initialize()
+    outputs, forwards, backwards = reference.run(stack)
+    assert_close(outputs[:, -1, :3], forwards[-1])
+    assert_close(outputs[:, 0, 3:], backwards[-1])
+
+
+def test_a_multivariate_normal_sums_over_its_components(reference):
+    one, other = (tf.contrib.distributions.MultivariateNormalDiag([[0.0, mean]] * 3, [1.0, 2.0]) for mean in (0, 2))
+    draws, density, divergence = reference.run([one.sample(5), one.prob([0.0, 0.0]), one.kl_divergence(other)])
+    assert draws.shape == (5, 3, 2)
+    assert [*density, *divergence] == pytest.approx([1 / (4 * np.pi)] * 3 + [0.5] * 3)
+
+
+def test_a_causal_mask(reference):
+    mask = tf.linalg.LinearOperatorLowerTriangular(tf.ones([2, 2])).to_dense()
+    assert reference.run(mask).tolist() == [[1, 0], [1, 1]]

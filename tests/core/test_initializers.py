@@ -76,3 +76,11 @@ def test_scaled_initializers_have_their_variance_and_limit(reference, initialize
 def test_orthogonal_rows_or_columns(reference, shape):
     matrix = reference.run(tf.orthogonal_initializer(2.0)(shape)).reshape(-1, shape[-1])
     assert_close(np.linalg.svd(matrix, compute_uv=False), np.full(min(matrix.shape), 2, np.float32))
+
+
+def test_keras_initializers_have_their_own_defaults(reference):
+    keras = tf.keras.initializers
+    draws = reference.run(
+        [kind(seed=1)([100, 100]) for kind in (keras.RandomNormal, keras.TruncatedNormal, keras.RandomUniform)]
+    )
+    assert [each.std() for each in draws] == pytest.approx([0.05, 0.044, 0.029], rel=0.03)

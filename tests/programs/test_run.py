@@ -131,9 +131,11 @@ def test_every_spelling_gives_our_modules_loaded_once(run):
 def test_what_we_lack_is_named(run):
     expected = {
         "import tensorflow as tf; tf.estimator": "AttributeError TensorStream has no tf.estimator",
-        "import tensorflow.keras.layers": "ModuleNotFoundError TensorStream has no tensorflow.keras",
+        "import tensorflow.keras.layers": "ModuleNotFoundError TensorStream has no tensorflow.keras.layers",
+        "from tensorflow.keras import Model": "ModuleNotFoundError TensorStream has no tensorflow.keras.Model",
+        "import tensorflow as tf; tf.keras.Model": "AttributeError TensorStream has no tf.keras.Model",
         "import tensorflow.compat.v2": "ModuleNotFoundError TensorStream has no tensorflow.compat.v2",
-        "from tensorflow import keras": "ModuleNotFoundError TensorStream has no tensorflow.keras",
+        "from tensorflow import estimator": "ModuleNotFoundError TensorStream has no tensorflow.estimator",
         "from tensorflow.nn import ctc_loss": "ModuleNotFoundError TensorStream has no tensorflow.nn.ctc_loss",
         "from tensorflow.python import eager": "ModuleNotFoundError TensorStream has no tensorflow.python.eager",
         "import tensorflow.python as p; p.eager": "AttributeError TensorStream has no tensorflow.python.eager",
@@ -151,3 +153,19 @@ def test_what_we_lack_is_named(run):
 def test_a_programs_own_input_data_comes_first(run, tmp_path):
     (tmp_path / "my code" / "input_data.py").write_text("print('mine')")
     assert run("import input_data") == (0, "mine\n", "")
+
+
+def test_inner_modules_that_programs_import_from(run):
+    program = """
+        import tensorflow as tf
+        from tensorflow.contrib.framework.python.ops import add_arg_scope
+        from tensorflow.contrib.layers.python.layers import batch_norm, initializers
+        from tensorflow.keras.initializers import he_normal
+        from tensorflow.python.framework import graph_io
+        from tensorflow.python.util import deprecation
+
+        assert batch_norm is tf.contrib.layers.batch_norm and graph_io.write_graph is tf.train.write_graph
+        assert initializers.xavier_initializer is tf.contrib.layers.xavier_initializer
+        assert tf.train.start_queue_runners() == []
+    """
+    assert run(program) == (0, "", "")

@@ -155,6 +155,7 @@ __getattr__ = on_first_use(
     gfile="gfile",
     graph_util="graph_util",
     image="image",
+    keras="compat.keras",
     layers="layers",
     linalg="linalg",
     logging="logging",

@@ -5,6 +5,7 @@
 from . import _namespaces
 from .ops.clipping import global_norm
 from .ops.diagonals import (
+    LinearOperatorLowerTriangular,
     band_part,
     matrix_transpose,
     trace,

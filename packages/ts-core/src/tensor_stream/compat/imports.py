@@ -3,6 +3,7 @@
 import functools
 import importlib
 import pkgutil
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,6 +18,8 @@ _V1 = "tensor_stream.compat.v1"
 _SOURCES = {
     f"tensorflow.{package}.{module}": source
     for package, modules, source in [
+        ("contrib.framework.python", "ops", f"{_V1}:contrib.framework"),
+        ("contrib.layers.python", "layers", "tensor_stream.compat.inner_layers"),
         ("contrib.layers.python.layers", "initializers layers regularizers", f"{_V1}:contrib.layers"),
         ("contrib.learn.python.learn.datasets", "base mnist", "tensor_stream.datasets"),
         ("contrib.rnn.python.ops", "core_rnn core_rnn_cell rnn rnn_cell", f"{_V1}:contrib.rnn"),
@@ -31,6 +34,7 @@ _SOURCES = {
         ("python.framework", "constant_op dtypes importer ops random_seed tensor_shape", _V1),
         ("python.framework", "errors errors_impl", f"{_V1}:errors"),
         ("python.framework", "graph_util graph_util_impl", f"{_V1}:graph_util"),
+        ("python.framework", "graph_io", f"{_V1}:train"),
         ("python.layers", "convolutional core normalization pooling", f"{_V1}:layers"),
         ("python.ops", "array_ops check_ops clip_ops functional_ops gradients gradients_impl", _V1),
         ("python.ops", "init_ops linalg_ops math_ops random_ops state_ops variable_scope variables", _V1),
@@ -44,6 +48,7 @@ _SOURCES = {
         ("python.training", "moving_averages", "tensor_stream.train.moving_averages"),
         ("python.training", "optimizer saver training training_util", f"{_V1}:train"),
         ("python.util", "compat", f"{_V1}:compat"),
+        ("python.util", "deprecation", "tensor_stream.compat.deprecation"),
         ("python.util", "nest", f"{_V1}:nest"),
     ]
     for module in modules.split()
@@ -63,8 +68,10 @@ class _Importer(MetaPathFinder, Loader):
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         top = name.partition(".")[0]
-        if top == "tensor_stream" and PathFinder.find_spec(name, path) is None:  # as in `from tensorflow import keras`
-            raise _lacking(name.replace(_V1, top).replace(top, "tensorflow", 1))
+        if (
+            top == "tensor_stream" and PathFinder.find_spec(name, path) is None
+        ):  # as in `from tensorflow import estimator`
+            raise _lacking(re.sub(r"^tensor_stream(\.compat\.v1|\.compat(?=\.keras|\.sparse))?", "tensorflow", name))
         is_ours = top == "tensorflow" or name == _NO_TENSORFLOW
         if is_ours or (name == "input_data" and PathFinder.find_spec(name) is None):  # a program's own copy comes first
             return ModuleSpec(name, self, loader_state=_module_for(name), is_package=True)

@@ -8,6 +8,7 @@ __getattr__ = on_first_use(
     framework="contrib.framework",
     layers="contrib.layers",
     legacy_seq2seq="contrib.legacy_seq2seq",
+    metrics="contrib.metrics",
     opt="contrib.opt",
     rnn="contrib.rnn",
     seq2seq="contrib.seq2seq",

@@ -13,6 +13,7 @@ from ..recurrent.rnn_cell import (
     ResidualWrapper,
     RNNCell,
 )
+from .cells import OutputProjectionWrapper, stack_bidirectional_dynamic_rnn
 
 __getattr__ = on_first_use(__name__)
 
@@ -24,8 +25,10 @@ __all__ = [
     "LSTMCell",
     "LSTMStateTuple",
     "MultiRNNCell",
+    "OutputProjectionWrapper",
     "RNNCell",
     "ResidualWrapper",
+    "stack_bidirectional_dynamic_rnn",
     "static_bidirectional_rnn",
     "static_rnn",
 ]

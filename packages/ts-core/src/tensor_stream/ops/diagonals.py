@@ -138,3 +138,14 @@ def diag_part(input: Any, name: str | None = None) -> Tensor:
         x = as_matrices(input)
         letters = string.ascii_lowercase[: 1 if x.shape.ndims is None else x.shape.ndims // 2]
         return identity(einsum(f"{letters}{letters}->{letters}", x), scope)
+
+
+class LinearOperatorLowerTriangular:
+    """The lower triangles of some matrices. Programs make causal masks with it, and that is all that it does."""
+
+    def __init__(self, tril: Any) -> None:
+        self._matrices = tril
+
+    def to_dense(self, name: str = "to_dense") -> Tensor:
+        """The matrices, with zeros above the diagonal."""
+        return band_part(self._matrices, -1, 0, name)

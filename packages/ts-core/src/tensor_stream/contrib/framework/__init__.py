@@ -1,8 +1,24 @@
 """Utilities."""
 
 from ..._namespaces import on_first_use
+from ...train import get_global_step, get_or_create_global_step
 from . import nest
+from .arg_scopes import add_arg_scope, arg_scope
+from .variables import get_trainable_variables, get_variables, get_variables_to_restore
 
-__getattr__ = on_first_use(__name__)
+__getattr__ = on_first_use(
+    __name__,
+    list_variables="train.checkpoints:list_variables",
+    load_variable="train.checkpoints:load_variable",
+)
 
-__all__ = ["nest"]
+__all__ = [
+    "add_arg_scope",
+    "arg_scope",
+    "get_global_step",
+    "get_or_create_global_step",
+    "get_trainable_variables",
+    "get_variables",
+    "get_variables_to_restore",
+    "nest",
+]

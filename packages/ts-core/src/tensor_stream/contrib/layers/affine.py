@@ -8,7 +8,10 @@ from ... import layers
 from ...graph.tensor import Tensor
 from ...initializers import glorot_uniform_initializer, zeros_initializer
 from ...ops.activations import relu
+from ...ops.embeddings import embedding_lookup
 from ...ops.sources import convert_to_tensor
+from ...variable_scopes import get_variable
+from ..framework.arg_scopes import add_arg_scope
 from .conventions import data_format_of, finished, layer_scope
 
 
@@ -44,6 +47,7 @@ def _apply(
         return finished(outputs, activation_fn, outputs_collections)
 
 
+@add_arg_scope
 def fully_connected(inputs: Any, num_outputs: int, *args: Any, **kwargs: Any) -> Tensor:
     """`relu(inputs @ weights + biases)`.
 
@@ -54,6 +58,30 @@ def fully_connected(inputs: Any, num_outputs: int, *args: Any, **kwargs: Any) ->
     return _apply(partial(layers.Dense, num_outputs), "fully_connected", inputs, *args, **kwargs)
 
 
+def linear(inputs: Any, num_outputs: int, **kwargs: Any) -> Tensor:
+    """`fully_connected` with no activation by default."""
+    return fully_connected(inputs, num_outputs, **{"activation_fn": None} | kwargs)
+
+
+def embed_sequence(
+    ids: Any,
+    vocab_size: int | None = None,
+    embed_dim: int | None = None,
+    unique: bool = False,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+    reuse: Any = None,
+) -> Tensor:
+    """The rows for `ids` of a table called "embeddings". Its sizes may be left out if it is reused."""
+    sizes = [vocab_size, embed_dim] if vocab_size and embed_dim else None
+    with layer_scope(scope, "EmbedSequence", ids, reuse, None):
+        table = get_variable("embeddings", sizes, initializer=initializer, regularizer=regularizer, trainable=trainable)
+        return embedding_lookup(table, ids)
+
+
+@add_arg_scope
 def conv2d(
     inputs: Any,
     num_outputs: int,
@@ -70,6 +98,7 @@ def conv2d(
     return _apply(layer, "Conv", inputs, *args, **kwargs)
 
 
+@add_arg_scope
 def conv2d_transpose(
     inputs: Any,
     num_outputs: int,

@@ -1,4 +1,4 @@
-"""Batch and layer normalisation."""
+"""Batch, layer and instance normalisation."""
 
 from typing import Any
 
@@ -10,8 +10,10 @@ from ...initializers import ones_initializer, zeros_initializer
 from ...layers import BatchNormalization
 from ...ops.control import identity
 from ...ops.normalization import batch_normalization, moments
+from ...ops.shapes import reshape
 from ...ops.sources import convert_to_tensor
 from ...variable_scopes import get_variable
+from ..framework.arg_scopes import add_arg_scope
 from .conventions import data_format_of, finished, layer_scope
 
 
@@ -29,6 +31,7 @@ class _OlderBatchNormalization(BatchNormalization):
         self.updates += updates
 
 
+@add_arg_scope
 def batch_norm(
     inputs: Any,
     decay: Any = 0.999,
@@ -75,6 +78,7 @@ def batch_norm(
         return finished(outputs, activation_fn, outputs_collections)
 
 
+@add_arg_scope
 def layer_norm(
     inputs: Any,
     center: bool = True,
@@ -98,4 +102,36 @@ def layer_norm(
         gamma = get_variable("gamma", sizes, x.dtype, ones_initializer, trainable=trainable) if scale else None
         mean, variance = moments(x, list(range(rank)[begin_norm_axis:]), keepdims=True)
         outputs = batch_normalization(x, mean, variance, beta, gamma, 1e-3 if x.dtype is dtypes.float16 else 1e-12)
+        return finished(outputs, activation_fn, outputs_collections)
+
+
+@add_arg_scope
+def instance_norm(
+    inputs: Any,
+    center: bool = True,
+    scale: bool = True,
+    epsilon: float = 1e-6,
+    activation_fn: Any = None,
+    param_initializers: dict[str, Any] | None = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    data_format: str = "NHWC",
+    scope: Any = None,
+) -> Tensor:
+    """Normalise each channel of each example on its own. "beta" and "gamma" have a number for each channel."""
+    initializers = {"beta": zeros_initializer, "gamma": ones_initializer} | (param_initializers or {})
+    with layer_scope(scope, "InstanceNorm", inputs, reuse, variables_collections):
+        x = convert_to_tensor(inputs)
+        rank = len(x.shape)
+        channels = 1 if data_format_of(data_format) == "channels_first" else rank - 1
+
+        def parameter(name: str) -> Tensor:
+            variable = get_variable(name, [x.shape[channels]], x.dtype, initializers[name], trainable=trainable)
+            return reshape(variable, [-1] + [1] * (rank - 1 - channels))
+
+        beta, gamma = parameter("beta") if center else None, parameter("gamma") if scale else None
+        mean, variance = moments(x, [axis for axis in range(1, rank) if axis != channels], keepdims=True)
+        outputs = batch_normalization(x, mean, variance, beta, gamma, epsilon)
         return finished(outputs, activation_fn, outputs_collections)

@@ -4,14 +4,17 @@ from typing import Any
 
 from ... import layers
 from ...graph.tensor import Tensor
+from ..framework.arg_scopes import add_arg_scope
 from .conventions import data_format_of, finished
 
 
+@add_arg_scope
 def flatten(inputs: Any, outputs_collections: Any = None, scope: str | None = None) -> Tensor:
     """Join all the axes but the first."""
     return finished(layers.flatten(inputs, scope or "Flatten"), None, outputs_collections)
 
 
+@add_arg_scope
 def dropout(
     inputs: Any,
     keep_prob: Any = 0.5,
@@ -26,6 +29,7 @@ def dropout(
     return finished(outputs, None, outputs_collections)
 
 
+@add_arg_scope
 def max_pool2d(
     inputs: Any,
     kernel_size: Any,
@@ -40,6 +44,7 @@ def max_pool2d(
     return finished(layer(inputs), None, outputs_collections)
 
 
+@add_arg_scope
 def avg_pool2d(
     inputs: Any,
     kernel_size: Any,

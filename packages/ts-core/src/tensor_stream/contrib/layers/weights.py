@@ -62,6 +62,17 @@ def l2_regularizer(scale: Any, scope: str | None = None) -> _Regularizer:
     return _regularizer(l2_loss, scale, scope or "l2_regularizer")
 
 
+def l1_l2_regularizer(scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: str | None = None) -> _Regularizer:
+    """The sum of `l1_regularizer` and `l2_regularizer`."""
+    parts = l1_regularizer(scale_l1, scope), l2_regularizer(scale_l2, scope)
+
+    def regularizer(weights: Any) -> Tensor | None:
+        penalties = [penalty for part in parts if (penalty := part(weights)) is not None]
+        return add_n(penalties) if penalties else None
+
+    return regularizer
+
+
 def apply_regularization(regularizer: _Regularizer, weights_list: Iterable[Any] | None = None) -> Tensor:
     """The total penalty on some weights, by default the WEIGHTS collection. It joins the regularization losses."""
     weights = list(weights_list or get_collection(GraphKeys.WEIGHTS))
