@@ -176,3 +176,45 @@ def test_a_tensor_array_refuses_what_does_not_fit(reference):
         reference.run(array.write(1, reference.feed(normal(4))).stack())
     with pytest.raises(tf.errors.InvalidArgumentError, match=r"TensorArrayPut.*range"):
         reference.run(array.write(2, normal(3)).stack())
+
+
+def test_a_condition_may_write_a_variable(session):
+    tests = tf.Variable(0)
+    count = tf.while_loop(lambda i: tests.assign_add(1) < 5, lambda i: i + 1, [0])
+    session.run(tests.initializer)
+    assert (session.run(count), session.run(tests)) == (4, 5)
+    assert (session.run(count), session.run(tests)) == (0, 6)
+
+
+def test_the_body_chooses_between_a_list_and_a_tuple():
+    assert type(tf.while_loop(lambda i, x: i < 2, lambda i, x: [i + 1, x], (0, 1))) is list
+    assert type(tf.while_loop(lambda i, x: i < 2, lambda i, x: (i + 1, x), [0, 1])) is tuple
+
+
+def test_python_numbers_take_the_expected_dtype():
+    x = tf.ones([2])
+    results = tf.map_fn(lambda _: 1, x), tf.map_fn(lambda _: 1, x, tf.int64), tf.scan(lambda *_: 1, x, 0.0)
+    assert [result.dtype for result in results] == [tf.float32, tf.int64, tf.float32]
+
+
+def test_a_scan_of_one_row_of_unknown_size_has_a_dense_gradient(reference):
+    x = tf.placeholder(tf.float32, [None, None])
+    products, squares = tf.scan(tf.multiply, x), tf.map_fn(tf.square, x)
+    fetches = products, *tf.gradients(products, x), *tf.gradients(squares, x)
+    assert [each.tolist() for each in reference.run(fetches, {x: [[2, 3]]})] == [[[2, 3]], [[1, 1]], [[4, 6]]]
+
+
+@pytest.mark.parametrize("row", [1.0, [1.0, 2.0]])
+def test_an_empty_tensor_array_has_the_shape_of_its_elements(reference, row):
+    empty, invariants = tf.TensorArray(tf.float32, 0, dynamic_size=True), [tf.TensorShape([]), tf.TensorShape(None)]
+    _, array = tf.while_loop(lambda i, _: i < 0, lambda i, array: (i + 1, array.write(i, row)), [0, empty], invariants)
+    assert reference.run([array.identity().stack(), array.close()])[0].shape == (0, *np.shape(row))
+
+
+def test_an_eager_loop_may_have_no_iterations():
+    tf.enable_eager_execution()
+    x = tf.constant([[1, 2]])
+    assert tf.foldl(tf.add, x).numpy().tolist() == [1, 2]
+    assert tf.scan(tf.add, x).numpy().tolist() == [[1, 2]]
+    assert tf.scan(tf.add, x[:0], x[0]).numpy().shape == (0, 2)
+    assert tf.map_fn(tf.reduce_sum, x[:0]).numpy().shape == (0,)

@@ -9,10 +9,11 @@ from .graph.shapes import TensorShape
 from .graph.tensor import Tensor
 from .ops.assertions import ASSERT
 from .ops.control import stop_gradient
+from .ops.filling import zeros
 from .ops.gathering import gather
 from .ops.joining import concat
 from .ops.loops import loop
-from .ops.shapes import shape
+from .ops.shapes import expand_dims, reshape, shape
 from .ops.sources import convert_to_tensor
 
 
@@ -27,9 +28,17 @@ def map_fn(
     name: str | None = None,
     fn_output_signature: Any = None,
 ) -> Any:
-    """`fn` of each slice of `elems` along the first axis, stacked. Both may be nested; `dtype` is never needed."""
+    """`fn` of each slice of `elems` along the first axis, stacked. Both may be nested.
+
+    `dtype` is needed only for results that are Python numbers, and should differ in dtype from `elems`.
+    """
     with name_scope(name, "map", flatten(elems)):
-        return _differentiable(_sweep(lambda _, row: ((), fn(row)), (), _as_tensors(elems))[1], back_prop)
+        elems = _as_tensors(elems)
+        models = next(each for each in (fn_output_signature, dtype, elems) if each is not None)
+        _, results = _sweep(lambda _, row: ((), _typed_like(fn(row), models)), (), elems)
+        if results is None:
+            results = map_nested(lambda model: zeros([0], _dtype_of(model)), models)
+        return _differentiable(results, back_prop)
 
 
 def scan(
@@ -47,9 +56,10 @@ def scan(
     with name_scope(name, "scan", flatten(elems)):
         elems = map_nested(lambda x: x[::-1] if reverse else x, _as_tensors(elems))
         first, rest = _first_and_rest(elems, initializer)
-        totals = flatten(_sweep(lambda total, row: (fn(total, row),) * 2, first, rest)[1])
+        _, stacked = _sweep(lambda total, row: (_typed_like(fn(total, row), total),) * 2, first, rest)
+        totals = [expand_dims(x, 0)[:0] for x in flatten(first)] if stacked is None else flatten(stacked)
         if initializer is None:
-            totals = [concat([x[:1], later], 0) for x, later in zip(flatten(elems), totals)]
+            totals = [_after_first_slice(x, later) for x, later in zip(flatten(elems), totals)]
         return _differentiable(pack_like(first, (x[::-1] if reverse else x for x in totals)), back_prop)
 
 
@@ -89,6 +99,25 @@ def _as_tensors(nested: Any) -> Any:
     return tensors
 
 
+def _dtype_of(model: Any) -> Any:
+    return getattr(model, "dtype", model)
+
+
+def _typed_like(given: Any, models: Any) -> Any:
+    """Python's numbers take the dtypes of `models`, which are dtypes or have them."""
+    leaves, types = flatten(given), list(map(_dtype_of, flatten(models)))
+    if len(leaves) != len(types):
+        return given
+    return pack_like(given, (convert_to_tensor(x, t) if type(x) in (int, float) else x for x, t in zip(leaves, types)))
+
+
+def _after_first_slice(x: Tensor, later: Tensor) -> Tensor:
+    """After no iterations, `later` lacks the sizes that only they could tell."""
+    joined = concat([x[:1], reshape(later, concat([shape(later)[:1], shape(x)[1:]], 0))], 0)
+    joined.set_shape(x.shape)
+    return joined
+
+
 def _first_and_rest(elems: Any, initializer: Any) -> tuple[Any, Any]:
     if initializer is not None:
         return initializer, elems
@@ -100,7 +129,11 @@ def _differentiable(nested: Any, back_prop: bool) -> Any:
 
 
 def _sweep(step: Callable[[Any, Any], tuple[Any, Any]], state: Any, elems: Any) -> tuple[Any, Any]:
-    """The last state and the stacked outputs of `state, output = step(state, slice)`."""
+    """The last state and the stacked outputs of `state, output = step(state, slice)`.
+
+    In eager execution with no slices, `step` is never called, and the outputs are None.
+    """
+    elems = map_nested(lambda x: reshape(x, shape(x)), elems)  # so that the gradient is dense, as every slice has one
     first, *others = flatten(elems)
     length, count, outputs = first.shape[:1], shape(first)[0], []
     for other in others:
@@ -118,4 +151,4 @@ def _sweep(step: Callable[[Any, Any], tuple[Any, Any]], state: Any, elems: Any) 
         (_, *finals), stacked = loop(lambda at, *_: at < count, body, [0, *flatten(state)])
     for tensor in stacked:
         tensor.set_shape(TensorShape([None] if length.ndims is None else length).concatenate(tensor.shape[1:]))
-    return pack_like(state, finals), pack_like(outputs[0], stacked)
+    return pack_like(state, finals), pack_like(outputs[0], stacked) if outputs else None

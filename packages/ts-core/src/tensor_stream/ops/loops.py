@@ -24,7 +24,7 @@ from .bodies import (
     owner,
     used_by,
 )
-from .control import stop_gradient
+from .control import identity, stop_gradient
 from .definition import DEFINITIONS, OpDef
 from .filling import zeros_like
 from .gathering import gather
@@ -56,12 +56,16 @@ def while_loop(
     if not (callable(cond) and callable(body)):
         raise TypeError("while_loop's cond and body must be functions")
     nested = loop_vars if isinstance(loop_vars, list | tuple) else [loop_vars]
+    outline = nested  # whether the result is a list, a tuple or a named one is up to the body
     if not (leaves := flatten(nested)):
         raise ValueError("while_loop needs at least one loop variable")
 
     def step(*tensors: Tensor) -> tuple[list[Any], list[Any]]:
+        nonlocal outline
         given = body(*pack_like(nested, tensors))
         results = flatten(given)
+        if limit is None and isinstance(given, list | tuple) and len(given) == len(nested) > 1:
+            outline = given
         if len(results) != len(leaves):
             raise ValueError(f"the body must give {len(leaves)} tensors like {loop_vars}, but gives {given}")
         return [*results, *(count + 1 for count in tensors[len(leaves) :])], []
@@ -77,7 +81,9 @@ def while_loop(
         if shape_invariants is not None:
             invariants[: len(leaves)] = _invariants(shape_invariants, len(leaves))
         finals, _ = loop(test, step, initial, invariants)
-        finals = pack_like(nested, finals if back_prop else list(map(stop_gradient, finals)))
+        # An operation for each, so that a control dependency on one does not run the others.
+        leave = identity if back_prop else stop_gradient
+        finals = pack_like(outline, (leave(final, name="Exit") for final in finals))
     return finals if len(nested) > 1 or (return_same_structure and nested is loop_vars) else finals[0]
 
 

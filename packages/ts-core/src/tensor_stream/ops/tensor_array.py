@@ -4,14 +4,14 @@ from typing import Any, Self
 
 from ..graph import dtypes
 from ..graph.dtypes import as_dtype
-from ..graph.nesting import Carrier
+from ..graph.nesting import Carrier, map_nested
 from ..graph.operation import Operation
 from ..graph.scopes import name_scope
 from ..graph.shapes import TensorShape, describe
 from ..graph.tensor import Spec, Tensor
 from .arithmetic import maximum
 from .casts import cast
-from .control import identity
+from .control import identity, no_op
 from .definition import OpDef
 from .filling import zeros, zeros_like
 from .gathering import gather
@@ -44,7 +44,7 @@ def _(array: Value, indices: Value, rows: Value, length: int) -> Value:
         raise ValueError(f"its elements have the shape {describe(array.shape[1:])}, not {describe(whole[1:])}")
     elif array.shape != whole:
         array = EMBED(array, shape=whole, starts=(0,) * len(whole), steps=(1,) * len(whole))
-    return PUT(array, checked(indices, length), rows)
+    return PUT(array, checked(indices, length), rows) if indices.size else array
 
 
 @_WRITE.gradient
@@ -76,9 +76,7 @@ class TensorArray(Carrier):
         if size is None:
             raise ValueError("a TensorArray needs a size, which may be 0 if dynamic_size is set")
         self.dtype, self.dynamic_size = as_dtype(dtype), bool(dynamic_size)
-        self._element_shape = [
-            TensorShape(element_shape)
-        ]  # shared, so that what a loop's body learns is known after it
+        self._element_shape = [TensorShape(element_shape)]  # shared, so that what a loop's body learns is kept
         with name_scope(name, "TensorArray", [size]):
             size = as_indices(size)
             self._length = None if dynamic_size or size._static_value is None else size._static_value.item()
@@ -105,12 +103,12 @@ class TensorArray(Carrier):
 
     def stack(self, name: str | None = None) -> Tensor:
         """All the elements, stacked."""
-        return self._shaped(identity(self.flow, name), [self._length])
+        return self._shaped(identity(self._whole(), name), [self._length])
 
     def concat(self, name: str | None = None) -> Tensor:
         """All the elements, joined along their first axis."""
-        sizes = shape(self.flow)
-        joined = reshape(self.flow, concat([[sizes[0] * sizes[1]], sizes[2:]], 0), name)
+        sizes = shape(whole := self._whole())
+        joined = reshape(whole, concat([[sizes[0] * sizes[1]], sizes[2:]], 0), name)
         joined.set_shape(TensorShape([None]).concatenate(self.element_shape[1:]))
         return joined
 
@@ -124,10 +122,29 @@ class TensorArray(Carrier):
 
     def scatter(self, indices: Any, value: Any, name: str | None = None) -> Self:
         """The array with some elements set to the slices of `value`."""
-        indices, rows = cast(as_indices(indices, [self.flow]), dtypes.int32), convert_to_tensor(value, self.dtype)
+        rows = convert_to_tensor(value, self.dtype)
         self._element_shape[0] = self.element_shape.merge_with(rows.shape[1:])
+        return self._put(indices, rows, name)
+
+    def _put(self, indices: Any, rows: Tensor, name: str | None) -> Self:
+        indices = cast(as_indices(indices, [self.flow]), dtypes.int32)
         length = maximum(self.size(), reduce_max(indices) + 1) if self.dynamic_size else self.size()
         return self._with_flow(_WRITE.build(self.flow, indices, rows, length, name=name))
+
+    def identity(self) -> Self:
+        """The same array, which waits for the control dependencies now in force."""
+        return self._with_flow(map_nested(identity, self.flow))
+
+    def close(self, name: str | None = None) -> Operation:
+        """An operation that does nothing, as memory is freed by itself."""
+        return no_op(name)
+
+    def _whole(self) -> Tensor:
+        """A loop that never ran has not given the array the shape of its elements."""
+        if not self.element_shape.is_fully_defined():
+            return identity(self.flow)
+        nothing = zeros([0, *self.element_shape.as_list()], self.dtype)
+        return _WRITE.build(self.flow, zeros([0], dtypes.int32), nothing, self.size())
 
     def _shaped(self, tensor: Tensor, leading: Any) -> Tensor:
         tensor.set_shape(TensorShape(leading).concatenate(self.element_shape))

@@ -62,10 +62,10 @@ class Loop:
         return schedule
 
     def first_test(self) -> Lowering:
-        """Takes the carried and captured values, and gives the first value of the predicate."""
+        """Takes the carried and captured values, and gives the written variables and the first predicate."""
         schedule = self._scheduled([*self.body.predicate], self.body.tested, {*self.op.control_inputs})
         tested = [*(self.body.tested[at] for at in self._kept), *self.body.written]
-        test = self._entered(_Test(schedule, self._placer()), tested, [each.form for each in self.operands])
+        test = self._entered(_Test(self, schedule, self._placer()), tested, [each.form for each in self.operands])
         test.values |= {tensor: value for tensor, value in zip(tested, self._initial) if value.constant is not None}
         return test
 
@@ -118,11 +118,6 @@ def _if_known(lowering: Lowering, value: Value) -> Value:
     return Value(value.dtype, value.shape, decided[value]) if value in decided else value
 
 
-class _Test(Lowering):
-    def finish(self) -> tuple[list[Located], Mapping[Operation, Slot]]:
-        return [Located(self.value_of(self.schedule.fetches[0]))], {}
-
-
 class Iteration(Lowering):
     """Its results are the carried values, the collected ones, those taped, and last the predicate if there is one."""
 
@@ -152,3 +147,10 @@ class Iteration(Lowering):
 
     def live(self) -> list[Value]:
         return super().live() + [self.values[tensor] for tensor in self._loop.taped if tensor in self.values]
+
+
+class _Test(Iteration):
+    def finish(self) -> tuple[list[Located], Mapping[Operation, Slot]]:
+        self.builder.begin(self._loop.op, self._loop.home)
+        written = [self._carried(variable, variable) for variable in self._loop.body.written]
+        return [*written, Located(self.value_of(self.schedule.fetches[0]))], {}

@@ -45,7 +45,11 @@ class LoopRunner:
         loop, count, forms = self._loop, self._loop.count, self._initial
         carried, captured, end = operands[:count], operands[count + loop.is_backward :], count + len(loop.collected)
         to_undo: list[_Frame] = list(operands[count].item()) if loop.is_backward else []
-        goes_on = self._first_test.call(operands, store)[1][0] if self._first_test else to_undo
+        goes_on: Any = to_undo
+        if self._first_test:  # a condition may write variables too
+            last, (*written, goes_on) = self._first_test.call(operands, store)
+            own = count - len(written)
+            carried, forms = [*carried[:own], *written], (*forms[:own], *last.forms[:-1])
         rows, tape = [], []
         while goes_on:
             forward, taped = to_undo.pop() if to_undo else _Frame(None, ())
