@@ -201,3 +201,20 @@ def test_a_multivariate_normal_sums_over_its_components(reference):
 def test_a_causal_mask(reference):
     mask = tf.linalg.LinearOperatorLowerTriangular(tf.ones([2, 2])).to_dense()
     assert reference.run(mask).tolist() == [[1, 0], [1, 1]]
+
+
+@pytest.mark.parametrize("is_fed", [False, True])
+def test_a_debiased_moving_mean_starts_at_the_first_batch(reference, is_fed):
+    fed = tf.placeholder(tf.bool)
+    layers.batch_norm([[1.0], [5.0]], 0.5, is_training=fed if is_fed else True, zero_debias_moving_mean=True)
+    (mean,) = tf.contrib.framework.get_variables(suffix="moving_mean")
+    reference.initialize()
+    for flag, expected in [(False, 0 if is_fed else 3), (True, 3)]:
+        reference.run(tf.get_collection(tf.GraphKeys.UPDATE_OPS), {fed: flag})
+        assert reference.run(mean) == pytest.approx([expected])
+
+
+def test_biases_alone(reference):
+    y = layers.bias_add(tf.zeros([1, 2, 1]), tf.nn.relu, tf.constant_initializer([-1, 2]), data_format="NCHW")
+    reference.initialize()
+    assert reference.run(y).tolist() == [[[0], [2]]]

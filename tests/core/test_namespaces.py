@@ -39,3 +39,11 @@ def test_a_tuple_waits_for_all_its_members(reference):
     first, nothing, _ = tf.tuple([tf.constant(1), None, count.assign_add(1)])
     reference.initialize()
     assert (reference.run(first), nothing, reference.run(count)) == (1, None, 1)
+
+
+def test_asserting_that_variables_have_values(reference):
+    check = tf.assert_variables_initialized([tf.Variable(1, name="late")])
+    with pytest.raises(tf.errors.FailedPreconditionError, match="late"):
+        reference.run(check)
+    reference.initialize()
+    assert reference.run(check) is None

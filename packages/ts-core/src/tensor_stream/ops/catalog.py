@@ -56,6 +56,7 @@ from .extremes import arg_max, arg_min
 from .gamma import digamma, lgamma
 from .hessians import hessians
 from .housekeeping import (
+    assert_variables_initialized,
     dimension_value,
     is_tensor,
     model_variables,

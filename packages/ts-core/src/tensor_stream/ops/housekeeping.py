@@ -10,8 +10,10 @@ from ..graph.operation import Operation
 from ..graph.scopes import control_dependencies, name_scope
 from ..graph.shapes import Dimension
 from ..graph.tensor import Tensor, TensorLike
+from .assertions import assert_equal
 from .control import group, identity
 from .joining import stack
+from .logic import equal
 from .masks import boolean_mask
 from .sources import constant, convert_to_tensor
 from .variables import Variable, global_variables, is_variable_initialized, local_variables
@@ -53,3 +55,12 @@ def report_uninitialized_variables(
     with name_scope(name, values=variables):
         names = constant([variable.op.name for variable in variables], dtypes.string)
         return boolean_mask(names, ~stack(list(map(is_variable_initialized, variables)))) if variables else names
+
+
+def assert_variables_initialized(var_list: Iterable[Variable] | None = None) -> Operation | None:
+    """An operation that fails unless these variables have values: by default, the global and local ones."""
+    variables = [*global_variables(), *local_variables()] if var_list is None else list(var_list)
+    if not variables:
+        return None
+    # A read whose value nothing needs is dropped, so each goes into a check that always holds, even for a NaN.
+    return group([assert_equal(same, same) for same in map(equal, variables, variables)])

@@ -1,7 +1,7 @@
 """The layers that came before `tf.layers`. Their variables are "weights" and "biases", and they default to ReLU."""
 
 from ..._namespaces import on_first_use
-from .affine import conv2d, conv2d_transpose, embed_sequence, fully_connected, linear
+from .affine import bias_add, conv2d, conv2d_transpose, embed_sequence, fully_connected, linear
 from .normalization import batch_norm, instance_norm, layer_norm
 from .plain import avg_pool2d, dropout, flatten, max_pool2d
 from .weights import (
@@ -21,6 +21,7 @@ __all__ = [
     "apply_regularization",
     "avg_pool2d",
     "batch_norm",
+    "bias_add",
     "conv2d",
     "conv2d_transpose",
     "convolution2d",

@@ -7,7 +7,7 @@ from typing import Any
 from ... import layers
 from ...graph.tensor import Tensor
 from ...initializers import glorot_uniform_initializer, zeros_initializer
-from ...ops.activations import relu
+from ...ops import activations
 from ...ops.embeddings import embedding_lookup
 from ...ops.sources import convert_to_tensor
 from ...variable_scopes import get_variable
@@ -19,7 +19,7 @@ def _apply(
     layer: Callable[..., layers.Layer],
     default_name: str,
     inputs: Any,
-    activation_fn: Any = relu,
+    activation_fn: Any = activations.relu,
     normalizer_fn: Any = None,
     normalizer_params: Any = None,
     weights_initializer: Any = glorot_uniform_initializer,
@@ -61,6 +61,27 @@ def fully_connected(inputs: Any, num_outputs: int, *args: Any, **kwargs: Any) ->
 def linear(inputs: Any, num_outputs: int, **kwargs: Any) -> Tensor:
     """`fully_connected` with no activation by default."""
     return fully_connected(inputs, num_outputs, **{"activation_fn": None} | kwargs)
+
+
+@add_arg_scope
+def bias_add(
+    inputs: Any,
+    activation_fn: Any = None,
+    initializer: Any = zeros_initializer,
+    regularizer: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    data_format: str = "NHWC",
+    scope: Any = None,
+) -> Tensor:
+    """Add a variable, "biases", with a number for each channel."""
+    axis = 1 if data_format_of(data_format) == "channels_first" else -1
+    with layer_scope(scope, "BiasAdd", inputs, reuse, variables_collections):
+        x = convert_to_tensor(inputs)
+        biases = get_variable("biases", [x.shape[axis]], x.dtype, initializer, regularizer, trainable)
+        return finished(activations.bias_add(x, biases, data_format), activation_fn, outputs_collections)
 
 
 def embed_sequence(

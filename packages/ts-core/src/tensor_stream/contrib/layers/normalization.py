@@ -1,5 +1,6 @@
 """Batch, layer and instance normalisation."""
 
+from functools import partial
 from typing import Any
 
 from ...graph import dtypes
@@ -8,10 +9,13 @@ from ...graph.scopes import control_dependencies
 from ...graph.tensor import Tensor
 from ...initializers import ones_initializer, zeros_initializer
 from ...layers import BatchNormalization
+from ...ops.conditionals import cond
 from ...ops.control import identity
 from ...ops.normalization import batch_normalization, moments
 from ...ops.shapes import reshape
 from ...ops.sources import convert_to_tensor
+from ...ops.variables import Variable
+from ...train.moving_averages import assign_moving_average
 from ...variable_scopes import get_variable
 from ..framework.arg_scopes import add_arg_scope
 from .conventions import data_format_of, finished, layer_scope
@@ -29,6 +33,17 @@ class _OlderBatchNormalization(BatchNormalization):
 
     def add_update(self, updates: Any) -> None:
         self.updates += updates
+
+
+class _DebiasedBatchNormalization(_OlderBatchNormalization):
+    """Its moving mean forgets that it started at zero."""
+
+    def _move(self, average: Variable, moment: Tensor, training: bool | Tensor) -> Tensor:
+        if average is not self.moving_mean:
+            return super()._move(average, moment, training)
+        move = partial(assign_moving_average, average, reshape(moment, average.shape), self.momentum)
+        moved: Tensor = move() if training is True else cond(training, move, average.read_value)
+        return moved
 
 
 @add_arg_scope
@@ -58,8 +73,8 @@ def batch_norm(
 
     `param_initializers` and `param_regularizers` are by variable: "beta", "gamma", "moving_mean", "moving_variance".
     """
-    if batch_weights is not None or zero_debias_moving_mean:
-        raise NotImplementedError("batch_norm does not support batch_weights or zero_debias_moving_mean")
+    if batch_weights is not None:
+        raise NotImplementedError("batch_norm does not support batch_weights")
     options = {f"{name}_initializer": each for name, each in (param_initializers or {}).items()}
     options |= {f"{name}_regularizer": each for name, each in (param_regularizers or {}).items()}
     options |= {"renorm": renorm, "fused": fused, "trainable": trainable}
@@ -68,12 +83,13 @@ def batch_norm(
         inputs = convert_to_tensor(inputs)
         is_older = updates_collections != GraphKeys.UPDATE_OPS or (inputs.shape.ndims == 2 and fused is not False)
         kind = _OlderBatchNormalization if is_older else BatchNormalization
+        kind = _DebiasedBatchNormalization if zero_debias_moving_mean else kind
         layer = kind(axis, decay, epsilon, center, scale, **options, _scope=opened)
         outputs = layer(inputs, training=is_training)
         if updates_collections is None:
             with control_dependencies(layer.updates):
                 outputs = identity(outputs)
-        for update in layer.updates if is_older else ():
+        for update in () if kind is BatchNormalization else layer.updates:
             finished(update, None, updates_collections)
         return finished(outputs, activation_fn, outputs_collections)
 
