@@ -187,15 +187,18 @@ def test_a_failure_beside_an_update_changes_no_variable():
     assert session.run(weights).max() == 1
 
 
-@pytest.mark.parametrize(("dtype", "reason"), [("float32", "has no Tan for float32"), ("float64", "has no float64")])
-def test_only_large_work_warns_that_it_falls_back_and_only_once(dtype, reason):
+@pytest.mark.parametrize(
+    ("dtype", "least", "reason"), [("float32", LARGE, "has no Tan for float32"), ("float64", 9, "has no float64")]
+)
+def test_large_work_and_float64_warn_that_they_fall_back_and_only_once(dtype, least, reason):
     x, session = tf.placeholder(dtype, [None]), tf.Session(evaluator="pair")
     y = tf.tan(tf.tan(x))
-    session.run(y, {x: np.ones(9)})
+    if least > 9:
+        session.run(y, {x: np.ones(9)})
     with pytest.warns(RuntimeWarning, match=f"Tan 'Tan' and its like run on {HOST}, since {FIRST} {reason}") as caught:
-        results = [session.run(y, {x: np.ones(size)}) for size in (LARGE, LARGE + 1)]
+        results = [session.run(y, {x: np.ones(size)}) for size in (least, least + 1)]
     assert [warning.filename for warning in caught] == [__file__]
-    assert_close(results[0], np.tan(np.tan(np.ones(LARGE, dtype))))
+    assert_close(results[0], np.tan(np.tan(np.ones(least, dtype))))
 
 
 def test_small_runs_between_steps_do_not_take_variables_from_the_device(pair):
