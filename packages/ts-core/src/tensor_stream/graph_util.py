@@ -7,20 +7,20 @@ import numpy as np
 from ._namespaces import on_first_use
 from .formats.attributes import encode
 from .formats.importing import import_graph_def
-from .formats.messages import AttrValue, GraphDef, NodeDef
-from .formats.nodes import ORDER, UNUSABLE, needed_by, source_of
+from .formats.messages import AttrValue, DataType, GraphDef, NodeDef
+from .formats.nodes import ORDER, UNUSABLE, VARIABLE_TYPES, needed_by, source_of
 from .formats.ordering import by_name, is_write
-from .formats.switches import is_pivot
+from .formats.switches import SWITCHES, is_pivot
 from .runtime.session import Session
 
 __all__ = ["convert_variables_to_constants", "extract_sub_graph", "import_graph_def", "remove_training_nodes"]
 __getattr__ = on_first_use(__name__)
 
-_VARIABLES = ("VariableV2", "Variable", "VarHandleOp")
-
 
 def extract_sub_graph(graph_def: GraphDef, dest_nodes: Iterable[str]) -> GraphDef:
     """The nodes that those named in `dest_nodes` need."""
+    if not hasattr(graph_def, "node"):
+        raise TypeError(f"expected a GraphDef, such as graph.as_graph_def(), not {type(graph_def).__name__}")
     if isinstance(dest_nodes, str):
         raise TypeError(f"expected a list of names, not the string {dest_nodes!r}")
     nodes, pending = by_name(graph_def.node), list(dest_nodes)
@@ -51,7 +51,7 @@ def convert_variables_to_constants(
     variables = {
         node.name: node
         for node in frozen.node
-        if node.op in _VARIABLES
+        if node.op in VARIABLE_TYPES
         and (variable_names_whitelist is None or node.name in variable_names_whitelist)
         and node.name not in (variable_names_blacklist or ())
     }
@@ -60,9 +60,21 @@ def convert_variables_to_constants(
         _replace(node, "Const", dtype=encode(tensor.dtype), value=encode(np.asarray(value, tensor.dtype.numpy)))
     nodes = by_name(frozen.node)
     for node in frozen.node:
-        if constant := variables.get(source_of(node.input[0])[0] if node.input else None):
+        if constant := variables.get(_first_input(node, nodes)):
             _take_constant(node, constant, nodes)
     return frozen
+
+
+def _first_input(node: NodeDef, nodes: Mapping[str, NodeDef]) -> str | None:
+    """For a read in a branch, this is the variable itself, and not the Switches that lead it there."""
+    for _ in nodes:  # a damaged graph may have a cycle
+        if not node.input:
+            break
+        source = nodes[source_of(node.input[0])[0]]
+        if source.op not in SWITCHES or is_write(node):
+            return str(source.name)
+        node = source
+    return None
 
 
 def _take_constant(node: NodeDef, constant: NodeDef, nodes: Mapping[str, NodeDef]) -> None:
@@ -70,6 +82,8 @@ def _take_constant(node: NodeDef, constant: NodeDef, nodes: Mapping[str, NodeDef
     dtype, awaited = constant.attr["dtype"], [x for x in node.input if x.startswith("^")]
     if node.op == "ReadVariableOp":
         _replace(node, "Identity", T=dtype)
+    elif node.op in SWITCHES and (node.op == "RefSwitch" or node.attr["T"].type == DataType.Value("DT_RESOURCE")):
+        _replace(node, "Switch", T=dtype)
     elif node.op == "ResourceGather" and not node.attr["batch_dims"].i:
         _replace(node, "Gather", Tparams=dtype, Tindices=node.attr["Tindices"])
     elif is_write(node) and any(is_pivot(x[1:], nodes) for x in awaited):  # inference may never take its branch

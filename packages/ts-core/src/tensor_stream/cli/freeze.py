@@ -6,7 +6,8 @@ The result is a GraphDef, which TensorFlow reads too. It is text if its name end
 import argparse
 from pathlib import Path
 
-from ..formats.checkpoints import open_checkpoint
+from ..formats.checkpoints import FILE_SUFFIX, open_checkpoint
+from ..formats.checkpoints.state import STATE_FILE
 from ..graph.graph import Graph
 from ..ops.stand_ins import describe_unsupported
 from ..runtime.session import Session
@@ -34,6 +35,7 @@ def main(arguments: argparse.Namespace) -> None:
     )
     if not (arguments.graph or Path(beside).is_file()):
         raise FileNotFoundError(f"the checkpoint has no graph {beside}; name one with --graph")
+    _refuse_to_overwrite(Path(arguments.output), Path(arguments.graph or beside))
     meta_graph = read_graph_file(arguments.graph or beside)
     outputs = [source_of(name.strip())[0] for name in arguments.outputs.split(",")]
     if missing := set(outputs) - {node.name for node in meta_graph.graph_def.node}:
@@ -50,3 +52,10 @@ def main(arguments: argparse.Namespace) -> None:
     print(f"Wrote {arguments.output}: {len(frozen.node):,} nodes, with {len(variables):,} variables as constants")
     for line in describe_unsupported(op for op in session.graph.get_operations() if op.name in names):
         print(f"Cannot run here: {line}")
+
+
+def _refuse_to_overwrite(output: Path, graph: Path) -> None:
+    """A frozen graph cannot be trained, so it must not take the place of what it was made from."""
+    is_checkpoint_file = output.name == STATE_FILE or output.suffix == ".ckpt" or FILE_SUFFIX.search(output.name)
+    if output.is_dir() or (output.exists() and (is_checkpoint_file or output.resolve() == graph.resolve())):
+        raise ValueError(f"{output} is a folder, part of a checkpoint or the graph to freeze; name a new file")

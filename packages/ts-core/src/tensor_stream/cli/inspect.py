@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -19,6 +20,11 @@ from ..graph.tensor import Tensor
 from ..ops.stand_ins import describe_unsupported
 
 _GRAPH_SUFFIXES = (".meta", ".yaml", ".yml")
+# What TensorFlow adds for its Saver, its conditionals and its variables, which nobody feeds or fetches.
+_BOOKKEEPING = re.compile(
+    r"^save(_\d+)?/(Const|filename|control_dependency|Identity|restore_all)$"
+    r"|/(switch_[tf]|pred_id|VarIsInitializedOp|Read/ReadVariableOp)$"
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +36,7 @@ def main(arguments: argparse.Namespace) -> None:
     if not (path.is_file() and path.suffix in _GRAPH_SUFFIXES):
         with suppress(NotFoundError):
             checkpoint = open_checkpoint(arguments.file)
-    if checkpoint is None and not path.exists():
+    if checkpoint is None and not (path.is_file() or (path / "model.yaml").is_file()):
         raise FileNotFoundError(f"there is no file or checkpoint at {path}")
     if checkpoint is None or (path / "model.yaml").is_file():
         print(*_graph_report(path), sep="\n")
@@ -59,15 +65,12 @@ def _graph_report(path: Path) -> Iterator[str]:
     with Graph().as_default():
         built = read_graph_def(meta_graph.graph_def, {}, "").operations
     used = {name for node in nodes if not _is_gradient(node.name) for name in needed_by(node)}
-    ends = [
-        op
-        for name, op in built.items()
-        if name not in used and not _is_gradient(name) and not _is_part_of_a_variable(op)
-    ]
+    shown = [op for name, op in built.items() if not _BOOKKEEPING.search(name) and not _is_gradient(name)]
+    ends = [op for op in shown if op.name not in used and not _is_part_of_a_variable(op)]
     actions = [op for op in ends if not op.outputs or written_by(op)]
 
     def outputs_of(*op_types: str) -> list[tuple[str, str]]:
-        return _tensors(op.outputs[0] for op in built.values() if op.type in op_types)
+        return _tensors(op.outputs[0] for op in shown if op.type in op_types)
 
     yield f"{path}: a graph of {len(nodes):,} nodes"
     yield from _section("Inputs", outputs_of("Placeholder", "PlaceholderWithDefault"))

@@ -8,8 +8,10 @@ import numpy as np
 
 from ..graph import dtypes
 from ..graph.dtypes import Array, DType, as_dtype
+from ..graph.graph import Graph
 from ..graph.shapes import Dims, describe
 from ..graph.tensor import Tensor
+from ..ops.sources import constant
 from .messages import AttrValue, DataType, TensorProto, TensorShapeProto
 
 # A file may give one element for a whole constant, so a small file could ask for any amount of memory.
@@ -66,6 +68,17 @@ def array_of(proto: TensorProto) -> Array:
         array = np.pad(listed, (0, max(size - len(listed), 0)), "edge").reshape(shape)
     array.flags.writeable = False
     return array
+
+
+def make_tensor_proto(values: Any, dtype: Any = None, shape: Any = None, verify_shape: bool = False) -> TensorProto:
+    """The TensorProto for a node's `value` attribute. The arguments are those of `tf.constant`."""
+    with Graph().as_default():
+        return tensor_proto(constant(values, dtype, shape, verify_shape=verify_shape).op.get_attr("value"))
+
+
+def make_ndarray(tensor: TensorProto) -> Array:
+    """A TensorProto, such as a constant's `node.attr["value"].tensor`, as a new array."""
+    return array_of(tensor).copy()
 
 
 def _listing(dtype: DType) -> tuple[str, np.dtype[Any]]:

@@ -5,16 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from ..graph.graph import Graph, GraphKeys
+from ..graph.graph import Graph, GraphKeys, get_default_graph
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor, TensorLike
 from ..ops.control import IDENTITY
 from ..ops.stand_ins import UNSUPPORTED
 from ..ops.variables import ASSIGN, VARIABLE, Variable
+from .attributes import dims_of
 from .exporting import graph_def_of
 from .importing import element, read_graph_def
-from .messages import MetaGraphDef, VariableDef
-from .nodes import written_by
+from .messages import GraphDef, MetaGraphDef, VariableDef
+from .nodes import VARIABLE_TYPES, written_by
 from .reader import Reader
 
 _log = logging.getLogger("tensor_stream")
@@ -70,7 +71,8 @@ def _variable_def(variable: Variable) -> VariableDef:
 
 def read_meta_graph(meta_graph: MetaGraphDef, scope: str, input_map: Mapping[str, Any]) -> dict[str, Tensor]:
     """Add a meta graph to the default graph. The result has its variables, by their names in a checkpoint."""
-    reader = read_graph_def(meta_graph.graph_def, input_map, scope)
+    shared = {} if scope else _already_built(meta_graph.graph_def)
+    reader = read_graph_def(meta_graph.graph_def, {**shared, **input_map}, scope)
     variables = _Variables(reader, meta_graph)
     for key, collection in sorted(meta_graph.collection_def.items()):
         field = collection.WhichOneof("kind")
@@ -78,17 +80,41 @@ def read_meta_graph(meta_graph: MetaGraphDef, scope: str, input_map: Mapping[str
             continue
         items = list(getattr(collection, field).value)
         if key in _OF_VARIABLES and field == "bytes_list":
-            items = list(variables.described_by(items))
-        elif field == "node_list":
+            _collect(key, variables.described_by(items))
+            continue
+        if field == "node_list":
             items = [variables.standing_for(found) for found in _elements(reader, items)]
         reader.graph.get_collection_ref(key).extend(items)
     if not meta_graph.collection_def.keys() & _OF_VARIABLES:
         variables.collect_all()
     local = {variable.op for variable in reader.graph.get_collection(GraphKeys.LOCAL_VARIABLES)}
-    named = {
-        name: op.outputs[0] for name, op in reader.operations.items() if op.type == VARIABLE.type and op not in local
-    }
-    return _saved_variables(reader, meta_graph) or named
+    named = {name: op.outputs[0] for name, op in reader.operations.items() if op.type == VARIABLE.type} | shared
+    return _saved_variables(reader, meta_graph) or {name: x for name, x in named.items() if x.op not in local}
+
+
+def _already_built(graph_def: GraphDef) -> dict[str, Tensor]:
+    """The default graph's variables, if it has all of the file's.
+
+    Programs often import the model that they have just built, restore it, and go on with the first copy.
+    """
+    built = {}
+    for node in graph_def.node:
+        if node.op in VARIABLE_TYPES:
+            op = get_default_graph()._operations.get(node.name)
+            if op is None or op.type != VARIABLE.type:
+                return {}
+            [x] = op.outputs
+            if x.dtype.as_datatype_enum != node.attr["dtype"].type or x.shape != dims_of(node.attr["shape"].shape):
+                return {}
+            built[node.name] = x
+    return built
+
+
+def _collect(key: str, variables: Iterable[Variable]) -> None:
+    """Add to a collection those that it does not have yet."""
+    collection = get_default_graph().get_collection_ref(key)
+    present = {item.op for item in collection if isinstance(item, Variable)}
+    collection.extend(variable for variable in variables if variable.op not in present)
 
 
 def _elements(reader: Reader, names: Iterable[str]) -> Iterator[Tensor | Operation]:
@@ -140,9 +166,8 @@ class _Variables:
         for op, reference in writes:
             if op.type == ASSIGN.type:
                 self._make(reference, op, reference in trained if trained else reference.dtype.is_floating)
-        for variable in self._made.values():
-            for key in [GraphKeys.GLOBAL_VARIABLES] + [GraphKeys.TRAINABLE_VARIABLES] * variable.trainable:
-                self._reader.graph.add_to_collection(key, variable)
+        _collect(GraphKeys.GLOBAL_VARIABLES, self._made.values())
+        _collect(GraphKeys.TRAINABLE_VARIABLES, (variable for variable in self._made.values() if variable.trainable))
 
 
 def _saved_variables(reader: Reader, meta_graph: MetaGraphDef) -> dict[str, Tensor]:

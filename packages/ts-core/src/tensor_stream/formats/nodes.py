@@ -29,6 +29,8 @@ FOR_TENSORFLOW = "_for_tensorflow"
 OURS = "_ours"
 OUR_NOTES = (ORDER, LAZY, OURS)
 
+VARIABLE_TYPES = ("VariableV2", "Variable", "VarHandleOp")
+
 # Before the type of an op that is not what TensorFlow means by that type, so that neither is taken for the other.
 EXTENDED = "TensorStream"
 

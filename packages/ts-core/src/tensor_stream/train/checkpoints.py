@@ -39,7 +39,7 @@ def list_variables(ckpt_dir_or_file: PathName) -> list[tuple[str, list[int]]]:
 def load_variable(ckpt_dir_or_file: PathName, name: str) -> Any:
     """One value from a checkpoint."""
     checkpoint = load_checkpoint(ckpt_dir_or_file)
-    return checkpoint.get_tensor(name if name in checkpoint else name.removesuffix(":0"))[()]
+    return checkpoint.get_tensor(name if name in checkpoint else name.removesuffix(":0"))
 
 
 def init_from_checkpoint(ckpt_dir_or_file: PathName, assignment_map: Mapping[str, Any]) -> None:

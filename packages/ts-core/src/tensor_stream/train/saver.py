@@ -69,6 +69,8 @@ class Saver:
     ) -> None:
         if builder is not None:
             raise ValueError("a Saver builds no operations, so it takes no `builder`")
+        if max_to_keep is not None and max_to_keep < 0:
+            raise ValueError(f"max_to_keep is {max_to_keep}; to keep every checkpoint, pass None")
         if saver_def is not None:
             graph = get_default_graph()
             var_list = {key: graph.get_tensor_by_name(f"{op}:0") for key, op in saver_def.variables.items()}
@@ -257,6 +259,8 @@ def _variable_op(variable: Any) -> Operation:
 
 
 def _by_name(var_list: Iterable[Any] | Mapping[str, Any]) -> dict[str, Operation]:
+    if isinstance(var_list, TensorLike):
+        raise TypeError(f"var_list must be a list or a dict of variables, not {var_list!r} alone")
     if isinstance(var_list, Mapping):
         named = [(name, _variable_op(variable)) for name, variable in var_list.items()]
     else:

@@ -14,7 +14,7 @@ from .native import SUFFIX, NativeCheckpoint
 from .reader import Checkpoint
 from .state import STATE_FILE, CheckpointState, read_state
 
-_FILE_SUFFIX = re.compile(r"\.(safetensors|index|meta|data-\d{5}-of-\d{5})$")
+FILE_SUFFIX = re.compile(r"\.(safetensors|index|meta|data-\d{5}-of-\d{5})$")
 
 
 def open_checkpoint(path: PathName) -> Checkpoint:
@@ -33,7 +33,8 @@ def open_checkpoint(path: PathName) -> Checkpoint:
         from .bundles import refuse_single_file
 
         refuse_single_file(place)
-    elif not any(place.glob("model-*.ckpt")) or not (place / "model.meta").is_file():
+    is_ruby_folder = (place / "model.meta").is_file() and any(place.glob("model-*.ckpt"))
+    if not (is_ruby_folder or (place.is_file() and place.suffix == ".ckpt")):
         raise errors.NotFoundError(None, None, f"there is no checkpoint at {name}")
     from .ruby import RubyCheckpoint
 
@@ -41,10 +42,11 @@ def open_checkpoint(path: PathName) -> Checkpoint:
 
 
 def _prefix_for(name: str) -> str | None:
-    for prefix in (name, _FILE_SUFFIX.sub("", name)):
+    for prefix in (name, FILE_SUFFIX.sub("", name)):
         if checkpoint_exists(prefix):
             return prefix
-    return latest_checkpoint(name)
+    is_state_file = Path(name).name == STATE_FILE and Path(name).is_file()
+    return latest_checkpoint(Path(name).parent if is_state_file else name)
 
 
 def checkpoint_exists(checkpoint_prefix: PathName) -> bool:

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,11 +32,11 @@ class Checkpoint(Mapping[str, Array]):
         """The array for a variable, if there is one. The dtype matters only to a format that does not record it."""
         return self.get(variable)
 
-    def get_tensor(self, name: str) -> Array:
-        """The array of this name; NotFoundError if there is none."""
+    def get_tensor(self, name: str) -> Any:
+        """The array of this name, or the scalar; NotFoundError if there is none."""
         if name not in self:
             raise errors.NotFoundError(None, None, f"Key {name} not found in checkpoint {self.prefix}")
-        return self._read(name)
+        return self._read(name)[()]
 
     def has_tensor(self, name: str) -> bool:
         """Whether there is an array of this name."""
