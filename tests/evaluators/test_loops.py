@@ -186,9 +186,20 @@ def test_a_condition_may_write_a_variable(session):
     assert (session.run(count), session.run(tests)) == (0, 6)
 
 
+def test_only_what_a_fetch_needs_must_be_fed(reference):
+    x, label, start = tf.constant(2.0), tf.placeholder(tf.float32, []), tf.placeholder(tf.float32, [])
+    _, power, loss = tf.while_loop(lambda i, *_: i < 3, lambda i, y, z: (i + 1, y * x, z + y * label), [0, 1.0, start])
+    assert reference.run([power, *tf.gradients(power, x), tf.group(power)]) == [8, 12, None]
+    assert reference.run([loss, *tf.gradients(loss, x)], {label: 1, start: 10}) == [17, 5]
+
+
 def test_the_body_chooses_between_a_list_and_a_tuple():
     assert type(tf.while_loop(lambda i, x: i < 2, lambda i, x: [i + 1, x], (0, 1))) is list
     assert type(tf.while_loop(lambda i, x: i < 2, lambda i, x: (i + 1, x), [0, 1])) is tuple
+
+
+def test_a_map_over_strings(reference):
+    assert reference.run(tf.map_fn(lambda word: word[...] + "s", tf.constant(["a", "be"]))).tolist() == [b"as", b"bes"]
 
 
 def test_python_numbers_take_the_expected_dtype():
@@ -206,9 +217,22 @@ def test_a_scan_of_one_row_of_unknown_size_has_a_dense_gradient(reference):
 
 @pytest.mark.parametrize("row", [1.0, [1.0, 2.0]])
 def test_an_empty_tensor_array_has_the_shape_of_its_elements(reference, row):
-    empty, invariants = tf.TensorArray(tf.float32, 0, dynamic_size=True), [tf.TensorShape([]), tf.TensorShape(None)]
+    empty, invariants = tf.TensorArray(tf.float32, 0, dynamic_size=True), [tf.TensorShape([])] * 2
     _, array = tf.while_loop(lambda i, _: i < 0, lambda i, array: (i + 1, array.write(i, row)), [0, empty], invariants)
     assert reference.run([array.identity().stack(), array.close()])[0].shape == (0, *np.shape(row))
+
+
+@pytest.mark.parametrize("grows", [False, True])
+def test_elements_may_differ_in_shape_if_it_is_not_inferred(reference, grows):
+    x, counts = reference.feed(rows := normal(3, 2)), tf.constant([1, 3, 0, 1])
+    empty = tf.TensorArray(tf.float32, 0 if grows else 4, dynamic_size=grows, infer_shape=False)
+    array = repeat(4, lambda i, array: array.write(i, x[: counts[i]]), empty)
+    fetches = array.concat(), array.read(1), array.read(2), array.gather([3, 0]), *tf.gradients(array.concat(), x)
+    expected = rows[[0, 0, 1, 2, 0]], rows, rows[:0], rows[[[0], [0]]], np.float32([[3, 3], [1, 1], [1, 1]])
+    assert_all_close(reference.run(fetches), expected)
+    assert_close(reference.run(empty.unstack(tf.tile(x, [2, 1])[:4]).stack()), rows[[0, 1, 2, 0]])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="differ in shape"):
+        reference.run(array.stack())
 
 
 def test_an_eager_loop_may_have_no_iterations():

@@ -23,6 +23,11 @@ def _sum(x: Array, axes: Ints, keep_dims: bool) -> Any:
     return np.sum(x, axes, _wide(x), keepdims=keep_dims).astype(x.dtype)
 
 
+def _as_array(result: Any) -> Any:
+    """NumPy gives a single string as bare bytes."""
+    return np.array(result, object) if isinstance(result, bytes) else result
+
+
 def _power(x: Array, y: Array) -> Any:
     # Core refuses a run with a negative integer power, and that is the error to report.
     return np.power(x, np.maximum(y, 0) if y.dtype.kind == "i" else y)
@@ -65,7 +70,7 @@ KERNELS: dict[str, Callable[..., Any]] = {
     "Acos": np.arccos,
     "Atan": np.arctan,
     "Tanh": np.tanh,
-    "AddV2": np.add,
+    "AddV2": lambda x, y: _as_array(np.add(x, y)),
     "Sub": np.subtract,
     "Mul": np.multiply,
     "RealDiv": np.divide,
@@ -91,7 +96,7 @@ KERNELS: dict[str, Callable[..., Any]] = {
     "Reshape": lambda x, shape: x.reshape(shape),
     "Transpose": lambda x, perm: x.transpose(perm),
     "BroadcastTo": lambda x, shape: np.broadcast_to(x, shape),
-    "Crop": lambda x, shape, starts, steps: x[_grid(shape, starts, steps)],
+    "Crop": lambda x, shape, starts, steps: x[*_grid(shape, starts, steps), ...],
     "Embed": _embed,
     "ConcatV2": lambda *parts, axis: np.concatenate(parts, axis),
     "Sum": _sum,
@@ -99,7 +104,7 @@ KERNELS: dict[str, Callable[..., Any]] = {
     "Cumsum": lambda x, axis: np.cumsum(x, axis, _wide(x)).astype(x.dtype),
     "Cumprod": lambda x, axis: np.cumprod(x, axis, _wide(x)).astype(x.dtype),
     "SortOrder": sort_order,
-    "Take": lambda x, indices, axis: np.take(x, indices, axis),
+    "Take": lambda x, indices, axis: _as_array(np.take(x, indices, axis)),
     "Put": put,
     "RunSums": run_sums,
     "Max": lambda x, axes, keep_dims: np.max(x, axes, keepdims=keep_dims),

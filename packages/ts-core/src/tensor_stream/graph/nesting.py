@@ -8,7 +8,7 @@ from .indexed_slices import IndexedSlices, IndexedSlicesValue
 
 
 class Carrier:
-    """An object that passes through loops and conditionals as the one tensor that holds its contents."""
+    """An object that passes through loops and conditionals as the tensors that hold its contents."""
 
     flow: Any
 
@@ -21,7 +21,7 @@ class Carrier:
 def map_nested(function: Callable[[Any], Any], nested: Any, whole: type | tuple[()] = ()) -> Any:
     """The same lists, tuples, named tuples and dicts, with `function` applied to everything else in them.
 
-    IndexedSlices are taken apart too, unless that class is to be left `whole`.
+    IndexedSlices and Carriers are taken apart too, unless that class is to be left `whole`.
     """
     if isinstance(nested, list | tuple):
         items = [map_nested(function, item, whole) for item in nested]
@@ -34,7 +34,9 @@ def map_nested(function: Callable[[Any], Any], nested: Any, whole: type | tuple[
     if isinstance(nested, IndexedSlices) and not isinstance(nested, whole):
         parts = nested.values, nested.indices, nested.dense_shape
         return IndexedSlicesValue(*(None if part is None else function(part) for part in parts))
-    return nested._with_flow(function(nested.flow)) if isinstance(nested, Carrier) else function(nested)
+    if isinstance(nested, Carrier) and not isinstance(nested, whole):
+        return nested._with_flow(map_nested(function, nested.flow, whole))
+    return function(nested)
 
 
 def flatten(nested: Any) -> list[Any]:

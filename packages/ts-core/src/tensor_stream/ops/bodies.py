@@ -92,7 +92,7 @@ def operations_in(loop: Operation) -> set[Operation]:
 def used_by(roots: Iterable[Tensor | Operation]) -> set[Tensor | Operation]:
     """All that a run may need, inside bodies and branches too. A loop variable that nothing needs is left out."""
     used: set[Tensor | Operation] = set()
-    leads_to: dict[Tensor, Tensor] = {}
+    leads_to: dict[Tensor, tuple[Tensor, ...]] = {}
     pending: list[Tensor | Operation] = []
 
     def need_whole(ops: Iterable[Tensor | Operation]) -> None:
@@ -105,13 +105,17 @@ def used_by(roots: Iterable[Tensor | Operation]) -> set[Tensor | Operation]:
             continue
         used.add(item)
         if isinstance(item, Tensor):
-            pending += [item.op, leads_to.get(item, item)]
+            pending += [item.op, *leads_to.get(item, ())]
             continue
-        pending += (*item.inputs, *_branch_results(item))
         need_whole(item.control_inputs)
-        if item.type in LOOPS:
-            body = body_of(item)
-            pairs = [*zip(body.parameters, body.results), *zip(item.outputs, body.outputs)]
-            leads_to.update(pairs)
-            pending += (*body.predicate, *(result for tensor, result in pairs if tensor in used))
+        if item.type not in LOOPS:
+            pending += (*item.inputs, *_branch_results(item))
+            continue
+        body = body_of(item)
+        links: dict[Tensor, tuple[Tensor, ...]] = dict(zip(body.parameters, zip(item.inputs, body.results)))
+        links.update(zip(item.outputs, zip(body.parameters + body.collected)))
+        links.update(zip(body.tested, zip(body.parameters)))
+        leads_to |= links
+        pending += body.predicate if item.type == WHILE.type else [forward_loop(item).outputs[-1]]
+        pending += (target for tensor, targets in links.items() if tensor in used for target in targets)
     return used

@@ -7,7 +7,7 @@ from typing import Any
 from ..graph import dtypes
 from ..graph.graph import Branch, Graph, get_default_graph
 from ..graph.indexed_slices import IndexedSlices
-from ..graph.nesting import flatten, pack_like
+from ..graph.nesting import Carrier, flatten, map_nested, pack_like
 from ..graph.operation import Operation
 from ..graph.scopes import name_scope
 from ..graph.shapes import TensorShape, as_dims, compatible, describe
@@ -79,7 +79,7 @@ def while_loop(
         initial = [*map(convert_to_tensor, leaves), *([] if limit is None else [zeros_like(limit)])]
         invariants = [tensor.shape for tensor in initial]
         if shape_invariants is not None:
-            invariants[: len(leaves)] = _invariants(shape_invariants, len(leaves))
+            invariants[: len(leaves)] = _invariants(shape_invariants, nested)
         finals, _ = loop(test, step, initial, invariants)
         # An operation for each, so that a control dependency on one does not run the others.
         leave = identity if back_prop else stop_gradient
@@ -87,11 +87,14 @@ def while_loop(
     return finals if len(nested) > 1 or (return_same_structure and nested is loop_vars) else finals[0]
 
 
-def _invariants(given: Any, count: int) -> list[Any]:
-    shapes = flatten(given)
+def _invariants(given: Any, loop_vars: Any) -> list[Any]:
+    """A shape for each tensor. A TensorArray takes one that means nothing, as its tensors may have any."""
+    shapes, variables = flatten(given), list[Any]()
+    map_nested(variables.append, loop_vars, whole=Carrier)
+    count = len(variables)
     if len(shapes) != count or not all(isinstance(each, TensorShape | None) for each in shapes):
         raise ValueError(f"shape_invariants needs a TensorShape for each of the {count} loop variables, but is {given}")
-    return shapes
+    return [None if isinstance(x, Carrier) else each for x, each in zip(variables, shapes) for _ in flatten(x)]
 
 
 def loop(
@@ -186,7 +189,7 @@ def _(op: Operation, *grads: Tensor | None) -> list[Any]:
     forward, count = body_of(op), len(body_of(op).parameters)
     seeded = {at: grad for at, grad in enumerate(grads) if grad is not None}
     used = used_by(op.outputs[at] for at in seeded)
-    carried = [at for at, result in enumerate(forward.results) if result.dtype.is_floating and result in used]
+    carried = [at for at, x in enumerate(forward.parameters) if x.dtype.is_floating and x in used]
     rows = {forward.outputs[at]: grad for at, grad in seeded.items() if at >= count}
     captured = [x for x in op.inputs[count:] if x.dtype.is_floating]
     initial = [seeded[at] if at in seeded else zeros_like(op.outputs[at]) for at in carried]

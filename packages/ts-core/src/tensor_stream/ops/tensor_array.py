@@ -4,24 +4,28 @@ from typing import Any, Self
 
 from ..graph import dtypes
 from ..graph.dtypes import as_dtype
-from ..graph.nesting import Carrier, map_nested
+from ..graph.nesting import Carrier, flatten, map_nested
 from ..graph.operation import Operation
 from ..graph.scopes import name_scope
 from ..graph.shapes import TensorShape, describe
 from ..graph.tensor import Spec, Tensor
 from .arithmetic import maximum
+from .assertions import ASSERT
 from .casts import cast
 from .control import identity, no_op
+from .cumulative import reduce_prod
 from .definition import OpDef
 from .filling import zeros, zeros_like
 from .gathering import gather
 from .grids import EMBED
 from .grids import zeros as zero_value
 from .joining import concat
+from .logic import equal
+from .masks import boolean_mask
 from .ranges import range_
-from .reductions import reduce_max
+from .reductions import reduce_all, reduce_max, reduce_sum
 from .rows import PUT, checked
-from .shapes import expand_dims, reshape, shape
+from .shapes import broadcast_to, expand_dims, reshape, shape
 from .shapes import size as size_of
 from .sources import as_indices, convert_to_tensor
 from .values import Value
@@ -57,8 +61,12 @@ def _(op: Operation, grad: Tensor) -> list[Tensor | None]:
 class TensorArray(Carrier):
     """A list of tensors of one dtype and shape, which can be a loop variable. Each write gives a new array.
 
-    An element that has not been written is zeros. A write copies the array, so `tf.scan` suits long sequences better.
+    With `infer_shape=False` they need only have one rank. An element that has not been written is zeros. A write
+    copies the array, so `tf.scan` suits long sequences better.
     """
+
+    def __new__(cls, *_: Any, infer_shape: bool = True, element_shape: Any = None, **__: Any) -> "TensorArray":
+        return super().__new__(cls if infer_shape or TensorShape(element_shape).is_fully_defined() else _Ragged)
 
     def __init__(
         self,
@@ -149,3 +157,52 @@ class TensorArray(Carrier):
     def _shaped(self, tensor: Tensor, leading: Any) -> Tensor:
         tensor.set_shape(TensorShape(leading).concatenate(self.element_shape))
         return tensor
+
+
+class _Ragged(TensorArray):
+    """Two plain arrays: of the elements, flattened and padded to the longest, and of their shapes."""
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        size = self.size() if self._length is None else self._length
+        self.flow = tuple(TensorArray(dtype, size, self.dynamic_size) for dtype in (self.dtype, dtypes.int32))
+
+    def size(self, name: str | None = None) -> Tensor:
+        return identity(shape(flatten(self.flow)[0])[0], name)
+
+    def read(self, index: Any, name: str | None = None) -> Tensor:
+        row, sizes = (gather(part.flow, index) for part in self.flow)
+        return self._shaped(reshape(row[: reduce_prod(sizes)], sizes, name), [])
+
+    def gather(self, indices: Any, name: str | None = None) -> Tensor:
+        rows, shapes = (gather(part.flow, indices) for part in self.flow)
+        sizes = _common(shapes)
+        return self._shaped(reshape(rows[:, : reduce_prod(sizes)], concat([shape(rows)[:1], sizes], 0), name), [None])
+
+    def stack(self, name: str | None = None) -> Tensor:
+        return self._shaped(self.gather(range_(self.size()), name), [self._length])
+
+    def concat(self, name: str | None = None) -> Tensor:
+        rows, shapes = flatten(self.flow)
+        kept = boolean_mask(reshape(rows, [-1]), reshape(range_(shape(rows)[1]) < reduce_prod(shapes, 1, True), [-1]))
+        joined = reshape(kept, concat([[reduce_sum(shapes[:, :1])], _common(shapes[:, 1:])], 0), name)
+        joined.set_shape(TensorShape([None]).concatenate(self.element_shape[1:]))
+        return joined
+
+    def scatter(self, indices: Any, value: Any, name: str | None = None) -> Self:
+        (rows, shapes), value = self.flow, convert_to_tensor(value, self.dtype)
+        self.element_shape.assert_is_compatible_with(value.shape[1:])
+        count, sizes = shape(value)[0], shape(value)[1:]
+        new = reshape(value, [count, reduce_prod(sizes)])
+        width = maximum(shape(rows.flow)[1], shape(new)[1])
+        old, new = (concat([x, zeros([shape(x)[0], width - shape(x)[1]], self.dtype)], 1) for x in (rows.flow, new))
+        rows = rows._with_flow(old)._put(indices, new, name)
+        return self._with_flow((rows, shapes._put(indices, broadcast_to(sizes, [count, size_of(sizes)]), None)))
+
+
+def _common(shapes: Tensor) -> Tensor:
+    """The row that all of these repeat."""
+    largest = maximum(reduce_max(shapes, 0), 0)
+    check = ASSERT.build_operation(reduce_all(equal(shapes, largest)), problem="the array's elements differ in shape")
+    with shapes.graph.control_dependencies([check]):
+        return identity(largest)

@@ -26,7 +26,7 @@ class Loop:
         body, used, placer = body_of(op), outer.schedule.used, outer.builder.placer
         self.body, self._used = body, used
         self.home = placer.choose(Node(op.type, (), {}, (), op), outer.pin(op))
-        self._kept = [at for at, result in enumerate(body.results) if result in used]
+        self._kept = [at for at, parameter in enumerate(body.parameters) if parameter in used]
         self.parameters = [*(body.parameters[at] for at in self._kept), *body.written]
         self.results = [*(body.results[at] for at in self._kept), *body.written]
         self.collected = [tensor for tensor in body.collected if tensor in used]
@@ -38,7 +38,7 @@ class Loop:
 
         outside = op.inputs[len(body.parameters) :]
         self._initial = [outer.value_of(tensor) for tensor in (*(op.inputs[at] for at in self._kept), *body.written)]
-        captured = {tensor: outer.value_of(tensor) for tensor in outside[self.is_backward :]}
+        captured = {tensor: outer.value_of(tensor) for tensor in outside[self.is_backward :] if tensor in used}
         captured = {tensor: _if_known(outer, value) for tensor, value in captured.items() if tensor not in body.written}
         self._constants = {tensor: value for tensor, value in captured.items() if value.constant is not None}
         outer.builder.begin(op, self.home)
@@ -56,9 +56,8 @@ class Loop:
         return Located(value, lowering.location(value))
 
     def _scheduled(self, fetches: list[Tensor], parameters: Sequence[Tensor], done: set[Operation]) -> Schedule:
-        schedule = Schedule(fetches, (), [*parameters, *self.op.inputs[len(parameters) :]], done)
+        schedule = Schedule(fetches, (), [*parameters, *self.op.inputs[len(parameters) :]], done, self._used)
         schedule.operations = [op for op in schedule.operations if op in self._used]
-        schedule.used = self._used
         return schedule
 
     def first_test(self) -> Lowering:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Container, Iterable, Sequence
 
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
-from ..ops.bodies import used_by
+from ..ops.bodies import LOOPS, used_by
 from ..ops.definition import DEFINITIONS
 from ..ops.stand_ins import refuse_unsupported
 
@@ -27,15 +27,16 @@ class Schedule:
         targets: Sequence[Operation],
         feeds: Sequence[Tensor],
         done: Collection[Operation] = (),
+        used: set[Tensor | Operation] | None = None,
     ) -> None:
         self.fetches, self.targets, self.feeds, self.done = fetches, targets, feeds, done
-        self._fed = set(feeds)
+        self._fed, self._used = set(feeds), used
         self.operations = self.needed_for(fetches, targets, done)
 
     @functools.cached_property
     def used(self) -> set[Tensor | Operation]:
         """All that the run may need. A loop's body is given that of the whole run."""
-        return used_by((*self.fetches, *self.targets))
+        return self._used or used_by((*self.fetches, *self.targets))
 
     def needed_for(
         self, tensors: Iterable[Tensor], targets: Iterable[Operation] = (), done: Container[Operation] = ()
@@ -48,7 +49,8 @@ class Schedule:
             if op not in needed and op not in done and not replaced:
                 needed.add(op)
                 pending += op.control_inputs
-                inputs = (*op._needed_inputs, *(predicate for predicate, _ in conditions_of(op)))
+                inputs = [x for x in op._needed_inputs if op.type not in LOOPS or x in self.used]
+                inputs += (predicate for predicate, _ in conditions_of(op))
                 pending += (tensor.op for tensor in inputs if tensor not in self._fed)
         operations = sorted(needed, key=lambda op: op._index)
         refuse_unsupported(operations)
