@@ -145,6 +145,14 @@ def test_config(capsys):
         config.allow_soft_placment = True
 
 
+def test_a_config_may_ask_for_more_cpus_than_there_are():
+    with tf.device("/cpu:2"):
+        y = some_work()
+    assert place_of(y, tf.Session(config=tf.ConfigProto(device_count={"CPU": 3}))) == HOST
+    with pytest.raises(tf.errors.InvalidArgumentError, match="no device '/device:CPU:2'"):
+        tf.Session(config=tf.ConfigProto(device_count={"CPU": 2})).run(y)
+
+
 def test_a_value_crosses_to_a_device_once_a_run(pair):
     x, flag = tf.placeholder(tf.float32, [5, 4]), tf.placeholder(tf.bool, [])
     with tf.device("/gpu:0"):

@@ -20,6 +20,7 @@ class Policy:
     is_soft: bool
     gpus: Sequence[int] | None  # the only ones to use, by their numbers
     finds_nans: bool
+    cpus: int  # this many are named, from "/cpu:0" on, even if there are fewer
 
     def devices(self) -> list[Device]:
         devices = self.registry.devices()
@@ -67,6 +68,8 @@ class Placer:
             return None
         devices = self.policy.devices()
         device = find_device(op.device, devices)
+        if device is None and (cpu := find_device("/cpu:0", devices)):
+            device = find_device(op.device, [cpu] * self.policy.cpus)
         if device is None and not self.policy.is_soft:
             listed = ", ".join(map(repr, devices))
             raise errors.InvalidArgumentError._at(op, f"there is no device '{op.device}'; there are {listed}")

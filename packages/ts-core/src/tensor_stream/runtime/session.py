@@ -62,7 +62,8 @@ class Session:
             raise TypeError(f"config must be a tf.ConfigProto, not {type(config).__name__}")
         is_soft = allow_soft_placement or config.allow_soft_placement
         find_nans = find_nans or os.environ.get("TS_FIND_NANS") == "1"
-        self._policy = Policy(installed(), evaluator, is_soft, config._gpus(), find_nans)
+        cpus = config.device_count.get("CPU", 1)
+        self._policy = Policy(installed(), evaluator, is_soft, config._gpus(), find_nans, cpus)
         if evaluator:
             self._policy.best_device()
         self._compiler = Compiler(log_device_placement or config.log_device_placement)
