@@ -81,6 +81,16 @@ def test_mistaken_arguments_are_named(w, reference):
         tf.train.Saver(max_to_keep=-1)
 
 
+def test_a_saver_takes_over_earlier_checkpoints(w, reference):
+    saver = tf.train.Saver(max_to_keep=1)
+    saver.set_last_checkpoints(["model.ckpt"])
+    later = saver.save(reference, "later")
+    saver = tf.train.Saver(max_to_keep=1)
+    saver.set_last_checkpoints_with_time([(later, 0.0)])
+    saver.save(reference, "last")
+    assert [file.stem for file in Path().glob("*.safetensors")] == ["last"]
+
+
 def test_the_state_file_stands_for_the_latest_checkpoint(w):
     scale = tf.train.NewCheckpointReader("checkpoint").get_tensor("scale")
     assert (type(scale), scale) == (np.float32, 2)

@@ -20,10 +20,10 @@ from ..graph.tensor import Tensor
 from ..ops.stand_ins import describe_unsupported
 
 _GRAPH_SUFFIXES = (".meta", ".yaml", ".yml")
-# What TensorFlow adds for its Saver, its conditionals and its variables, which nobody feeds or fetches.
+# What TensorFlow adds for its Saver, conditionals, variables and losses, which nobody feeds or fetches.
 _BOOKKEEPING = re.compile(
     r"^save(_\d+)?/(Const|filename|control_dependency|Identity|restore_all)$"
-    r"|/(switch_[tf]|pred_id|VarIsInitializedOp|Read/ReadVariableOp)$"
+    r"|/(switch_[tf]|pred_id|VarIsInitializedOp|ReadVariableOp(_\d+)?|assert_broadcastable/.*)$"
 )
 
 

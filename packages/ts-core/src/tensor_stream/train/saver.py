@@ -156,7 +156,13 @@ class Saver:
     def recover_last_checkpoints(self, checkpoint_paths: Iterable[PathName]) -> None:
         """Count these earlier checkpoints towards `max_to_keep`, such as a state's `all_model_checkpoint_paths`."""
         times = {os.fsdecode(path): saved_at(path) for path in checkpoint_paths}
-        self._kept = {_absolute(prefix): _Saved(prefix, when) for prefix, when in times.items() if when is not None}
+        self.set_last_checkpoints_with_time((prefix, when) for prefix, when in times.items() if when is not None)
+
+    set_last_checkpoints = recover_last_checkpoints
+
+    def set_last_checkpoints_with_time(self, last_checkpoints_with_time: Iterable[tuple[str, float]]) -> None:
+        """Like `recover_last_checkpoints`, given each prefix with the time at which it was saved."""
+        self._kept = {_absolute(prefix): _Saved(prefix, when) for prefix, when in last_checkpoints_with_time}
 
     def as_saver_def(self) -> SaverDef:
         """What `export_meta_graph` needs to record this Saver."""
