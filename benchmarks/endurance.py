@@ -17,7 +17,7 @@ import numpy as np
 
 import tensor_stream as tf
 from tensor_stream.plugins.registry import installed
-from ts_opencl.programs import Programs
+from ts_opencl.driver import Driver
 from with_graphs import build
 from workloads import WORKLOADS, Workload
 
@@ -25,12 +25,16 @@ MIB = 2**20
 SMALL = Workload(8, (16,), (16,))
 
 
+def driver() -> Driver:
+    device = installed().best_device("opencl")
+    return device.evaluator._targets[device].driver
+
+
 def memory() -> np.ndarray:
     """The bytes that are in use on the host, and on the device."""
     gc.collect()
-    device = installed().best_device("opencl")
     pages = int(Path("/proc/self/statm").read_text().split()[1])
-    return np.array([pages * resource.getpagesize(), device.evaluator._targets[device].driver.heap.in_use])
+    return np.array([pages * resource.getpagesize(), driver().heap.in_use])
 
 
 def growth(before: np.ndarray, most_on_host: int, most_on_device: int) -> tuple[str, bool]:
@@ -75,20 +79,17 @@ def sessions() -> tuple[str, bool]:
 def batch_sizes() -> tuple[str, bool]:
     """PoCL builds a kernel at its first launch, so building is what a first pass takes beyond a second one."""
     fetches, feeds = model(WORKLOADS["mlp"])
-    builds, build_program, seconds = [], Programs.build, []
-    for _ in range(2):
-        with opened() as session:
-            session.run(fetches, feeds)
-            if not seconds:
-                before = memory()
-                Programs.build = lambda *arguments: builds.append(None) or build_program(*arguments)
+    with opened() as session:
+        session.run(fetches, feeds)
+        before, built, seconds = memory(), driver().programs._built.cache_info().misses, []
+        for _ in range(2):
             start = sum(os.times()[:4])
             for size in range(1, 201):
                 session.run(fetches, {x: np.resize(data, (size, data.shape[1])) for x, data in feeds.items()})
             seconds.append(sum(os.times()[:4]) - start)
-            report, is_bounded = growth(before, 300 * MIB, 32 * MIB)
-    Programs.build, building = build_program, seconds[0] - seconds[1]
-    return f"200 batch sizes: {len(builds)} builds in {building:.1f} s of CPU; {report}", is_bounded and building <= 10
+        report, is_bounded = growth(before, 300 * MIB, 32 * MIB)
+    builds, building = driver().programs._built.cache_info().misses - built, seconds[0] - seconds[1]
+    return f"200 batch sizes: {builds} builds in {building:.1f} s of CPU; {report}", is_bounded and building <= 10
 
 
 def interrupts() -> tuple[str, bool]:

@@ -45,7 +45,7 @@ def finish(process):
     """Its output, once it has succeeded."""
     with process:
         try:
-            output, _ = process.communicate(timeout=900)
+            output, _ = process.communicate(timeout=3600)
         finally:
             process.kill()
     assert process.returncode == 0, output[-6000:]

@@ -40,11 +40,15 @@ def test_eight_threads_get_their_own_answers(switching, count):
 
 def test_a_forked_child_is_told_to_spawn():
     program = """
-        import os, signal, warnings
+        import os, signal, threading, warnings
         x, v = tf.placeholder(tf.float32, [None]), tf.Variable(1.0)
         y = x * v
         session.run(v.initializer)
         session.run(y, {x: [1, 2]})
+        has_begun, may_end = threading.Event(), threading.Event()
+        slow = tf.py_func(lambda: has_begun.set() or may_end.wait(), [], tf.bool)
+        threading.Thread(target=session.run, args=[slow]).start()
+        has_begun.wait()
         with warnings.catch_warnings(action="ignore"):  # Python's own, about threads
             child = os.fork()
         if child == 0:
@@ -57,6 +61,7 @@ def test_a_forked_child_is_told_to_spawn():
             assert tf.Session().run(x + 1, {x: [1, 2]}).tolist() == [2, 3]
             assert tf.Session(evaluator="reference").run(x + 1, large).sum() == 2e6
         else:
+            may_end.set()
             assert os.waitpid(child, 0)[1] == 0
             assert session.run(y, {x: [3, 4]}).tolist() == [3, 4]
     """

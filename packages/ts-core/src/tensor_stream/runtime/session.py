@@ -2,6 +2,7 @@
 
 import os
 import threading
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, Self
@@ -27,6 +28,17 @@ from .profiling import Profile, Profiler
 from .store import Store
 
 _PLANS_KEPT = 64
+_SESSIONS: "weakref.WeakSet[Session]" = weakref.WeakSet()
+
+
+def _unlock_sessions() -> None:
+    """A forked child lacks the threads that were in the middle of a run."""
+    for session in _SESSIONS:
+        session._lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock_sessions)
 
 
 class Session:
@@ -74,6 +86,7 @@ class Session:
         self._plans: Cache[Executable] = Cache(_PLANS_KEPT)
         self._lock = threading.RLock()
         self._contexts = ExitStack()
+        _SESSIONS.add(self)
 
     def run(
         self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None, options: Any = None, run_metadata: Any = None
