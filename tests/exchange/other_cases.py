@@ -133,6 +133,8 @@ def datasets():
     batches = pairs.map(lambda i, row: (i * scale, row)).skip(1).cache().shuffle(5).take(6).batch(2)
     iterator = tf.data.make_initializable_iterator(batches)
     fetches = [*iterator.get_next(), tf.data.make_one_shot_iterator(data.from_tensors(4).repeat()).get_next()]
+    ragged = data.from_tensors([1]).concatenate(data.from_tensors([2, 3])).repeat().padded_batch(2, [None], 9)
+    fetches.append(tf.data.make_one_shot_iterator(ragged).get_next())
     return [[iterator.initializer], fetches, fetches]
 
 

@@ -78,7 +78,11 @@ def test_the_results_are_the_same_whatever_the_order_of_the_nodes(name):
 
 
 def test_every_op_type_has_a_case():
-    script = "from tensor_stream.formats import translation as t; t.define_everything(); print(*t.DEFINITIONS)"
+    script = (
+        "from tensor_stream.formats import translation as t\n"
+        "t.installed = lambda: None  # only core's op types count, whichever plugins are here\n"
+        "t.define_everything(); print(*t.DEFINITIONS)"
+    )
     defined = set(subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split())
     covered = {op.type for name in CASES for op in built(name)[0].get_operations()}
     assert defined - covered - PLAN_ONLY == {"PyFunc", "GeneratorDataset"}  # which hold Python functions
