@@ -5,6 +5,7 @@ from copy import copy
 from typing import Any, Self
 
 from .indexed_slices import IndexedSlices, IndexedSlicesValue
+from .sparse_tensor import Sparse, SparseTensorValue
 
 
 class Carrier:
@@ -34,6 +35,8 @@ def map_nested(function: Callable[[Any], Any], nested: Any, whole: type | tuple[
     if isinstance(nested, IndexedSlices) and not isinstance(nested, whole):
         parts = nested.values, nested.indices, nested.dense_shape
         return IndexedSlicesValue(*(None if part is None else function(part) for part in parts))
+    if isinstance(nested, Sparse):
+        return SparseTensorValue(*map(function, nested.parts))
     if isinstance(nested, Carrier) and not isinstance(nested, whole):
         return nested._with_flow(map_nested(function, nested.flow, whole))
     return function(nested)

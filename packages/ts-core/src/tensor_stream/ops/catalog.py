@@ -97,6 +97,7 @@ from .selecting import where_v2
 from .singular_values import svd
 from .sorting import argsort, sort
 from .sources import placeholder_with_default
+from .sparse import SparseTensor, sparse_placeholder, sparse_retain, sparse_tensor_dense_matmul, sparse_tensor_to_dense
 from .static_values import get_static_value
 from .statistics import count_nonzero, reduce_logsumexp
 from .tensordot import tensordot

@@ -13,6 +13,7 @@ from ..graph.indexed_slices import IndexedSlices
 from ..graph.nesting import flatten
 from ..graph.operation import Operation
 from ..graph.shapes import compatible, describe
+from ..graph.sparse_tensor import Sparse
 from ..graph.tensor import Tensor, TensorLike
 
 
@@ -33,6 +34,8 @@ def fed_arrays(graph: Graph, feed_dict: Mapping[Any, Any] | None) -> dict[Tensor
         if isinstance(key, IndexedSlices):
             parts = zip((key.values, key.indices, key.dense_shape), value)
             arrays |= fed_arrays(graph, {tensor: part for tensor, part in parts if tensor is not None})
+        elif isinstance(key, Sparse):
+            arrays |= fed_arrays(graph, {key.parts: value})
         elif not isinstance(key, tuple):
             tensor = _fed_tensor(graph, key)
             arrays[tensor] = _fed_array(tensor, value)

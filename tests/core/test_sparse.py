@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+import tensor_stream as tf
+
+DENSE = np.array([[0, 1], [0, 0], [2, 3]], "float32")
+PARTS = [[2, 1], [0, 1], [2, 0]], [3.0, 1.0, 2.0], [3, 2]
+OTHER = np.arange(6, dtype="float32").reshape(2, 3)
+
+
+def test_products_and_their_gradients_are_those_of_the_dense_matrix(reference):
+    sparse, other = tf.SparseTensor(*PARTS), tf.constant(OTHER)
+    product = tf.sparse_tensor_dense_matmul(sparse, other)
+    of_values, of_other = tf.gradients(product, [sparse.values, other])
+    assert product.shape == [3, 3]
+    assert isinstance(of_other, tf.Tensor)  # or an optimizer would skip the rows that are not used
+    results = reference.run([product, tf.sparse.matmul(sparse, other, True, True), of_values, of_other])
+    for result, expected in zip(results, [DENSE @ OTHER, DENSE.T @ OTHER.T, [12, 12, 3], DENSE.T @ np.ones((3, 3))]):
+        np.testing.assert_array_equal(result, expected)
+
+
+def test_feeding_and_fetching(reference):
+    sparse = tf.sparse_placeholder(tf.float32)
+    kept = tf.sparse_retain(sparse * [2.0, 4.0] / 2, [True, False, True])
+    value, dense = reference.run([kept, tf.sparse_tensor_to_dense(sparse)], {sparse: PARTS})
+    assert isinstance(value, tf.SparseTensorValue)
+    assert [part.tolist() for part in value] == [[[2, 1], [2, 0]], [6, 2], [3, 2]]
+    np.testing.assert_array_equal(dense, DENSE)
+    assert reference.run(sparse.values, {sparse: value}).tolist() == [6, 2]
+
+
+def test_sizes_that_do_not_match(reference):
+    with pytest.raises(ValueError, match="must be equal"):
+        tf.sparse_tensor_dense_matmul(tf.SparseTensor(*PARTS), OTHER.T)
+    sparse = tf.sparse_placeholder(tf.float32)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="inner sizes differ"):
+        reference.run(tf.sparse_tensor_dense_matmul(sparse, OTHER.T), {sparse: PARTS})
+    with pytest.raises(TypeError, match="expected a SparseTensor"):
+        tf.sparse_tensor_dense_matmul(DENSE, OTHER)
