@@ -141,6 +141,9 @@ def test_config(capsys):
     large = tf.exp(tf.ones([LARGE]))
     configs = [tf.ConfigProto(device_count={"GPU": 0}), tf.ConfigProto(gpu_options=tf.GPUOptions("1")), None]
     assert [place_of(large, tf.Session(config=config)) for config in configs] == [HOST, SECOND, FIRST]
+    config.graph_options.optimizer_options.global_jit_level = tf.OptimizerOptions.ON_1
+    config.graph_options = tf.GraphOptions(optimizer_options=tf.OptimizerOptions(opt_level=tf.OptimizerOptions.L0))
+    assert place_of(large, tf.Session(config=config)) == FIRST
     with pytest.raises(AttributeError):
         config.allow_soft_placment = True
 

@@ -183,6 +183,7 @@ __getattr__ = on_first_use(
     op_scope="graph.scopes:op_scope",
     numpy_function="ops.callbacks:py_func",
     ConfigProto="runtime.config:ConfigProto",
+    GraphOptions="runtime.config:GraphOptions",
     GPUOptions="runtime.config:GPUOptions",
     TensorArray="ops.tensor_array:TensorArray",
     Profile="runtime.profiling:Profile",

@@ -1,6 +1,5 @@
 """TensorFlow's way to give a session its options."""
 
-import enum
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
@@ -17,17 +16,22 @@ class GPUOptions:
     force_gpu_compatible: bool = False
 
 
-class OptimizerOptions(enum.IntEnum):
-    """Levels for `graph_options.optimizer_options`, which change nothing here."""
+class OptimizerOptions(SimpleNamespace):
+    """Settings for TensorFlow's own graph optimizer. Any is accepted, and none changes anything here."""
 
     DEFAULT = L1 = 0
     OFF = L0 = -1
-    ON_1 = 1
-    ON_2 = 2
+    ON_1, ON_2 = 1, 2
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
 
 
-def _graph_options() -> SimpleNamespace:
-    return SimpleNamespace(optimizer_options=SimpleNamespace(), rewrite_options=SimpleNamespace())
+class GraphOptions(SimpleNamespace):
+    """Holds `optimizer_options` and the like, which change nothing here."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**{"optimizer_options": OptimizerOptions(), "rewrite_options": SimpleNamespace()} | settings)
 
 
 @dataclass(slots=True)
@@ -43,7 +47,7 @@ class ConfigProto:
     gpu_options: GPUOptions = field(default_factory=GPUOptions)
     inter_op_parallelism_threads: int = 0
     intra_op_parallelism_threads: int = 0
-    graph_options: Any = field(default_factory=_graph_options)
+    graph_options: GraphOptions = field(default_factory=GraphOptions)
 
     def _gpus(self) -> list[int] | None:
         """The numbers of the GPUs that may be used, or None for all."""
