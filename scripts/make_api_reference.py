@@ -19,7 +19,7 @@ from tensor_stream.ops.definition import DEFINITIONS
 
 # The topics of `tf` itself, each with the modules that define its names. Names from any other module go under OTHER.
 TOPICS = {
-    "Graphs and tensors": "graph sparse sparse_tensor operation tensor indexed_slices graph.scopes sources static_values",
+    "Graphs and tensors": "graph sparse operation tensor indexed_slices graph.scopes sources static_values",
     "Dtypes and static shapes": "dtypes graph.shapes",
     "Sessions": "session config profiling defaults eager",
     "Variables": "variables getting variable_scopes.scopes templates scattering housekeeping",
@@ -30,7 +30,7 @@ TOPICS = {
     ),
     "Reductions and products": (
         "reductions cumulative extremes matmul norms sorting counting einsum tensordot segments statistics searching "
-        "diagonals linear_systems"
+        "diagonals linear_systems factoring"
     ),
     "Arrays": (
         "filling ranges ops.shapes joining splitting slicing padding gathering selecting arranging coordinates masks "

@@ -1,6 +1,7 @@
 """One OpenCL device: its queue, its memory, and the programs built for it."""
 
 import functools
+import math
 import os
 import threading
 import time
@@ -45,6 +46,8 @@ class Driver:
         self._scratch: weakref.WeakValueDictionary[tuple[int, int], Allocation] = weakref.WeakValueDictionary()
         self._constants: weakref.WeakValueDictionary[int, _Constant] = weakref.WeakValueDictionary()
         self._launch = functools.partial(cl.enqueue_nd_range_kernel, self.queue)
+        # A GPU's driver leaves a copy to a thread of its own, which delays a large one by more than launching takes.
+        self._worth_a_wait = math.inf if device.type == cl.device_type.CPU else 2**19  # in bytes
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=lambda: setattr(self, "lock", _Forked()))
 
@@ -85,7 +88,7 @@ class Driver:
         queue = self.queue
         try:
             # Dropping the event of a copy would wait for it.
-            copies = [cl.enqueue_copy(queue, buffer, array, is_blocking=False) for buffer, array in writes]
+            copies = [cl.enqueue_copy(queue, to, x, is_blocking=x.nbytes >= self._worth_a_wait) for to, x in writes]
             deque(starmap(self._launch, launches), 0)  # with no Python code between launches, Ctrl-C cannot part them
             for number, (array, buffer) in enumerate(reads, 1):
                 copies.append(cl.enqueue_copy(queue, array, buffer, is_blocking=number == len(reads)))
