@@ -122,3 +122,11 @@ def test_inspect_leaves_out_what_nobody_feeds_or_fetches(capsys):
         ends = capsys.readouterr().out.partition("Op types:")[0]
         assert "Outputs:" in ends
         assert [word for word in ("save/", "switch_", "VarIsInitializedOp") if word in ends] == []
+
+
+@pytest.mark.parametrize("dims", [None, [], [None, 3]])
+def test_a_nodes_shape_is_a_tensor_shape(graph, dims):
+    tf.placeholder(tf.float32, dims)
+    stored = graph.as_graph_def().node[0].attr["shape"].shape
+    assert tf.TensorShape(stored) == tf.TensorShape(dims)
+    assert tf.TensorShape(dims).as_proto() == stored

@@ -5,6 +5,8 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias, overload
 
+from .._namespaces import upper_layer
+
 Dims: TypeAlias = tuple[int | None, ...]
 
 
@@ -91,6 +93,8 @@ class Dimension:
 def as_dims(shape: Any) -> Dims | None:
     if shape is None or isinstance(shape, TensorShape):
         return None if shape is None else shape._dims
+    if hasattr(shape, "unknown_rank"):  # a TensorShapeProto
+        return None if shape.unknown_rank else tuple(None if dim.size < 0 else dim.size for dim in shape.dim)
     return tuple(map(_as_size, shape if hasattr(shape, "__iter__") else [shape]))
 
 
@@ -115,6 +119,10 @@ class TensorShape:
         if self._dims is None:
             raise ValueError("the rank of this shape is unknown")
         return list(self._dims)
+
+    def as_proto(self) -> Any:
+        """The shape as graph files hold it."""
+        return upper_layer("formats.attributes:shape_proto")(self._dims)
 
     def is_fully_defined(self) -> bool:
         """Whether every size is known."""
