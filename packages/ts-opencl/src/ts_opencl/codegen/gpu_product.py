@@ -126,5 +126,6 @@ def _factor_code(product: Product, tiles: GpuTiles, fields: dict[str, str], is_l
     shared |= {"size": size, "step": tiles.step, "lanes": lanes, "loads": ceil_div(size * tiles.step, GROUP * lanes)}
     shared |= {"T": fields["T"], "V": register_type(product.dtype, lanes), "pointer": fields[names["name"]], **names}
     length = layout.rows if is_left else layout.columns
-    shared["is_inside"] = "{index} < {limit}".format_map(names) if is_open(length) or length % size else "true"
+    may_overhang = is_open(length) or length % size or size * tiles.step < GROUP * lanes  # or has work-items to spare
+    shared["is_inside"] = "{index} < {limit}".format_map(names) if may_overhang else "true"
     return {f"{part}_{names['name']}": fill(f"gpu_{part}", **shared, address=address) for part in ("fetch", "stash")}
