@@ -117,14 +117,14 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     rounds, is_gpu = range(parser.parse_args().rounds), best_device().type == cl.device_type.GPU
     cases, calls = products(is_gpu), (("our_products",), ("peer_products", is_gpu))
-    runs = [[called_apart(sys.executable, "kernels", name, cases, *more) for name, *more in calls] for _ in rounds]
+    runs = [[called_apart(sys.executable, "rates", name, cases, *more) for name, *more in calls] for _ in rounds]
     print(f"{'GFLOP/s':32} {'ours':>8} {'cuBLAS' if is_gpu else 'NumPy':>8}")
     for case, ((ours, norm), (peer, peer_norm)) in zip(cases, np.median(runs, 0).transpose(1, 0, 2)):
         if not np.isclose(norm, peer_norm, rtol=1e-5):
             sys.exit(f"the results disagree for {case}")
         name, flops = "{} x {} x {} ".format(*case) + "".join("NT"[flag] for flag in case[3:]), 2e-9 * np.prod(case[:3])
         print(f"{name:32} {flops / ours:8,.0f} {flops / peer:8,.0f} {peer / ours:6.2f}x")
-    runs = [called_apart(sys.executable, "kernels", "streams", 2**13 if is_gpu else 2**12) for _ in rounds]
+    runs = [called_apart(sys.executable, "rates", "streams", 2**13 if is_gpu else 2**12) for _ in rounds]
     print(f"\n{'GB/s':32} {'ours':>8} {'of copy':>8}")
     for name in runs[0]:
         rate, share = np.median([(run[name], run[name] / run["copy"]) for run in runs], 0)
