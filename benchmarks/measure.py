@@ -2,6 +2,7 @@
 
 import importlib.util
 import itertools
+import resource
 import statistics
 import time
 
@@ -40,5 +41,6 @@ def measure(library: str, workload: str, seconds: float) -> dict[str, object]:
         "version": version,
         "first": first_steps[0][0],
         "loss": first_steps[-1][1],
+        "memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10,  # in MiB, on Linux
         "step": statistics.median(times),
     }

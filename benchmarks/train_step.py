@@ -28,7 +28,8 @@ def compare(workload: str, options: argparse.Namespace) -> bool:
     fastest_peer = min((step for library, step in steps.items() if library not in OURS), default=math.nan)
     for library, (first, *_) in runs.items():
         times = f"{steps[library] * 1e6:10,.0f} {steps[library] / fastest_peer:9.2f}x {first['first']:13.2f}"
-        print(f"{workload:5} {library:11} {first['version']:14} {times} {first['loss']:14.5f}", flush=True)
+        rest = f"{first['loss']:14.5f} {first['memory']:8,.0f}"
+        print(f"{workload:5} {library:11} {first['version']:14} {times} {rest}", flush=True)
     losses = [each[0]["loss"] for each in runs.values()]
     return all(math.isclose(loss, losses[0], rel_tol=LOSS_TOLERANCE) for loss in losses)
 
@@ -41,7 +42,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=2, help="how long to time each library in each round")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    print(f"{'':5} {'library':11} {'version':14}  µs a step  best peer first step, s loss after ten")
+    print(f"{'':5} {'library':11} {'version':14}  µs a step  best peer first step, s loss after ten peak MiB")
     if disagreeing := [workload for workload in options.workloads if not compare(workload, options)]:
         sys.exit(f"the losses disagree on {', '.join(disagreeing)}, so those times compare different work")
 

@@ -1,6 +1,7 @@
 """Shapes that are large enough for the schedules that only large work gets."""
 
 import numpy as np
+import pytest
 
 import tensor_stream as tf
 from support import assert_all_close, integers, normal
@@ -18,6 +19,15 @@ def test_long_rows_are_reduced_by_vectors(session):
     x, exponentials = session.feed(rows), np.exp(rows.astype(float))
     got = session.run([tf.nn.softmax(x), tf.reduce_min(x, 1), tf.reduce_sum(x * x[:1], 1)])
     assert_all_close(got, [exponentials / exponentials.sum(1, keepdims=True), rows.min(1), rows @ rows[0]], "float32")
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("rows", [140, 141])
+def test_a_transposed_left_factor_is_packed_for_several_sweeps(session, rows):
+    a, b, c = normal(150, rows), normal(150, 72), normal(150, 64)
+    x, y, z = map(tf.Variable, (a, b, c))
+    session.initialize()
+    assert_all_close(session.run([tf.matmul(x, y, True), tf.matmul(x, z, True)]), [a.T @ b, a.T @ c])
 
 
 def test_products_of_one_row(session):

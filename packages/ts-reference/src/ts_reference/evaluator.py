@@ -41,9 +41,7 @@ class _HostProgram:
         self._in_place = [is_safe and value in segment.replaces for value in segment.outputs]
 
     def __call__(self, feeds: Sequence[Array], inputs: Sequence[Any]) -> tuple[Sequence[Array], Sequence[Any]]:
-        with np.errstate(
-            all="ignore"
-        ):  # in a graph, infinities, NaNs and integers that wrap are results like any other
+        with np.errstate(all="ignore"):  # infinities, NaNs and integers that wrap are results like any other
             fetches, outputs = self._kernels(feeds, inputs)
         pairs = zip(outputs, self._in_place)
         return fetches, [out.result(in_place) if isinstance(out, PendingPut) else out for out, in_place in pairs]

@@ -1,5 +1,6 @@
 """A product, blocked for a CPU's registers and caches."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -33,6 +34,7 @@ class CpuTiles:
     max_panels: int
     max_depth: int
     packs_left: bool
+    packed_sweeps: int
     row_blocks: int
     column_blocks: int
     local_bytes: int
@@ -44,13 +46,19 @@ class CpuTiles:
         if not is_open(layout.rows):
             lines = ceil_div(layout.rows, ceil_div(layout.rows, lines))
         panels = int(ceil_div(layout.columns, width * vectors))
-        max_panels = max(512 // (item * width * vectors), 1)
+        packs_left = not layout.left_is_row_major and nominal(layout.columns) > 4 * width
+        # Packing the left factor is dear, so a tile that must is wider and shallower, and packs whole cache lines.
+        is_wide = packs_left and layout.left_is_linear and limits.local_bytes >= 2**19
+        row_bytes, max_depth, packed_sweeps = (1024, 128, 16) if is_wide else (512, 256, 1)
+        max_panels = max(row_bytes // (item * width * vectors), 1)
         if not is_open(layout.columns):
             max_panels = min(max_panels, panels)
-        max_rows, max_depth = 256 // lines * lines, 256
+        max_rows = 256 // lines * lines
 
         def local_bytes() -> int:
-            return ((max_rows + max_depth) * max_panels * vectors * width + max_depth * lines) * item + max_depth * 4
+            return (
+                (max_rows + max_depth) * max_panels * vectors * width + max_depth * lines * packed_sweeps
+            ) * item + max_depth * 4
 
         while local_bytes() > limits.local_bytes - 64:
             max_panels, max_rows = max(max_panels // 2, 1), max(max_rows // lines // 2, 1) * lines
@@ -68,13 +76,22 @@ class CpuTiles:
                 row_blocks += 1
             else:
                 break
-        packs_left = not layout.left_is_row_major and nominal(layout.columns) > 4 * width
         return cls(
-            width, vectors, lines, max_rows, max_panels, max_depth, packs_left, row_blocks, column_blocks, local_bytes()
+            width,
+            vectors,
+            lines,
+            max_rows,
+            max_panels,
+            max_depth,
+            packs_left,
+            packed_sweeps,
+            row_blocks,
+            column_blocks,
+            local_bytes(),
         )
 
     def constants(self) -> dict[str, int]:
-        names = ("width", "vectors", "lines", "max_rows", "max_panels", "max_depth", "packs_left")
+        names = ("width", "vectors", "lines", "max_rows", "max_panels", "max_depth", "packs_left", "packed_sweeps")
         return {name: int(getattr(self, name)) for name in names}
 
 
@@ -107,6 +124,7 @@ def write(function: Function, product: Product, limits: Limits) -> None:
 
     loops = along_row(layout.columns, tiles.width, "first_column", "last_column", epilogue)
     is_one_panel = not is_open(layout.columns) and layout.columns <= tiles.width * tiles.vectors
+    piece = math.gcd(tiles.lines, 4) if layout.in_fours[0] else 1  # rows of the left factor that are packed at once
     function.tiles = layout.batches * tiles.row_blocks * tiles.column_blocks
     function.local_bytes = tiles.local_bytes
     function.body = fill(
@@ -114,6 +132,8 @@ def write(function: Function, product: Product, limits: Limits) -> None:
         **fields,
         **tiles.constants(),
         V=register_type(product.dtype, tiles.width),
+        piece=piece,
+        Piece=register_type(product.dtype, piece),
         row_blocks=function.number(tiles.row_blocks),
         column_blocks=1 if is_one_panel else function.number(tiles.column_blocks),
         right_is_row_major=int(layout.right_step == 1),

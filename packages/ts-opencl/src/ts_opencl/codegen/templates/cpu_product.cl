@@ -26,19 +26,15 @@ for (int tile = first_tile; tile < last_tile; tile++) {
 
 #if $right_is_row_major
         for (int step = 0; step < steps; step++)
-            for (int panel = 0; panel < panels; panel++) {
+            for (int vector = 0; vector < panels * $vectors; vector++) {
 #else
-        for (int panel = 0; panel < panels; panel++)
+        for (int vector = 0; vector < panels * $vectors; vector++)
             for (int step = 0; step < steps; step++) {
 #endif
-                const int k = first_k + step;
+                const int k = first_k + step, column = first_column + vector * $width;
                 global const $T *const from = $right + ($right_depth);
-#pragma unroll
-                for (int v = 0; v < $vectors; v++) {
-                    const int column = first_column + panel * PANEL + v * $width;
-                    packed[(panel * $max_depth + step) * $vectors + v] =
-                        column + $width <= $columns ? $whole_vector : column < $columns ? $last_vector : ($V)0;
-                }
+                packed[(vector / $vectors * $max_depth + step) * $vectors + vector % $vectors] =
+                    column + $width <= $columns ? $whole_vector : column < $columns ? $last_vector : ($V)0;
             }
 #if !$left_is_linear
         for (int step = 0; step < steps; step++) {
@@ -55,11 +51,19 @@ for (int tile = first_tile; tile < last_tile; tile++) {
                 lines[line] = $left + ($left_row);
             }
 #if $packs_left
-            for (int step = 0; step < steps; step++) {
+            // Several sweeps are packed at once, so that each cache line is fetched once.
+            const int turn = (sweep - first_row) / $lines % $packed_sweeps;
+            local const $T *const lefts = packed_left + turn * $max_depth * $lines;
+            const int sweeps = turn ? 0 : min((last_row - sweep + $lines - 1) / $lines, $packed_sweeps);
+            for (int step = 0; step < (turn ? 0 : steps); step++) {
                 const int k = first_k + step, offset = $left_is_linear ? $left_depth : offsets[step];
+                for (int later = 0; later < sweeps; later++)
 #pragma unroll
-                for (int line = 0; line < $lines; line++)
-                    packed_left[step * $lines + line] = lines[line][offset];
+                    for (int line = 0; line < $lines; line += $piece) {
+                        const int row = min(sweep + later * $lines + line, $rows - $piece);
+                        *(local $Piece *)(packed_left + (later * $max_depth + step) * $lines + line) =
+                            *(global const $Piece *)($left + ($left_row) + offset);
+                    }
             }
 #endif
             for (int panel = 0; panel < panels; panel++) {
@@ -72,7 +76,11 @@ for (int tile = first_tile; tile < last_tile; tile++) {
                     const int k = first_k + step, offset = $left_is_linear ? $left_depth : offsets[step];
 #pragma unroll
                     for (int line = 0; line < $lines; line++) {
-                        const $V factor = ($V)($packs_left ? packed_left[step * $lines + line] : lines[line][offset]);
+#if $packs_left
+                        const $V factor = ($V)lefts[step * $lines + line];
+#else
+                        const $V factor = ($V)lines[line][offset];
+#endif
 #pragma unroll
                         for (int v = 0; v < $vectors; v++)
                             totals[line][v] += factor * factors[step * $vectors + v];
