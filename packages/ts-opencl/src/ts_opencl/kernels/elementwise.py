@@ -88,6 +88,16 @@ def _periodic(op_type: str) -> list[Kernel]:
     ]
 
 
+# With AVX-512, PoCL 5's pow of a vector of doubles can be wrong, and its fmod may never end. The scalar ones are sound.
+_LANE_BY_LANE = """
+$T $f_by_lane_$T($T x, $T y) {
+    union { $T whole; double lanes[vec_step($T)]; } a = {x}, b = {y};
+    for (int lane = 0; lane < vec_step($T); lane++)
+        a.lanes[lane] = $f(a.lanes[lane], b.lanes[lane]);
+    return a.whole;
+}"""
+_FLOOR_MOD_BY_LANE = _LANE_BY_LANE.replace("$f", "fmod") + _FLOOR_MOD.replace("fmod", "fmod_by_lane_$T")
+
 # fmax and fmin would hide a NaN.
 GREATER_OF = "{x} > {y} || {x} != {x} ? {x} : {y}"
 LESSER_OF = "{x} < {y} || {x} != {x} ? {x} : {y}"
@@ -119,8 +129,10 @@ KERNELS = [
     elementwise("RealDiv", "{x} / {y}"),
     elementwise("FloorDiv", "floor_div_{T}({x}, {y})", SIGNED, _FLOOR_DIV),
     elementwise("FloorDiv", "{x} / max({y}, ({T})1)", UNSIGNED),
-    elementwise("FloorMod", "floor_mod_{T}({x}, {y})", FLOATS, _FLOOR_MOD),
-    elementwise("Pow", "pow({x}, {y})", FLOATS),
+    elementwise("FloorMod", "floor_mod_{T}({x}, {y})", FLOATS - {dtypes.float64}, _FLOOR_MOD),
+    elementwise("FloorMod", "floor_mod_{T}({x}, {y})", {dtypes.float64}, _FLOOR_MOD_BY_LANE),
+    elementwise("Pow", "pow({x}, {y})", FLOATS - {dtypes.float64}),
+    elementwise("Pow", "pow_by_lane_{T}({x}, {y})", {dtypes.float64}, _LANE_BY_LANE.replace("$f", "pow")),
     elementwise("Pow", "power_{T}({x}, {y})", INTEGERS, _INTEGER_POWER),
     elementwise("Maximum", GREATER_OF),
     elementwise("Minimum", LESSER_OF),
