@@ -6,7 +6,8 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol
+from functools import partial
+from typing import Any, Literal, NamedTuple, Protocol, cast
 
 from ..graph.dtypes import ALL, Array, DType
 from ..graph.errors import InvalidArgumentError, ResourceExhaustedError
@@ -116,8 +117,8 @@ def _timed(segment: Segment, node: Node, function: Callable[..., Any]) -> Callab
     if (timings := segment.timings) is None:
         return function
 
-    def timed(*arrays: Any, **attrs: Any) -> Any:
-        start, result = time.perf_counter(), function(*arrays, **attrs)
+    def timed(*arrays: Any) -> Any:
+        start, result = time.perf_counter(), function(*arrays)
         timings.append(Timing([node], start, time.perf_counter() - start))
         return result
 
@@ -125,35 +126,47 @@ def _timed(segment: Segment, node: Node, function: Callable[..., Any]) -> Callab
 
 
 class _Interpreted:
+    """Each value has a number, which is its place in a call's list of arrays."""
+
     def __init__(self, segment: Segment) -> None:
         self._segment = segment
-        self._constants: dict[Value, Any] | None = None
-        self._functions = [_timed(segment, node, kernel.function) for node, kernel in segment.steps]
         self.launches = len(segment.steps)
         self.transfers = 0 if segment.device.evaluator.is_host else len(segment.feeds) + len(segment.fetches)
-        last_use = {value: step for step, (node, _) in enumerate(segment.steps) for value in node.inputs}
+        last_use = {value: node for node, _ in segment.steps for value in node.inputs}
+        self._constants = [value for value in last_use if value.constant is not None]
+        self._on_device: list[Any] | None = None
+        made = [value for node, _ in segment.steps for value in node.outputs]
+        place = {value: at for at, value in enumerate((*self._constants, *segment.inputs, *segment.feeds, *made))}
+        self._fetches, self._outputs = [place[x] for x in segment.fetches], [place[x] for x in segment.outputs]
         results = {*segment.fetches, *segment.outputs}
-        self._finished: list[list[Value]] = [[] for _ in segment.steps]
-        for value, step in last_use.items():
-            if value not in results:
-                self._finished[step].append(value)
+        self._steps = [
+            (
+                node,
+                _timed(segment, node, partial(kernel.function, **node.attrs) if node.attrs else kernel.function),
+                [place[x] for x in node.inputs],
+                len(node.outputs) == 1,
+                [place[x] for x in node.inputs if last_use[x] is node and x not in results],
+            )
+            for node, kernel in segment.steps
+        ]
 
     def __call__(self, feeds: Sequence[Array], inputs: Sequence[Any]) -> tuple[Sequence[Array], Sequence[Any]]:
-        segment, device, evaluator = self._segment, self._segment.device, self._segment.device.evaluator
-        if self._constants is None:
-            used = {value for node, _ in segment.steps for value in node.inputs}
-            self._constants = {v: evaluator.to_device(v.constant, device) for v in used if v.constant is not None}
-        arrays = self._constants | dict(zip(segment.inputs, inputs))
-        arrays |= {value: evaluator.to_device(array, device) for value, array in zip(segment.feeds, feeds)}
-        for (node, _), function, finished in zip(segment.steps, self._functions, self._finished):
+        device, evaluator = self._segment.device, self._segment.device.evaluator
+        if self._on_device is None:
+            self._on_device = [evaluator.to_device(cast(Array, value.constant), device) for value in self._constants]
+        arrays = [*self._on_device, *inputs, *[evaluator.to_device(array, device) for array in feeds]]
+        array_at = arrays.__getitem__
+        for node, function, operands, has_one_output, finished in self._steps:
             try:
-                result = function(*[arrays[value] for value in node.inputs], **node.attrs)
+                result = function(*map(array_at, operands))
             except ValueError as error:
                 raise InvalidArgumentError._at(node.origin, error) from error
             except MemoryError as error:
                 raise ResourceExhaustedError._at(node.origin, error) from error
-            arrays.update(zip(node.outputs, [result] if len(node.outputs) == 1 else result or ()))
-            for value in finished:
-                del arrays[value]
-        fetches = [evaluator.to_host(arrays[value], device) for value in segment.fetches]
-        return fetches, [arrays[value] for value in segment.outputs]
+            if has_one_output:
+                arrays.append(result)
+            elif node.outputs:
+                arrays += [array for _, array in zip(node.outputs, result, strict=True)]
+            for at in finished:
+                arrays[at] = None
+        return [evaluator.to_host(arrays[at], device) for at in self._fetches], list(map(array_at, self._outputs))
