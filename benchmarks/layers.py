@@ -2,15 +2,14 @@
 
 import argparse
 import importlib.util
-import json
 import statistics
-import subprocess
 import sys
-import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from harness import called_apart, median_seconds
 
 Shape = tuple[int, ...]
 Pass = tuple[Callable[[], None], Callable[[], list[float]]]  # to run it, and to get the norms of its results
@@ -118,12 +117,7 @@ def measure(library: str, layer: str, seconds: float) -> dict[str, Any]:
     step, norms = function(LAYERS[layer], argument)
     for _ in range(3):
         step()
-    times, end = [], time.perf_counter() + seconds
-    while len(times) < 10 or time.perf_counter() < end:
-        start = time.perf_counter()
-        step()
-        times.append(time.perf_counter() - start)
-    return {"time": statistics.median(times), "norms": norms()}
+    return {"time": median_seconds(step, seconds, least=10), "norms": norms()}
 
 
 def compare(layer: str, options: argparse.Namespace) -> bool:
@@ -132,8 +126,7 @@ def compare(layer: str, options: argparse.Namespace) -> bool:
     for _ in range(options.rounds):  # in turns, so that a change in the machine's speed reaches all alike
         for library in list(runs):
             python = options.peers if library.startswith("pytorch") else sys.executable
-            command = [python, __file__, "--alone", library, "--layers", layer, "--seconds", str(options.seconds)]
-            result = json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
+            result = called_apart(python, "layers", "measure", library, layer, options.seconds)
             runs[library].append(result)
             if "missing" in result:
                 print(f"{layer:11} {library:13} left out: {runs.pop(library)[0]['missing']} is not installed")
@@ -152,11 +145,7 @@ def main() -> None:
     parser.add_argument("--peers", default=sys.executable, metavar="PYTHON", help="the interpreter that has PyTorch")
     parser.add_argument("--seconds", type=float, default=1, help="how long to time each library in each round")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--alone", choices=LIBRARIES, help="time one library on the first layer, and print JSON")
     options = parser.parse_args()
-    if options.alone:
-        print(json.dumps(measure(options.alone, options.layers[0], options.seconds)))
-        return
     print(f"{'':11} {'library':13}  µs a pass  best peer")
     if disagreeing := [layer for layer in options.layers if not compare(layer, options)]:
         sys.exit(f"the results disagree on {', '.join(disagreeing)}, so those times compare different work")

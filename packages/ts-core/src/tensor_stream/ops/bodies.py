@@ -59,7 +59,7 @@ def forward_loop(backward: Operation) -> Operation:
     return backward.inputs[len(body_of(backward).parameters)].op
 
 
-def _branch_results(op: Operation) -> Sequence[Tensor]:
+def branch_results(op: Operation) -> Sequence[Tensor]:
     return (*op.get_attr("then_results"), *op.get_attr("else_results")) if op.type == IF.type else ()
 
 
@@ -74,7 +74,7 @@ def edges_within(
         op = owner(edge[1])
         if op not in seen and is_inside(edge[1]):
             seen.add(op)
-            pending += ((op, tensor) for tensor in (*op.inputs, *_branch_results(op)))
+            pending += ((op, tensor) for tensor in (*op.inputs, *branch_results(op)))
             pending += ((op, other) for other in op.control_inputs)
 
 
@@ -109,7 +109,7 @@ def used_by(roots: Iterable[Tensor | Operation]) -> set[Tensor | Operation]:
             continue
         need_whole(item.control_inputs)
         if item.type not in LOOPS:
-            pending += (*item.inputs, *_branch_results(item))
+            pending += (*item.inputs, *branch_results(item))
             continue
         body = body_of(item)
         links: dict[Tensor, tuple[Tensor, ...]] = dict(zip(body.parameters, zip(item.inputs, body.results)))

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from ..backend import Array, Value, errors
-from ..graph.operation import Operation
 from ..graph.tensor import Tensor
+from ..ops.bodies import branch_results
 from ..ops.logic import EQUAL
 from ..ops.reductions import ALL
 from ..ops.values import Evidence, planner
@@ -36,7 +36,7 @@ def _first_source(arrays: Mapping[Tensor, Array], ends: list[Tensor]) -> errors.
     while pending:
         if (tensor := pending.pop()) not in reached:
             reached.add(tensor)
-            pending += (x for x in _sources(tensor.op) if x in tainted)
+            pending += (x for x in (*tensor.op.inputs, *branch_results(tensor.op)) if x in tainted)
     first = min(reached, key=lambda tensor: tensor.op._index)
     where = np.argwhere(np.isnan(arrays[first]))
     problem = f"this is the first to give a NaN: in {len(where):,} of {arrays[first].size:,} elements"
@@ -44,9 +44,3 @@ def _first_source(arrays: Mapping[Tensor, Array], ends: list[Tensor]) -> errors.
     for x in (x for x in first.op.inputs if x in arrays and arrays[x].size):
         problem += f"\n  its input '{x.name}' lies in [{arrays[x].min()!s}, {arrays[x].max()!s}]"
     return errors.InvalidArgumentError._at(first.op, problem)
-
-
-def _sources(op: Operation) -> list[Tensor]:
-    """With the results of a conditional's branches."""
-    held = (item for attr in op._attrs.values() if isinstance(attr, tuple) for item in attr)
-    return [*op.inputs, *(item for item in held if isinstance(item, Tensor))]

@@ -128,9 +128,8 @@ class Stage:
         """A variable's buffer may be overwritten once no later segment reads it, and no other one can still fail."""
 
         def may_fail(segment: Segment) -> bool:
-            return any(
-                node in effects or node.dtype is dtypes.string for node, _ in segment.steps
-            )  # text may not parse
+            # Text may not parse.
+            return any(node in effects or node.dtype is dtypes.string for node, _ in segment.steps)
 
         read_later: set[Value] = set()
         for wave in reversed(self.waves):
