@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 import tensor_stream as tf
-from harness import median_seconds
+from harness import median_seconds, timer_of
 
 sys.path.append(str(Path(__file__).parent.parent / "samples"))
 from mnist_cnn import BATCH, Network
 
-ROUNDS, SECONDS = 15, 0.2
+TURNS = 25
 
 
 def linear_regression():
@@ -36,6 +36,6 @@ for sample in (linear_regression, mnist_cnn):
     step, sessions = sample(), [tf.Session(evaluator=name) for name in (None, "reference", "opencl")]
     for session in sessions:
         session.run(tf.global_variables_initializer())
-    rounds = [[median_seconds(partial(session.run, *step), SECONDS, 3) for session in sessions] for _ in range(ROUNDS)]
+    rounds = [[median_seconds(timer_of(partial(session.run, *step))) for session in sessions] for _ in range(TURNS)]
     steps = " ".join(f"{statistics.median(column) * 1e6:10,.0f}" for column in zip(*rounds))
     print(f"{sample.__name__:18} {steps}  {statistics.median(ours / min(others) for ours, *others in rounds):.2f}x")

@@ -1,21 +1,25 @@
-"""Images a second with each number of ranks, of one core each, and the share of a step that is spent communicating."""
+"""The speed-up of several ranks, of one core each, over one; and the share of a step that is spent communicating."""
 
 import argparse
 import itertools
-import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
-import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from harness import timer_of
 from with_graphs import build
 from workloads import LEARNING_RATE, WORKLOADS
 
 ONE_THREAD = ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-STEPS_IN_A_BLOCK = 20
+STEPS_IN_A_TURN = 10
+COLUMNS = ("Ranks", "ms a step, alone", "ms a step, together", "Images a second", "Speed-up (middle half of the turns)")
+COLUMNS += ("With no exchange", "Communicating", "Without waiting")
 
 
 def measure_as_a_rank(options: argparse.Namespace) -> None:
@@ -23,62 +27,61 @@ def measure_as_a_rank(options: argparse.Namespace) -> None:
     import ts_mpi as hvd
 
     hvd.init()
-    workload = WORKLOADS[options.workload]
-    images, labels, (loss, _) = build(tf, workload)
-    fetches = [loss, hvd.DistributedOptimizer(tf.train.AdamOptimizer(LEARNING_RATE)).minimize(loss)]
-    session = tf.Session(evaluator=options.evaluator)
-    session.run(tf.global_variables_initializer())
-    session.run(hvd.broadcast_global_variables(0))
+    workload, session = WORKLOADS[options.workload], tf.Session(evaluator=options.evaluator)
     batches = itertools.cycle(workload.batches(16 * hvd.size())[hvd.rank() :: hvd.size()])
 
-    def step(**arguments: object) -> None:
-        session.run(fetches, dict(zip((images, labels), next(batches))), **arguments)
+    def step_of(fetches: list[Any], *placeholders: Any) -> Callable[..., Any]:
+        return lambda **arguments: session.run(fetches, dict(zip(placeholders, next(batches))), **arguments)
 
-    def mean_step() -> float:
+    *placeholders, fetches = build(tf, workload)
+    alone = step_of(fetches, *placeholders)
+    *placeholders, (loss, _) = build(tf, workload)
+    optimizer = hvd.DistributedOptimizer(tf.train.AdamOptimizer(LEARNING_RATE))
+    together = step_of([loss, optimizer.minimize(loss)], *placeholders)
+    own = tf.placeholder(tf.float64, [None])
+    of_all_ranks = hvd.allgather([own])
+    session.run(tf.global_variables_initializer())
+    session.run(hvd.broadcast_global_variables(0))
+
+    def mean_seconds(step: Callable[[], Any]) -> float:
         """A mean, since a median of single steps would hide the waits for a slow rank."""
-        start = time.perf_counter()
-        for _ in range(STEPS_IN_A_BLOCK):
-            step()
-        return (time.perf_counter() - start) / STEPS_IN_A_BLOCK
+        return timer_of(lambda: [step() for _ in range(STEPS_IN_A_TURN)])() / STEPS_IN_A_TURN
 
-    def exchange_and_step() -> tuple[float, float]:
-        step(options=tf.RunOptions(trace_level=tf.RunOptions.FULL_TRACE))
+    def slowest(seconds: float) -> float:
+        return session.run(of_all_ranks, {own: [seconds]}).max()
+
+    def turn(soloist: int) -> tuple[float, float, float]:
+        """One rank while the others sleep; all with no exchange, which is the machine's limit; all together."""
+        one = slowest(mean_seconds(alone) if hvd.rank() == soloist else 0)
+        return one, slowest(mean_seconds(alone)), mean_seconds(together)
+
+    def exchange_and_step() -> np.ndarray:
+        together(options=tf.RunOptions(trace_level=tf.RunOptions.FULL_TRACE))
         exchanges = (entry for entry in session.profile.entries if "MpiAllreduce" in entry.types)
-        return sum(entry.seconds for entry in exchanges), session.profile.seconds
+        return session.run(of_all_ranks, {own: [sum(entry.seconds for entry in exchanges), session.profile.seconds]})
 
-    mean_step()
-    seconds = statistics.median(mean_step() for _ in range(max(options.steps // STEPS_IN_A_BLOCK, 1)))
-    exchange_and_step()
-    profiled = session.run(hvd.allgather([[exchange_and_step() for _ in range(max(options.steps // 4, 1))]]))
-    exchanges, steps = profiled[..., 0], profiled[..., 1]  # by rank and step
+    alone(), together(), exchange_and_step()
+    one, apart, many = np.transpose([turn(number % hvd.size()) for number in range(options.turns)])
+    exchanges, steps = np.transpose([exchange_and_step() for _ in range(options.turns)])  # by rank and step
+    speed_ups = np.percentile(hvd.size() * one / many, [50, 25, 75])
     if hvd.rank() == 0:
-        result = {
-            "step": seconds,
-            "communicating": float(exchanges.mean() / steps.mean()),
-            "without waiting": float(exchanges.min(0).mean() / steps.mean()),  # the last to arrive waits for nobody
-        }
-        print(json.dumps(result))
-
-
-def measure(ranks: int, options: argparse.Namespace) -> dict[str, float]:
-    mpiexec = shutil.which("mpiexec", path=Path(sys.executable).parent) or "mpiexec"
-    program = [sys.executable, __file__, "--as-rank", *sys.argv[1:]]
-    finished = subprocess.run(
-        [mpiexec, "-n", str(ranks), "-bind-to", options.bind_to, *program],
-        env=os.environ | dict.fromkeys(ONE_THREAD, "1"),
-        stdout=subprocess.PIPE,
-        check=True,
-    )
-    return json.loads(finished.stdout.splitlines()[-1])
+        cells = [f"{hvd.size()}", *(f"{np.median(each) * 1000:.1f}" for each in (one, many))]
+        cells += [
+            f"{hvd.size() * workload.batch / np.median(many):,.0f}",
+            "{:.2f}x ({:.2f} to {:.2f})".format(*speed_ups),
+        ]
+        cells.append(f"{np.median(hvd.size() * one / apart):.2f}x")
+        # The last to arrive waits for nobody.
+        cells += [f"{each.mean() / steps.mean():.1%}" for each in (exchanges, exchanges.min(0))]
+        print(f"| {' | '.join(cells)} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ranks", type=int, nargs="+", default=[1, 2], help="default: 1 2")
+    parser.add_argument("--ranks", type=int, nargs="+", default=[2], help="default: 2")
     parser.add_argument("--workload", choices=WORKLOADS, default="cnn")
     parser.add_argument("--evaluator", default="opencl")
-    parser.add_argument("--steps", type=int, default=200, help="timed in each round (default: %(default)s)")
-    parser.add_argument("--rounds", type=int, default=3, help="each figure is their median (default: %(default)s)")
+    parser.add_argument("--turns", type=int, default=100, help="default: %(default)s")
     parser.add_argument("--bind-to", default="hwthread", help="what mpiexec gives each rank (default: %(default)s)")
     parser.add_argument("--as-rank", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -86,14 +89,12 @@ def main() -> None:
         measure_as_a_rank(options)
         return
 
-    rounds = [{ranks: measure(ranks, options) for ranks in options.ranks} for _ in range(options.rounds)]
-    print("| Ranks | ms a step | Images a second | Speed-up | Communicating | Without waiting |\n" + "|---" * 6 + "|")
-    first_rate = None
+    mpiexec = shutil.which("mpiexec", path=Path(sys.executable).parent) or "mpiexec"
+    program = [sys.executable, __file__, "--as-rank", *sys.argv[1:]]
+    print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|", flush=True)
     for ranks in options.ranks:
-        step, share, least = (statistics.median(each[ranks][key] for each in rounds) for key in rounds[0][ranks])
-        rate = ranks * WORKLOADS[options.workload].batch / step
-        first_rate = first_rate or rate
-        print(f"| {ranks} | {step * 1000:.1f} | {rate:,.0f} | {rate / first_rate:.2f}x | {share:.1%} | {least:.1%} |")
+        command = [mpiexec, "-n", str(ranks), "-bind-to", options.bind_to, *program]
+        subprocess.run(command, env=os.environ | dict.fromkeys(ONE_THREAD, "1"), check=True)
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ def main():
     runs = {library: [] for library in options.libraries}
     for library in options.libraries * options.rounds:
         python = options.peers if library == "transformers" else sys.executable
-        runs[library].append(called_apart(python, "generation", "measure", library, options.folder))
+        runs[library].append(called_apart(python, "generation:measure", library, options.folder))
     print(f"{'':12} tokens a second  first run, s  later runs, s")
     for library, each in runs.items():
         first, later = (statistics.median(run[key] for run in each) for key in ("first", "later"))

@@ -2,14 +2,14 @@
 
 import argparse
 import importlib.util
-import statistics
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from harness import called_apart, median_seconds
+from harness import Interpreter, Timer, in_turns, ratio, timer_of
 
 Shape = tuple[int, ...]
 Pass = tuple[Callable[[], None], Callable[[], list[float]]]  # to run it, and to get the norms of its results
@@ -110,32 +110,32 @@ LIBRARIES = {
 }
 
 
-def measure(library: str, layer: str, seconds: float) -> dict[str, Any]:
+def prepare(library: str, layer: str) -> tuple[Timer | None, list[float] | None]:
     function, argument, package = LIBRARIES[library]
     if importlib.util.find_spec(package) is None:
-        return {"missing": package}
+        return None, None
     step, norms = function(LAYERS[layer], argument)
     for _ in range(3):
         step()
-    return {"time": median_seconds(step, seconds, least=10), "norms": norms()}
+    return timer_of(step), norms()
 
 
 def compare(layer: str, options: argparse.Namespace) -> bool:
     """Prints a row for each library, and says whether all their results agree."""
-    runs: dict[str, list[dict[str, Any]]] = {library: [] for library in options.libraries}
-    for _ in range(options.rounds):  # in turns, so that a change in the machine's speed reaches all alike
-        for library in list(runs):
-            python = options.peers if library.startswith("pytorch") else sys.executable
-            result = called_apart(python, "layers", "measure", library, layer, options.seconds)
-            runs[library].append(result)
-            if "missing" in result:
-                print(f"{layer:11} {library:13} left out: {runs.pop(library)[0]['missing']} is not installed")
-    times = {library: statistics.median(run["time"] for run in each) for library, each in runs.items()}
-    fastest_peer = min((times[library] for library in times if library.startswith("pytorch")), default=np.nan)
+    rivals, norms = {}, []
+    with ExitStack() as stack:
+        for library in options.libraries:
+            interpreter = stack.enter_context(Interpreter(options.peers if "pytorch" in library else sys.executable))
+            if found := interpreter.prepare("layers:prepare", library, layer):
+                rivals[library] = interpreter
+                norms.append(found)
+            else:
+                print(f"{layer:11} {library:13} left out: it is not installed")
+        times = in_turns(rivals, options.turns)
+    peers = [times[library] for library in times if "pytorch" in library]
     for library, seconds in times.items():
-        print(f"{layer:11} {library:13} {seconds * 1e6:10,.0f} {seconds / fastest_peer:9.2f}x", flush=True)
-    norms = [each[0]["norms"] for each in runs.values()]
-    return all(np.allclose(each, norms[0], rtol=1e-4) for each in norms)
+        print(f"{layer:11} {library:13} {np.median(seconds) * 1e6:10,.0f} {ratio(seconds, *peers):9.2f}x", flush=True)
+    return np.allclose(norms, norms[:1], rtol=1e-4)
 
 
 def main() -> None:
@@ -143,8 +143,7 @@ def main() -> None:
     parser.add_argument("--layers", nargs="+", choices=LAYERS, default=list(LAYERS))
     parser.add_argument("--libraries", nargs="+", choices=LIBRARIES, default=["opencl", "pytorch", "pytorch-nchw"])
     parser.add_argument("--peers", default=sys.executable, metavar="PYTHON", help="the interpreter that has PyTorch")
-    parser.add_argument("--seconds", type=float, default=1, help="how long to time each library in each round")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--turns", type=int, default=9)
     options = parser.parse_args()
     print(f"{'':11} {'library':13}  µs a pass  best peer")
     if disagreeing := [layer for layer in options.layers if not compare(layer, options)]:

@@ -2,11 +2,12 @@
 
 import functools
 import itertools
+import statistics
 import subprocess
 import sys
 import time
 
-from harness import called_apart, median_seconds
+from harness import called_apart, timer_of
 
 
 def chain(length):
@@ -28,13 +29,14 @@ def chain(length):
 
 def main():
     commands = ([sys.executable, "-c", f"import {module}"] for module in ("numpy", "tensor_stream"))
-    numpy, ours = (median_seconds(functools.partial(subprocess.check_call, command), 3) for command in commands)
-    print(f"import tensor_stream takes {ours - numpy:.3f} s more than import numpy\n")
+    numpy, ours = (timer_of(functools.partial(subprocess.check_call, command)) for command in commands)
+    more = statistics.median(ours() - numpy() for _ in range(21))
+    print(f"import tensor_stream takes {more:.3f} s more than import numpy\n")
     print(f"{'chain':>8} {'with gradients':>15} {'build, s':>9} {'differentiate':>14} {'plan and run':>13}")
     for length in (1_668, 10_000, 100_000):
         print(
             "{:8,} {:15,} {:9.2f} {:14.2f} {:13.2f}".format(
-                length, *called_apart(sys.executable, "overheads", "chain", length)
+                length, *called_apart(sys.executable, "overheads:chain", length)
             )
         )
 

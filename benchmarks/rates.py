@@ -1,17 +1,15 @@
 """Rates of single operations on data that is already on the device, in the device's own time.
 
-Products are compared with cuBLAS on a GPU and with NumPy on a CPU; the rest with the device's copy bandwidth.
+Products are compared with cuBLAS on a GPU and with NumPy on a CPU; the rest with two copies: the driver's, and a
+kernel of ours.
 """
 
 import argparse
-import statistics
 import sys
 
 import numpy as np
 
-from harness import called_apart, median_seconds
-
-SECONDS = 0.5
+from harness import Interpreter, in_turns, ratio, timer_of
 
 
 def products(is_gpu):
@@ -28,49 +26,45 @@ def factors(rows, columns, depth, transpose_a, transpose_b):
 
 
 def on_device(function, *arrays):
-    """The seconds that the kernels take, and the norm of the result."""
+    """A timer of the kernels, and the norm of the result."""
     import tensor_stream as tf
 
-    with tf.Graph().as_default(), tf.Session(evaluator="opencl", profile_enabled=True) as session:
+    with tf.Graph().as_default():
         variables = [tf.Variable(tf.placeholder(tf.float32, array.shape)) for array in arrays]
         result = function(tf, *variables)
         kept = tf.Variable(tf.zeros(result.shape))
-        step, times = kept.assign(result).op, []
-        session.run(kept.initializer)
-        for variable, array in zip(variables, arrays):
-            variable.load(array)
+        step, session = kept.assign(result).op, tf.Session(evaluator="opencl", profile_enabled=True)
+    session.run(kept.initializer)
+    for variable, array in zip(variables, arrays):
+        variable.load(array, session)
+
+    def timer():
         session.run(step)
-        median_seconds(
-            lambda: (session.run(step), times.append(sum(x.seconds for x in session.profile.entries))), SECONDS
-        )
-        return statistics.median(times), float(np.linalg.norm(session.run(kept).astype(float)))
+        return sum(entry.seconds for entry in session.profile.entries)
+
+    timer()
+    return timer, float(np.linalg.norm(session.run(kept).astype(float)))
 
 
-def our_products(cases):
-    return [on_device(lambda tf, a, b, case=case: tf.matmul(a, b, *case[3:]), *factors(*case)) for case in cases]
+def our_product(case):
+    return on_device(lambda tf, a, b: tf.matmul(a, b, *case[3:]), *factors(*case))
 
 
-def peer_products(cases, is_gpu):
-    def timed(case):
-        a, b = factors(*case)
-        if is_gpu:
-            a, b = torch.tensor(a, device="cuda"), torch.tensor(b, device="cuda")
-        a, b = a.T if case[3] else a, b.T if case[4] else b
-        result = a @ b
-        if not is_gpu:
-            return median_seconds(lambda: np.matmul(a, b, out=result), SECONDS), float(
-                np.linalg.norm(result.astype(float))
-            )
-        five = median_seconds(
-            lambda: ([torch.mm(a, b, out=result) for _ in range(5)], torch.cuda.synchronize()), SECONDS
-        )
-        return five / 5, result.double().norm().item()
+def numpy_product(case):
+    a, b = (x.T if is_transposed else x for x, is_transposed in zip(factors(*case), case[3:]))
+    result = a @ b
+    return timer_of(lambda: np.matmul(a, b, out=result)), float(np.linalg.norm(result.astype(float)))
 
-    if is_gpu:
-        import torch
 
-        torch.backends.cuda.matmul.allow_tf32 = False
-    return list(map(timed, cases))
+def cublas_product(case):
+    import torch
+
+    torch.backends.cuda.matmul.allow_tf32 = False
+    a, b = (torch.tensor(x, device="cuda") for x in factors(*case))
+    a, b = a.T if case[3] else a, b.T if case[4] else b
+    result = a @ b
+    five = timer_of(lambda: ([torch.mm(a, b, out=result) for _ in range(5)], torch.cuda.synchronize()))
+    return lambda: five() / 5, result.double().norm().item()
 
 
 # Each has its function, and how many arrays it reads and writes in full.
@@ -83,13 +77,9 @@ STREAMS = {
 }
 
 
-def streams(side):
-    """Bytes a second, by name."""
-    array = np.random.default_rng(0).standard_normal((side, side), np.float32)
-    rates = {"copy": 2 * array.nbytes / min(on_device(lambda tf, a: a, array)[0], driver_copy(array))}
-    for name, (function, reads, writes) in STREAMS.items():
-        rates[name] = (reads + writes) * array.nbytes / on_device(function, *[array] * reads)[0]
-    return rates
+def our_stream(name, side):
+    function, reads, _ = STREAMS.get(name, (lambda tf, a: a, 1, 1))
+    return on_device(function, *[np.random.default_rng(0).standard_normal((side, side), np.float32)] * reads)
 
 
 def best_device():
@@ -99,36 +89,55 @@ def best_device():
     return max(devices, key=lambda device: device.type == cl.device_type.GPU)
 
 
-def driver_copy(array):
+def drivers_copy(side):
     import pyopencl as cl
 
-    context = cl.Context([best_device()])
+    context, array = cl.Context([best_device()]), np.ones((side, side), np.float32)
     queue = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
     buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=array) for _ in range(2)]
-    events = [cl.enqueue_copy(queue, *buffers) for _ in range(15)]
-    queue.finish()
-    return statistics.median(event.profile.end - event.profile.start for event in events) / 1e9
+
+    def timer():
+        event = cl.enqueue_copy(queue, *buffers)
+        event.wait()
+        return (event.profile.end - event.profile.start) / 1e9
+
+    return timer, None
+
+
+def compare_products(ours, peer, is_gpu, turns):
+    peer_name = "cuBLAS" if is_gpu else "NumPy"
+    print(f"{'GFLOP/s':32} {'ours':>8} {peer_name:>8}")
+    for case in products(is_gpu):
+        norms = ours.prepare("rates:our_product", case), peer.prepare(f"rates:{peer_name.lower()}_product", case)
+        if not np.isclose(*norms, rtol=1e-5):
+            sys.exit(f"the results disagree for {case}")
+        times = list(in_turns({"ours": ours, "peer": peer}, turns).values())
+        name, flops = "{} x {} x {} ".format(*case) + "".join("NT"[flag] for flag in case[3:]), 2e-9 * np.prod(case[:3])
+        print("{:32} {:8,.0f} {:8,.0f} {:6.2f}x".format(name, *flops / np.median(times, 1), 1 / ratio(*times)))
+
+
+def compare_streams(ours, driver, kernel, side, turns):
+    print(f"{'GB/s':32} {'ours':>8} {'the driver copies':>23} {'our kernel copies':>23}")
+    driver.prepare("rates:drivers_copy", side)
+    kernel.prepare("rates:our_stream", "copy", side)
+    for name, (_, reads, writes) in STREAMS.items():
+        ours.prepare("rates:our_stream", name, side)
+        times = in_turns({"ours": ours, "driver": driver, "kernel": kernel}, turns).values()
+        rate, *copies = (arrays * 4e-9 * side**2 / each for arrays, each in zip((reads + writes, 2, 2), times))
+        shares = (f"{np.median(copy):17,.1f} {ratio(rate, copy):5.0%}" for copy in copies)
+        print(f"{name:32} {np.median(rate):8,.1f}", *shares)
 
 
 def main():
     import pyopencl as cl
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
-    rounds, is_gpu = range(parser.parse_args().rounds), best_device().type == cl.device_type.GPU
-    cases, calls = products(is_gpu), (("our_products",), ("peer_products", is_gpu))
-    runs = [[called_apart(sys.executable, "rates", name, cases, *more) for name, *more in calls] for _ in rounds]
-    print(f"{'GFLOP/s':32} {'ours':>8} {'cuBLAS' if is_gpu else 'NumPy':>8}")
-    for case, ((ours, norm), (peer, peer_norm)) in zip(cases, np.median(runs, 0).transpose(1, 0, 2)):
-        if not np.isclose(norm, peer_norm, rtol=1e-5):
-            sys.exit(f"the results disagree for {case}")
-        name, flops = "{} x {} x {} ".format(*case) + "".join("NT"[flag] for flag in case[3:]), 2e-9 * np.prod(case[:3])
-        print(f"{name:32} {flops / ours:8,.0f} {flops / peer:8,.0f} {peer / ours:6.2f}x")
-    runs = [called_apart(sys.executable, "rates", "streams", 2**13 if is_gpu else 2**12) for _ in rounds]
-    print(f"\n{'GB/s':32} {'ours':>8} {'of copy':>8}")
-    for name in runs[0]:
-        rate, share = np.median([(run[name], run[name] / run["copy"]) for run in runs], 0)
-        print(f"{name:32} {rate / 1e9:8,.1f} {share:8.0%}")
+    parser.add_argument("--turns", type=int, default=15)
+    turns, is_gpu = parser.parse_args().turns, best_device().type == cl.device_type.GPU
+    with Interpreter() as ours, Interpreter() as peer, Interpreter() as copier:
+        compare_products(ours, peer, is_gpu, turns)
+        print()
+        compare_streams(ours, peer, copier, 2**13 if is_gpu else 2**12, turns)
 
 
 if __name__ == "__main__":

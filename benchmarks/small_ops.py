@@ -1,11 +1,12 @@
 """The Ruby gem's benchmark, and the step of the RNN sample, in a default Session beside TensorFlow's."""
 
 import argparse
+import functools
 import sys
 
 import numpy as np
 
-from harness import called_apart, median_seconds
+from harness import Interpreter, in_turns, ratio, timer_of
 
 SMALL, LARGE, IMAGES, FILTER = (32, 32), (256, 256), (10, 8, 8, 3), (2, 2, 3, 3)
 
@@ -50,7 +51,8 @@ def rnn_step(tf, new):
     return [loss, state, guesses, tf.train.AdagradOptimizer(0.3).minimize(loss, var_list=weights)]
 
 
-def measure(library):
+@functools.cache
+def session_and_rows(library):
     if library == "tensorflow":
         import tensorflow.compat.v1 as tf
     else:
@@ -59,22 +61,32 @@ def measure(library):
     random = np.random.default_rng(0)
     fetches, session = rows(tf, lambda shape: tf.Variable(random.random(shape, np.float32))), tf.Session()
     session.run(tf.global_variables_initializer())
-    return {name: median_seconds(lambda each=each: session.run(each), 0.4, 20) for name, each in fetches.items()}
+    return session, fetches
+
+
+def names():
+    return list(session_and_rows("tensor_stream")[1])
+
+
+def prepare(library, name):
+    session, fetches = session_and_rows(library)
+    session.run(fetches[name])
+    return timer_of(lambda: session.run(fetches[name])), None
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", default=sys.executable, metavar="PYTHON", help="an interpreter with TensorFlow")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--turns", type=int, default=9)
     options = parser.parse_args()
-    sides = (sys.executable, "tensor_stream"), (options.peers, "tensorflow")
-    runs = [
-        [called_apart(python, "small_ops", "measure", name) for python, name in sides] for _ in range(options.rounds)
-    ]
     print(f"{'µs a run':34} {'ours':>8} TensorFlow")
-    for name in runs[0][0]:
-        ours, peer = np.median([[side[name] for side in run] for run in runs], 0)
-        print(f"{name:34} {ours * 1e6:8,.0f} {peer * 1e6:10,.0f} {ours / peer:6.2f}x")
+    with Interpreter() as ours, Interpreter(options.peers) as peer:
+        rivals = {"tensor_stream": ours, "tensorflow": peer}
+        for name in ours.call("small_ops:names"):
+            for library, rival in rivals.items():
+                rival.prepare("small_ops:prepare", library, name)
+            times = list(in_turns(rivals, options.turns).values())
+            print("{:34} {:8,.0f} {:10,.0f} {:6.2f}x".format(name, *np.median(times, 1) * 1e6, ratio(*times)))
 
 
 if __name__ == "__main__":
