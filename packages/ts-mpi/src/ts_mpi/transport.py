@@ -13,12 +13,13 @@ BUCKET_BYTES = 64 * 2**20
 
 
 def reduced(arrays: Sequence[Array], average: bool) -> list[Array]:
+    from mpi4py import MPI  # importing it starts MPI, which is for `init` to do
+
     job, results = current(), list(arrays)
     for bucket in _buckets(arrays):
         dtype = arrays[bucket[0]].dtype
-        own = np.concatenate([arrays[at].ravel() for at in bucket], dtype=_for_sums(dtype, average))
-        total = np.empty_like(own)
-        job.comm.Allreduce(own, total)
+        total = np.concatenate([arrays[at].ravel() for at in bucket], dtype=_for_sums(dtype, average))
+        job.comm.Allreduce(MPI.IN_PLACE, total)
         if average:
             (np.divide if dtype.kind == "f" else np.floor_divide)(total, job.size, out=total)
         ends = np.cumsum([arrays[at].size for at in bucket])
