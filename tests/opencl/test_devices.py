@@ -99,6 +99,18 @@ def test_the_default_session_keeps_small_work_on_the_host():
     assert devices == ["/ts:reference:0", "/ts:opencl:0"]
 
 
+def test_the_default_session_fuses_a_training_step_of_many_small_ops():
+    def devices(length):
+        y = weight = tf.Variable(1.0)
+        for _ in range(length):
+            y = tf.sin(y)
+        return [list(session.explain(each).devices) for each in (y, weight.assign_add(y))]
+
+    session = tf.Session()
+    assert devices(100) == [["/ts:reference:0"], ["/ts:reference:0"]]
+    assert devices(600) == [["/ts:reference:0"], ["/ts:opencl:0"]]
+
+
 def test_a_variable_follows_the_plan_that_needs_it():
     v, x = tf.Variable(1.0), tf.placeholder(tf.float32, [None])
     step, session = v.assign_add(tf.reduce_max(x)), tf.Session()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._namespaces import upper_layer
@@ -14,7 +13,7 @@ from .tensor import Spec, Tensor
 if TYPE_CHECKING:
     from .graph import Graph
 
-_PACKAGE = str(Path(__file__).parent).removesuffix("graph")
+_PACKAGE = __file__.rpartition("graph")[0]
 
 
 def users_line() -> str:

@@ -17,6 +17,8 @@ from .slots import FINAL_PUT, SNAPSHOT, Slot
 
 # A run that touches fewer elements than this ends on the host before a device would have started.
 WORTH_A_DEVICE = 2**18
+# The host calls kernels one by one, however small. Fusing them repays a build only if the run is repeated.
+_WORTH_FUSING = 512  # in nodes
 
 
 class Access(NamedTuple):
@@ -106,6 +108,12 @@ class Stage:
         return Stage(self.lowering.fork(self.lowering.builder.placer), self, values)
 
     @property
+    def is_worth_a_device(self) -> bool:
+        """A run that updates variables is taken for a training step, which will be repeated."""
+        is_update = not {each.variable for each in self.reads}.isdisjoint(each.variable for each in self.writes)
+        return (is_update and len(self.nodes) >= _WORTH_FUSING) or self.work >= WORTH_A_DEVICE
+
+    @property
     def work(self) -> int:
         """The elements that the run touches, as far as it has been planned, with one iteration of a loop."""
         own = work_of(self.nodes if self.is_last else self.lowering.builder.nodes)
@@ -166,6 +174,6 @@ def plan(schedule: Schedule, feed_shapes: Sequence[tuple[int, ...]], placer: Pla
 def _where_it_pays(planned: Callable[[Placer], Stage], placer: Placer) -> Stage:
     """A run that may choose stays on the host until a stage is worth a device. Small programs never load a driver."""
     stage = planned(placer)
-    if not placer.is_waiting or stage.work < WORTH_A_DEVICE:
+    if not placer.is_waiting or not stage.is_worth_a_device:
         return stage
     return planned(placer.for_large_work())

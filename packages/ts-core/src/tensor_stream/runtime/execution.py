@@ -1,7 +1,6 @@
 """Runs the stages of a plan."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
@@ -149,11 +148,7 @@ class _Run:
                 self.held = ExitStack()
                 self.held.enter_context(interrupts_held())
             if beside:
-                with ThreadPoolExecutor(len(beside)) as threads:
-                    started = [threads.submit(self._run_segments, [each]) for each in beside]
-                    self._run_segments(here)
-                for each in started:
-                    each.result()
+                self._run_side_by_side(here, beside)
             else:
                 self._run_segments(here)
         return [
@@ -175,6 +170,15 @@ class _Run:
         for value, device in stage.downloads:
             if value not in host:
                 host[value] = device.evaluator.to_host(self.resident[value], device)
+
+    def _run_side_by_side(self, here: list[_Job], beside: list[_Job]) -> None:
+        from concurrent.futures import ThreadPoolExecutor  # slow to import, and few programs use two devices
+
+        with ThreadPoolExecutor(len(beside)) as threads:
+            started = [threads.submit(self._run_segments, [each]) for each in beside]
+            self._run_segments(here)
+        for each in started:
+            each.result()
 
     def _run_segments(self, jobs: list[_Job]) -> None:
         host, resident = self.host, self.resident
