@@ -40,3 +40,43 @@ def test_products_of_one_row(session):
     assert_all_close(
         got, [row @ matrix, row[:, :21] @ matrix.T, rows @ matrices, matrix[:, :1].T @ matrix, row[:, :1] @ row]
     )
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(("batch", "depth"), [((), 401), ((2,), 40)])
+def test_a_transposed_left_factor_is_turned_for_a_wide_result(session, batch, depth):
+    a, b = normal(*batch, depth, 131), normal(*batch, depth, 530)
+    x, y = tf.Variable(a), session.feed(b)
+    session.initialize()
+    got = session.run([tf.matmul(x, y, True), tf.matmul(x[..., 2:], y, True)])
+    assert_all_close(got, [a.swapaxes(-1, -2) @ b, a.swapaxes(-1, -2)[..., 2:, :] @ b])
+
+
+@pytest.mark.large
+def test_a_long_product_updates_a_variable_in_its_epilogue(session):
+    a, b, start = normal(521, 801), normal(801, 650), normal(521, 650)
+    variable = tf.Variable(start)
+    session.initialize()
+    assert_all_close(session.run([variable.assign_sub(session.feed(a) @ session.feed(b))]), [start - a @ b])
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (3, 16), (2, 300), (300,)])
+def test_a_dear_function_serves_several_sweeps_of_a_row(session, shape):
+    rows = normal(*shape)
+    x, exponentials = session.feed(rows), np.exp(rows.astype(float))
+
+    def shares(powers, total):
+        waves = powers - total(powers) / shape[-1]
+        return [powers / total(powers), waves * powers / total(waves * waves), total(powers * waves)]
+
+    got = session.run(shares(tf.exp(x), lambda each: tf.reduce_sum(each, -1, keepdims=True)))
+    assert_all_close(got, shares(exponentials, lambda each: each.sum(-1, keepdims=True)), "float32")
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("shape", [(2**11, 2**12), (2**11 + 1, 2**12 + 3)])
+def test_results_larger_than_the_caches(session, shape):
+    rows = normal(*shape)
+    x, exponentials = session.feed(rows), np.exp(rows)
+    assert_all_close(session.run([x * 2, tf.transpose(x), x + x[0]]), [rows * 2, rows.T, rows + rows[0]])
+    assert_all_close([session.run(tf.nn.softmax(x))], [exponentials / exponentials.sum(1, keepdims=True)])

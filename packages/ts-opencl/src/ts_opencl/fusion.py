@@ -92,7 +92,7 @@ class Fusion:
                 hosts[operand] = task
             else:
                 level, cost = max(level, self._earliest[operand]), cost + self.inline.get(operand, 1)
-        if isinstance(term, Map) and not (hosts or is_result or term.support) and cost <= _CHEAP:
+        if isinstance(term, Map) and not (hosts or is_result or term.is_dear) and cost <= _CHEAP:
             self._earliest[term], self.inline[term] = level, cost
             return
         top = max([task.level for task in hosts.values()], default=-1)

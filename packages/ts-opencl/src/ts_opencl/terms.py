@@ -21,6 +21,7 @@ _serial_numbers = itertools.count()
 
 class Term:
     cost = 1  # a rough measure of its code and of the kernel arguments that it takes
+    is_dear = False  # whether it is better kept than computed twice
 
     def __init__(self, dtype: DType, size: int, operands: Sequence[Term] = ()) -> None:
         self.dtype, self.size, self.operands = dtype, size, operands
@@ -54,7 +55,7 @@ class Map(Term):
         self, dtype: DType, formula: str, operands: Sequence[Term], support: str = "", size: int | None = None
     ) -> None:
         super().__init__(dtype, size or max([operand.size for operand in operands]), operands)
-        self.formula, self.support = formula, support
+        self.formula, self.support, self.is_dear = formula, support, bool(support)
 
 
 def copy_of(term: Term, size: int) -> Map:

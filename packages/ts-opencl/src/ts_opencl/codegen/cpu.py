@@ -6,31 +6,33 @@ from tensor_stream.backend import dtypes, nominal
 
 from ..sizes import ceil_div
 from ..terms import Extent, Layout, Product, Routine
-from . import cpu_loops, cpu_product
-from .function import Function, block
+from . import cpu_loops, cpu_maps, cpu_product, cpu_reductions
+from .function import Function, block, fill
 from .schedule import Schedule, routine_code, transposed_view
 
 _LONGEST_SUM = 2048  # additions into one lane, which bounds the rounding error
 _STREAMS = 16  # rows that a core's prefetcher can follow at once; down a whole column, every load would wait
 _WORTH_A_THREAD = 2**14  # in elements
+_WORTH_BALANCING = 2**22  # of a few groups, PoCL gives each thread its whole share at once, however slow its core
 
 
 class CpuSchedule(Schedule):
     group_size = 1
     pads_images = True
+    has_own_functions = True
     merge_ways = 4
     lanes = 16
     item_steps = 256
     tile_parameters = "int first_tile, int last_tile"
 
     @property
-    def _width(self) -> int:
-        return self.limits.vector_bytes // 4
+    def preamble(self) -> str:
+        return fill("cpu_hints")
 
     def reduction_chunk(self, extent: Extent) -> int | None:
         if nominal(extent.inner) >= 256 and nominal(extent.count) >= 256 and nominal(extent.full_size) >= 2**18:
             return _STREAMS
-        longest = _LONGEST_SUM * (cpu_loops.width_for(extent.count, self._width) if extent.inner == 1 else 1)
+        longest = _LONGEST_SUM * (cpu_loops.width_for(extent.count, self.limits.floats) if extent.inner == 1 else 1)
         return longest // 2 if nominal(extent.count) > longest else None
 
     def depth_chunk(self, layout: Layout) -> int | None:
@@ -41,15 +43,20 @@ class CpuSchedule(Schedule):
             return None
         return ceil_div(layout.depth, chunks)
 
+    def turns_left_factor(self, rows: int, columns: int) -> bool:
+        """Every tile across the result would otherwise pack it again."""
+        return nominal(rows) >= 128 and nominal(columns) >= 512
+
     def write_map(self, function: Function) -> None:
         transposed = transposed_view(function)
         if transposed and transposed[0].dtype is not dtypes.float16 and self.limits.local_bytes >= 2**16:
-            cpu_loops.write_transposing_map(function, *transposed, self.lanes)
+            cpu_maps.write_transposing(function, *transposed, self.limits)
         else:
-            cpu_loops.write_map(function, self.lanes if function.task.has_stencil else self._width)
+            task = function.task
+            cpu_maps.write(function, self.lanes if task.has_stencil else cpu_loops.widest_for(task, self.limits))
 
     def write_reductions(self, function: Function, extent: Extent) -> None:
-        cpu_loops.write_reductions(function, extent, self._width)
+        cpu_reductions.write(function, extent, self.limits)
 
     def write_product(self, function: Function, product: Product) -> None:
         cpu_product.write(function, product, self.limits)
@@ -65,7 +72,7 @@ class CpuSchedule(Schedule):
 
     def groups(self, functions: Sequence[Function]) -> int:
         work = sum(_work(function) for function in functions)
-        return 1 if work < _WORTH_A_THREAD else 16 * self.limits.cores
+        return 1 if work < _WORTH_A_THREAD else (16 if work < _WORTH_BALANCING else 256) * self.limits.cores
 
 
 def _work(function: Function) -> int:

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from tensor_stream.backend import nominal
 
 from ..sizes import ceil_div, is_open, power_of_two
 from ..terms import Layout, Product
-from .cpu_loops import along_row
+from .cpu_loops import along_row, fetches_ahead
 from .function import Function, fill
 from .schedule import Limits, product_fields, uniform_scope
 from .scope import Place, Scope
@@ -17,6 +18,8 @@ from .type_names import register_type
 TILES_PER_CORE = 4
 _WORTH_A_TILE = 2**16  # in multiplications
 _WORTH_PACKING = 64  # in rows
+_UNROLLING = {0: 1, 2**24: 2, 2**28: 8}  # steps of depth, by the multiplications that repay the longer build
+_WORTH_FETCHING = 2**16  # in elements
 
 
 @dataclass(frozen=True)
@@ -48,12 +51,13 @@ class CpuTiles:
         panels = int(ceil_div(layout.columns, width * vectors))
         packs_left = not layout.left_is_row_major and nominal(layout.columns) > 4 * width
         # Packing the left factor is dear, so a tile that must is wider and shallower, and packs whole cache lines.
-        is_wide = packs_left and layout.left_is_linear and limits.local_bytes >= 2**19
-        row_bytes, max_depth, packed_sweeps = (1024, 128, 16) if is_wide else (512, 256, 1)
+        row_bytes, max_depth, max_rows, packed_sweeps = 512, 256, 256, 1
+        if layout.left_is_linear and limits.local_bytes >= 2**19:
+            row_bytes, max_depth, max_rows, packed_sweeps = (1024, 128, 256, 16) if packs_left else (384, 384, 512, 1)
         max_panels = max(row_bytes // (item * width * vectors), 1)
         if not is_open(layout.columns):
             max_panels = min(max_panels, panels)
-        max_rows = 256 // lines * lines
+        max_rows = max_rows // lines * lines
 
         def local_bytes() -> int:
             return (
@@ -115,9 +119,10 @@ def _registers(columns: int, item: int, limits: Limits) -> tuple[int, int, int]:
 def write(function: Function, product: Product, limits: Limits) -> None:
     layout, tiles = product.layout, CpuTiles.choose(product, limits)
     uniform, fields = uniform_scope(function, product.size), product_fields(function, product)
+    at_result = partial(Scope, function, product.size, Place("result_row", "column", layout.columns), uniform)
 
     def epilogue(width: int, lanes: int) -> str:
-        scope = Scope(function, product.size, Place("result_row", "column", layout.columns), uniform, width, lanes)
+        scope = at_result(width, lanes)
         c_type = scope.type(product.dtype)
         scope.names[product] = scope.let(c_type, f"((local const {c_type} *)totals)[(column - first_column) / {width}]")
         return scope.finished(function.task.stores)
@@ -125,6 +130,9 @@ def write(function: Function, product: Product, limits: Limits) -> None:
     loops = along_row(layout.columns, tiles.width, "first_column", "last_column", epilogue)
     is_one_panel = not is_open(layout.columns) and layout.columns <= tiles.width * tiles.vectors
     piece = math.gcd(tiles.lines, 4) if layout.in_fours[0] else 1  # rows of the left factor that are packed at once
+    work = nominal(product.size * (layout.chunk or layout.depth))
+    is_large = nominal(product.size) >= _WORTH_FETCHING
+    fetches = fetches_ahead(at_result(), stores=function.task.stores) if is_large else []
     function.tiles = layout.batches * tiles.row_blocks * tiles.column_blocks
     function.local_bytes = tiles.local_bytes
     function.body = fill(
@@ -138,14 +146,18 @@ def write(function: Function, product: Product, limits: Limits) -> None:
         column_blocks=1 if is_one_panel else function.number(tiles.column_blocks),
         right_is_row_major=int(layout.right_step == 1),
         left_is_linear=int(layout.left_is_linear),
-        **_packing_code(layout, fields, tiles.width),
+        right_vector=_right_vector(layout, fields, tiles.width),
+        unrolled=max(steps for least, steps in _UNROLLING.items() if work >= least),
+        fetches_right=int(nominal(layout.depth * layout.columns) >= _WORTH_FETCHING and not is_one_panel),
+        fetches_epilogue=int(bool(fetches)),
+        epilogue_fetches="\n".join(fetches),
         uniform=uniform or "",
         epilogue=loops,
     )
 
 
-def _packing_code(layout: Layout, fields: dict[str, str], width: int) -> dict[str, str]:
-    """How to read a vector of the right factor's columns, and the last one, which may be short."""
+def _right_vector(layout: Layout, fields: dict[str, str], width: int) -> str:
+    """A vector of the right factor's columns. The last one may be short, and those after it are zeros."""
     step, columns = fields["right_step"], fields["columns"]
 
     def gathered(positions: list[str]) -> str:
@@ -161,4 +173,4 @@ def _packing_code(layout: Layout, fields: dict[str, str], width: int) -> dict[st
         if layout.right_step == 1
         else gathered([f"column + {n}" for n in range(width)])
     )
-    return {"whole_vector": whole, "last_vector": last}
+    return f"column + {width} <= {columns} ? {whole} : column < {columns} ? {last} : ({fields['T']}{width})0"

@@ -29,6 +29,7 @@ class Function:
         self.body = ""
         self.tiles = 1  # how many independent pieces of work it has
         self.local_bytes = 0
+        self.streamed: set[Term] = set()  # stored past the caches, where a whole vector is
         self.counter = itertools.count()
         self._names: dict[object, str] = {}
         self._written = {homes.get(term, term) for term in task.stores}
@@ -47,6 +48,10 @@ class Function:
             return self._names[term]
         c_type = f"global {'' if term in self._written else 'const '}{memory_type(term.dtype)} *restrict"
         return self._parameter(term, c_type, term)
+
+    def overwrites(self, term: Term) -> bool:
+        """Whether a term is stored over memory that this task reads."""
+        return self._homes.get(term) in self.task.reads
 
     def scalar(self, term: Scalar) -> str:
         return self._parameter((term,), register_type(term.dtype), term.source)

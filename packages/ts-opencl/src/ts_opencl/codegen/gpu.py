@@ -31,6 +31,7 @@ from .type_names import register_type
 class GpuSchedule(Schedule):
     group_size = GROUP
     pads_images = False
+    has_own_functions = False
     merge_ways = 16
     lanes = 4
     item_steps = 64

@@ -63,7 +63,7 @@ def write_program(
             launches.append(Launch(kernel, schedule.groups(functions), arguments, [each.task for each in functions]))
     # No kernel's name begins another's, or Oclgrind would charge it with the other's local memory too.
     head = f"kernel __attribute__((reqd_work_group_size({schedule.group_size}, 1, 1))) void"
-    parts = [_PREAMBLE, *support, *(f"void {name}{text}" for text, name in tasks.items())]
+    parts = [_PREAMBLE, schedule.preamble, *support, *(f"void {name}{text}" for text, name in tasks.items())]
     return "\n\n".join(parts + [f"{head} {name}{text}" for text, name in kernels.items()]), launches
 
 

@@ -24,12 +24,18 @@ class Limits:
     local_bytes: int
     argument_bytes: int
 
+    @property
+    def floats(self) -> int:
+        """In one vector register."""
+        return self.vector_bytes // 4
+
 
 class Schedule(ABC):
     """How work is laid out on a kind of device. Its choices follow from nominal sizes and the device's limits alone."""
 
     group_size: int
     pads_images: bool  # whether a convolution reads a padded copy, rather than testing each position
+    has_own_functions: bool  # whether exp and its like are written out, rather than the driver's
     merge_ways: int  # how many sorted runs one pass of a sort merges
     lanes: int  # of the vectors in which a window's channels are taken
     item_steps: int  # how much of a long sum is worth giving to one item of a routine
@@ -38,6 +44,11 @@ class Schedule(ABC):
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
 
+    @property
+    def preamble(self) -> str:
+        """What each program begins with."""
+        return ""
+
     @abstractmethod
     def reduction_chunk(self, extent: Extent) -> int | None:
         """The length to cut a reduction into, if it should be cut."""
@@ -45,6 +56,10 @@ class Schedule(ABC):
     @abstractmethod
     def depth_chunk(self, layout: Layout) -> int | None:
         """The length to cut a product's sum into, if it should be cut."""
+
+    def turns_left_factor(self, rows: int, columns: int) -> bool:
+        """Whether a product of this shape should first copy a transposed left factor the right way round."""
+        return False
 
     @abstractmethod
     def write_map(self, function: Function) -> None:

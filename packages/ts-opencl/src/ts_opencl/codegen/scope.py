@@ -144,6 +144,10 @@ class Scope:
                 statements.append(f"{place} = {name};")
                 continue
             is_half, pointer = term.dtype is dtypes.float16, self.function.pointer(term)
+            if term in self.function.streamed and self.lanes == self.width > 1 and not is_half:
+                address = f"(global {self.type(term.dtype)} *)({pointer} + ({self.position}))"
+                statements.append(f"store_past_caches({name}, {address});")
+                continue
             for first, count in [(lane, 1) for lane in range(self.lanes)] if is_half else _pieces(self.lanes):
                 part = name if count == self.width else f"{name}.s{'0123456789abcdef'[first : first + count]}"
                 address = f"{pointer} + ({self.position} + {first})"

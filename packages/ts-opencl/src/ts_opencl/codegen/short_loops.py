@@ -25,6 +25,7 @@ if (power != 27 && !report[0])
 class ShortLoopSchedule(CpuSchedule):
     """Each work-item does one small tile. Tasks do not share kernels, as llvmpipe takes minutes to build a long one."""
 
+    has_own_functions = False
     lanes = 4
 
     def __init__(self, limits: Limits) -> None:

@@ -12,12 +12,14 @@ from . import (
     rectifiers,
     reductions,
     rows,
+    transcendental,
 )
 
 KERNELS = [
     kernel
     for family in (
         elementwise,
+        transcendental,
         layout,
         reductions,
         matmul,

@@ -71,23 +71,6 @@ $T power_$T($T x, $T y) {
 # Composites that OpenCL C has under the same name.
 _IN_THE_LIBRARY = ("Expm1", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Erf", "Erfc")
 
-# In a vector of floats, one huge lane makes PoCL get the small ones wrong. `any` of a scalar comparison is false.
-_HUGE_LANES_APART = """
-$T $f_$T($T x) {
-    if (!any(fabs(x) >= 0x1p23f))
-        return $f(x);
-    return fabs(x) >= 0x1p23f ? $f(x) : $f(fabs(x) >= 0x1p23f ? ($T)0 : x);
-}"""
-
-
-def _periodic(op_type: str) -> list[Kernel]:
-    name = op_type.lower()
-    return [
-        elementwise(op_type, name + "({x})", {dtypes.float64}),
-        elementwise(op_type, name + "_{T}({x})", FLOATS - {dtypes.float64}, _HUGE_LANES_APART.replace("$f", name)),
-    ]
-
-
 # With AVX-512, PoCL 5's pow of a vector of doubles can be wrong, and its fmod may never end. The scalar ones are sound.
 _LANE_BY_LANE = """
 $T $f_by_lane_$T($T x, $T y) {
@@ -99,8 +82,8 @@ $T $f_by_lane_$T($T x, $T y) {
 _FLOOR_MOD_BY_LANE = _LANE_BY_LANE.replace("$f", "fmod") + _FLOOR_MOD.replace("fmod", "fmod_by_lane_$T")
 
 # fmax and fmin would hide a NaN.
-GREATER_OF = "{x} > {y} || {x} != {x} ? {x} : {y}"
-LESSER_OF = "{x} < {y} || {x} != {x} ? {x} : {y}"
+_GREATER_OF = "{x} > {y} || {x} != {x} ? {x} : {y}"
+_LESSER_OF = "{x} < {y} || {x} != {x} ? {x} : {y}"
 
 KERNELS = [
     Kernel("opencl", "Cast", lambda lowering, node: converted(lowering[node.inputs[0]], node.outputs[0].dtype)),
@@ -111,18 +94,12 @@ KERNELS = [
     elementwise("Sign", "clamp({x}, ({T})-1, ({T})1)", SIGNED),
     elementwise("Floor", "floor({x})"),
     elementwise("Round", "rint({x})"),
-    elementwise("Exp", "exp({x})"),
     elementwise("Log", "log({x})"),
     elementwise("Log1p", "log1p({x})"),
     elementwise("Sqrt", "sqrt({x})"),
-    *(kernel for op_type in ("Sin", "Cos", "Tan") for kernel in _periodic(op_type)),
     elementwise("Asin", "asin({x})"),
     elementwise("Acos", "acos({x})"),
     elementwise("Atan", "atan({x})"),
-    elementwise("Tanh", "tanh({x})", {dtypes.float64}),
-    elementwise(
-        "Tanh", "fabs({x}) > 9.1f ? sign({x}) : tanh({x})", FLOATS - {dtypes.float64}
-    ),  # PoCL's never reaches 1
     elementwise("AddV2", "{x} + {y}"),
     elementwise("Sub", "{x} - {y}"),
     elementwise("Mul", "{x} * {y}"),
@@ -134,8 +111,8 @@ KERNELS = [
     elementwise("Pow", "pow({x}, {y})", FLOATS - {dtypes.float64}),
     elementwise("Pow", "pow_by_lane_{T}({x}, {y})", {dtypes.float64}, _LANE_BY_LANE.replace("$f", "pow")),
     elementwise("Pow", "power_{T}({x}, {y})", INTEGERS, _INTEGER_POWER),
-    elementwise("Maximum", GREATER_OF),
-    elementwise("Minimum", LESSER_OF),
+    elementwise("Maximum", _GREATER_OF),
+    elementwise("Minimum", _LESSER_OF),
     elementwise("RightShift", "{x} >> {y}"),
     elementwise("Equal", "{x} == {y}"),
     elementwise("NotEqual", "{x} != {y}"),

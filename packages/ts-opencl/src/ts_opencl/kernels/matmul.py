@@ -51,6 +51,9 @@ def _matmul(lowering: Lowering, node: Node) -> Term:
         extent = Extent(batches * columns, depth, 1) if b_depth == 1 else Extent(batches, depth, columns)
         products = Map(factors[0].dtype, "{x} * {y}", factors, size=b.size)
         return converted(reduce(lowering.schedule, products, extent), result.dtype)
+    if a_depth > 1 and batches * rows * depth == a.size and lowering.schedule.turns_left_factor(rows, columns):
+        left = view(left, (batches, rows, depth), (a_batch, a_row, a_depth), a_offset)
+        a_offset, a_batch, a_row, a_depth = 0, rows * depth, depth, 1
     layout = Layout(
         batches=batches,
         rows=rows,

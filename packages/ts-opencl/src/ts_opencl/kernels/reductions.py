@@ -9,7 +9,7 @@ from tensor_stream.backend import DType, Kernel, Node, dtypes
 from ..codegen.schedule import Schedule
 from ..lowering import Lowering
 from ..terms import Extent, Reduction, Term
-from .elementwise import GREATER_OF, LESSER_OF, converted
+from .elementwise import converted
 
 _LIMIT_NAMES = {1: "CHAR", 2: "SHRT", 4: "INT", 8: "LONG"}
 
@@ -59,6 +59,7 @@ def _greatest(dtype: DType) -> str:
 KERNELS = [
     _kernel("Sum", "{x} + {y}", lambda dtype: "0"),
     _kernel("Prod", "{x} * {y}", lambda dtype: "1"),
-    _kernel("Max", GREATER_OF, least),
-    _kernel("Min", LESSER_OF, _greatest),
+    # These keep a NaN, and the next step waits for only two instructions.
+    _kernel("Max", "{y} != {y} ? {y} : {y} > {x} ? {y} : {x}", least),
+    _kernel("Min", "{y} != {y} ? {y} : {y} < {x} ? {y} : {x}", _greatest),
 ]

@@ -1,7 +1,9 @@
 // A product on a CPU. For each block of depth, a tile packs its panels of the right factor, and then sweeps its rows
 // over them, a few at a time, with the sums in registers. The left factor is read where it lies, through a table of
-// offsets if it is an image. CpuTiles explains the constants.
-enum { PANEL = $vectors * $width, ROW_VECTORS = $max_panels * $vectors };
+// offsets if it is an image. Each of the last block's sweeps ends with the epilogue, whose memory it has asked for
+// meanwhile. Factors are asked for some steps ahead, as a prefetcher cannot follow rows that lie pages apart.
+// CpuTiles explains the constants.
+enum { PANEL = $vectors * $width, ROW_VECTORS = $max_panels * $vectors, AHEAD = 6 };
 local $V *const packed = (local $V *)scratch;
 local $V *const sums = packed + $max_depth * ROW_VECTORS;
 local int *const offsets = (local int *)(sums + $max_rows * ROW_VECTORS);
@@ -23,19 +25,30 @@ for (int tile = first_tile; tile < last_tile; tile++) {
     int first_k = k_begin;
     do {
         const int steps = min(k_end - first_k, $max_depth);
+        const bool is_last = first_k + $max_depth >= k_end;
 
 #if $right_is_row_major
-        for (int step = 0; step < steps; step++)
-            for (int vector = 0; vector < panels * $vectors; vector++) {
+        for (int step = 0; step < steps; step++) {
+            int k = first_k + step;
+            global const $T *const from = $right + ($right_depth);
+            k += AHEAD;
+            for (int panel = 0; panel < panels; panel++)
+#pragma unroll
+                for (int v = 0; v < $vectors; v++) {
+                    const int column = first_column + panel * PANEL + v * $width;
+                    if ($fetches_right && v * sizeof($V) % 64 == 0)
+                        fetch_ahead($right + ($right_depth) + column);
+                    packed[(panel * $max_depth + step) * $vectors + v] = $right_vector;
+                }
+        }
 #else
         for (int vector = 0; vector < panels * $vectors; vector++)
             for (int step = 0; step < steps; step++) {
-#endif
                 const int k = first_k + step, column = first_column + vector * $width;
                 global const $T *const from = $right + ($right_depth);
-                packed[(vector / $vectors * $max_depth + step) * $vectors + vector % $vectors] =
-                    column + $width <= $columns ? $whole_vector : column < $columns ? $last_vector : ($V)0;
+                packed[(vector / $vectors * $max_depth + step) * $vectors + vector % $vectors] = $right_vector;
             }
+#endif
 #if !$left_is_linear
         for (int step = 0; step < steps; step++) {
             const int k = first_k + step;
@@ -56,22 +69,36 @@ for (int tile = first_tile; tile < last_tile; tile++) {
             local const $T *const lefts = packed_left + turn * $max_depth * $lines;
             const int sweeps = turn ? 0 : min((last_row - sweep + $lines - 1) / $lines, $packed_sweeps);
             for (int step = 0; step < (turn ? 0 : steps); step++) {
-                const int k = first_k + step, offset = $left_is_linear ? $left_depth : offsets[step];
+                int k = first_k + step;
+                const int offset = $left_is_linear ? $left_depth : offsets[step];
+                k += AHEAD;
                 for (int later = 0; later < sweeps; later++)
 #pragma unroll
                     for (int line = 0; line < $lines; line += $piece) {
                         const int row = min(sweep + later * $lines + line, $rows - $piece);
+                        if ($left_is_linear && line == 0)
+                            fetch_ahead($left + ($left_row) + ($left_depth));
                         *(local $Piece *)(packed_left + (later * $max_depth + step) * $lines + line) =
                             *(global const $Piece *)($left + ($left_row) + offset);
                     }
             }
 #endif
+            local $V *const swept = sums + (k_end - k_begin > $max_depth ? sweep - first_row : 0) * ROW_VECTORS;
             for (int panel = 0; panel < panels; panel++) {
+#if $fetches_epilogue
+                for (int row = sweep; row < (is_last ? sweep + $lines : 0); row++)
+#pragma unroll
+                    for (int part = 0; part < PANEL; part += 64 / sizeof($T)) {
+                        const int result_row = $result_row, column = first_column + panel * PANEL + part;
+                        $epilogue_fetches
+                    }
+#endif
                 local const $V *const factors = packed + panel * $max_depth * $vectors;
                 $V totals[$lines][$vectors];
 #pragma unroll
                 for (int at = 0; at < $lines * $vectors; at++)
                     totals[at / $vectors][at % $vectors] = ($V)0;
+#pragma unroll $unrolled
                 for (int step = 0; step < steps; step++) {
                     const int k = first_k + step, offset = $left_is_linear ? $left_depth : offsets[step];
 #pragma unroll
@@ -86,7 +113,7 @@ for (int tile = first_tile; tile < last_tile; tile++) {
                             totals[line][v] += factor * factors[step * $vectors + v];
                     }
                 }
-                local $V *const to = sums + (sweep - first_row) * ROW_VECTORS + panel * $vectors;
+                local $V *const to = swept + panel * $vectors;
 #pragma unroll
                 for (int at = 0; at < $lines * $vectors; at++) {
                     local $V *const sum = to + at / $vectors * ROW_VECTORS + at % $vectors;
@@ -94,15 +121,14 @@ for (int tile = first_tile; tile < last_tile; tile++) {
                     *sum = first_k == k_begin ? total : *sum + total;
                 }
             }
+            for (int row = sweep; row < (is_last ? min(sweep + $lines, last_row) : 0); row++) {
+                if (!($result_exists))
+                    continue;
+                const int result_row = $result_row;
+                local const $V *const totals = swept + (row - sweep) * ROW_VECTORS;
+                $epilogue
+            }
         }
         first_k += $max_depth;
     } while (first_k < k_end);
-
-    for (int row = first_row; row < last_row; row++) {
-        if (!($result_exists))
-            continue;
-        const int result_row = $result_row;
-        local const $V *const totals = sums + (row - first_row) * ROW_VECTORS;
-        $epilogue
-    }
 }
