@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tensor_stream as tf
-from opencl_support import first_device, first_target
+from opencl_support import first_target
 from support import assert_all_close, assert_close, normal
 from tensor_stream.testing.conformance.cases import by_family
 from ts_opencl import driver, replay
@@ -17,21 +17,6 @@ from ts_opencl.codegen.schedule import Limits
 from ts_opencl.programs import Programs
 
 LEAST = Limits(cores=4, vector_bytes=64, local_bytes=16 * 1024, argument_bytes=1024)
-
-
-@pytest.fixture
-def compiled(monkeypatch):
-    """All that is compiled during the test."""
-    found, compile_segment = [], replay.compile_segment
-    monkeypatch.setattr(replay, "compile_segment", lambda *all: found.append(compile_segment(*all)) or found[-1])
-    return found
-
-
-@pytest.fixture
-def follow(monkeypatch):
-    """Sets the device's schedules."""
-    device, target = first_device(), first_target()
-    return lambda *each: monkeypatch.setitem(device.evaluator._targets, device, target._replace(schedules=each))
 
 
 def test_2000_inputs(opencl, compiled):

@@ -12,6 +12,7 @@ RUNS = {
     "evaluator tests-cpu": ("cpu", [], ["tests/evaluators"]),
     "conformance-gpu": ("gpu", [], CONFORMANCE),
     "conformance-cpu": ("cpu", UNINITIALISED, FRESH),
+    "tensor cores-gpu": ("gpu", ["--local-mem-size", "49152"], ["tests/opencl/test_tensor_cores.py"]),
     "local memory-gpu": ("gpu", UNINITIALISED, [*FRESH, "-k", "[MatMul-float32] or [Max-int32]"]),
 }
 

@@ -90,6 +90,7 @@ def _tried(device: cl.Device, pocl_folder: Path) -> Target:
         vector_bytes=4 * min(max(device.native_vector_width_float, 4), 16 if local_bytes >= 4096 else 4),
         local_bytes=local_bytes,
         argument_bytes=device.max_parameter_size,
+        has_tensor_cores=_uses_tensor_cores(device),
     )
     if not runs_long_loops(driver):
         return Target(driver, [ShortLoopSchedule(limits)])
@@ -97,6 +98,19 @@ def _tried(device: cl.Device, pocl_folder: Path) -> Target:
     if wanted == "gpu" and largest_group >= GpuSchedule.group_size and local_bytes >= _GPU_LOCAL_BYTES:
         return Target(driver, [GpuSchedule(limits), CpuSchedule(limits)])
     return Target(driver, [CpuSchedule(limits)])
+
+
+def _uses_tensor_cores(device: cl.Device) -> bool:
+    """By default only where they are known to pay. On a consumer's card they are no faster than plain float32."""
+    wanted = os.environ.get("TS_OPENCL_TENSOR_CORES", "")
+    if wanted not in ("", "0", "1"):
+        raise ValueError(f"TS_OPENCL_TENSOR_CORES must be 0 or 1, not {wanted!r}")
+    generation = _nvidia_generation(device)
+    return generation >= 8 if wanted == "1" else generation == 9 and not wanted
+
+
+def _nvidia_generation(device: cl.Device) -> int:
+    return device.compute_capability_major_nv if "cl_nv_device_attribute_query" in device.extensions else 0
 
 
 def _is_gpu(device: cl.Device) -> bool:

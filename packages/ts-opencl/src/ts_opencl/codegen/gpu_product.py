@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from tensor_stream.backend import nominal
+from tensor_stream.backend import dtypes, nominal
 
 from ..sizes import ceil_div, is_open, multiples_of_four, power_of_two
 from ..terms import Layout, Product
@@ -14,6 +14,7 @@ from .type_names import register_type
 
 GROUP = 256
 _PADDING = 4  # on each line of local memory, against bank conflicts
+_WORTH_TENSOR_CORES = 128  # in depth
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ class GpuTiles:
     """A group computes `height` x `width` results, taking the depth `step` at a time.
 
     Each work-item holds `item_rows` x `item_columns` sums. Where that leaves work-items over, they share out the step
-    in `slices`. The sums leave through local memory, `round_rows` of each work-item's rows at a time.
+    in `slices`. The sums leave through local memory, `round_rows` of each work-item's rows at a time. Tensor cores
+    take only the largest tiles: in smaller ones, splitting the factors costs what they save.
     """
 
     height: int
@@ -32,11 +34,13 @@ class GpuTiles:
     slices: int
     round_rows: int
     local_bytes: int
+    on_tensor_cores: bool
 
     @classmethod
     def choose(cls, layout: Layout, item: int, stores: int, limits: Limits) -> Self:
+        depth = nominal(layout.chunk or layout.depth)
+        is_shallow = depth < 1024
         # A core hides a group's epilogue behind the sums of its other groups, and small tiles give it more of them.
-        is_shallow = nominal(layout.chunk or layout.depth) < 1024
         height, width = _shape(layout, limits, largest=64 if item > 4 or (is_shallow and stores > 2) else 128)
         item_rows = 8 if height * width > 4096 and height >= width else 4
         item_columns = 8 if height * width > 1024 * item_rows else 4
@@ -48,11 +52,15 @@ class GpuTiles:
             step = 8  # which leaves the registers for a second group
         while step * line > budget and step > slices:
             step //= 2
+        suits_tensor_cores = height == width == 128 and 16 * line <= budget
+        on_tensor_cores = limits.has_tensor_cores and suits_tensor_cores and depth >= _WORTH_TENSOR_CORES
+        if on_tensor_cores:
+            step = 16
         round_rows = item_rows
         while GROUP * round_rows * item_columns > min(budget, 4096):
             round_rows //= 2
         size = max(step * line, GROUP * round_rows * item_columns) * item
-        return cls(height, width, step, item_rows, item_columns, slices, round_rows, size)
+        return cls(height, width, step, item_rows, item_columns, slices, round_rows, size, on_tensor_cores)
 
     @staticmethod
     def depth_chunk(layout: Layout, limits: Limits) -> int | None:
@@ -94,17 +102,27 @@ def write(function: Function, product: Product, limits: Limits) -> None:
     epilogue = scope.finished(function.task.stores)
     function.tiles = layout.batches * ceil_div(layout.rows, tiles.height) * ceil_div(layout.columns, tiles.width)
     function.local_bytes = tiles.local_bytes
+    constants = {name: int(value) for name, value in vars(tiles).items()}
+    if tiles.on_tensor_cores:
+        function.support[fill("tensor_support")] = None
     function.body = fill(
         "gpu_product",
         **fields,
-        **vars(tiles),
+        **constants,
         **_factor_code(product, tiles, fields, is_left=True),
         **_factor_code(product, tiles, fields, is_left=False),
+        multiply=fill("tensor_multiply" if tiles.on_tensor_cores else "gpu_multiply", **fields, **constants),
+        repair=_repair(fields, lanes) if tiles.on_tensor_cores else "",
         lanes=lanes,
         V=register_type(product.dtype, lanes),
         uniform=uniform or "",
         epilogue=epilogue,
     )
+
+
+def _repair(fields: dict[str, str], lanes: int) -> str:
+    right_lanes = ", ".join(f"from[{lane} * {fields['right_step']}]" for lane in range(lanes))
+    return fill("tensor_repair", **fields, V=register_type(dtypes.float32, lanes), right_lanes=right_lanes)
 
 
 def _factor_code(product: Product, tiles: GpuTiles, fields: dict[str, str], is_left: bool) -> dict[str, str]:

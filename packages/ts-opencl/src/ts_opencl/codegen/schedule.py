@@ -23,6 +23,7 @@ class Limits:
     vector_bytes: int
     local_bytes: int
     argument_bytes: int
+    has_tensor_cores: bool = False
 
     @property
     def floats(self) -> int:

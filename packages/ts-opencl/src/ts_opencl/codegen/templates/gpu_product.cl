@@ -7,10 +7,14 @@ enum {
 };
 local $T *const shared = (local $T *)scratch;
 const uint item = get_local_id(0), slice = item / (ACROSS * DOWN);
+#if $on_tensor_cores
+const uint across = item % 4 + item / 32 % 4 * 4, down = item / 4 % 8 + item / 128 * 8;
+#else
 // Where it can, a warp of 32 takes a block of 4 by 8, which reads the fewest distinct vectors.
 enum { IN_BLOCKS = ACROSS == 16 && DOWN >= 4 };
 const uint across = IN_BLOCKS ? item / 2 % 8 + item / 32 % 2 * 8 : item % ACROSS;
 const uint down = (IN_BLOCKS ? item % 2 + item / 16 % 2 * 2 + item / 64 * 4 : item / ACROSS) % DOWN;
+#endif
 const int tiles_across = ($columns + $width - 1) / $width, tiles_down = ($rows + $height - 1) / $height;
 const int first_column = tile % tiles_across * $width, first_row = tile / tiles_across % tiles_down * $height;
 const int batch = tile / tiles_across / tiles_down;
@@ -27,25 +31,8 @@ for (int first_k = k_begin, side = 0; first_k < k_end + $step; first_k += $step,
     $fetch_right
 
     if (first_k > k_begin) {
-        local const $T *const lefts = shared + SIDE - side + slice * LEFT_LINE + down * 4;
-        local const $T *const rights = shared + SIDE - side + $step * LEFT_LINE + slice * RIGHT_LINE + across * 4;
-#pragma unroll
-        for (int k = 0; k < $step; k += $slices) {
-            $T a[$item_rows], b[$item_columns];
-#pragma unroll
-            for (int i = 0; i < $item_rows; i += 4) {
-                const ${T}4 four = *(local const ${T}4 *)(lefts + k * LEFT_LINE + i * DOWN);
-                a[i] = four.x, a[i + 1] = four.y, a[i + 2] = four.z, a[i + 3] = four.w;
-            }
-#pragma unroll
-            for (int j = 0; j < $item_columns; j += 4) {
-                const ${T}4 four = *(local const ${T}4 *)(rights + k * RIGHT_LINE + j * ACROSS);
-                b[j] = four.x, b[j + 1] = four.y, b[j + 2] = four.z, b[j + 3] = four.w;
-            }
-#pragma unroll
-            for (int at = 0; at < $item_rows * $item_columns; at++)
-                sums[at / $item_columns][at % $item_columns] += a[at / $item_columns] * b[at % $item_columns];
-        }
+        local const $T *const stashed = shared + SIDE - side;
+        $multiply
     }
 
     $stash_left
@@ -62,7 +49,7 @@ for (int first = 0; first < $item_rows; first += $round_rows) {
             local $T *const line = shared + slice * STAGED + (down * $round_rows + i % $round_rows) * $width;
 #pragma unroll
             for (int j = 0; j < $item_columns; j += 4)
-                *(local ${T}4 *)(line + across * 4 + j * ACROSS) =
+                *(local ${T}4 *)(line + ($on_tensor_cores ? across * 8 + j : across * 4 + j * ACROSS)) =
                     (${T}4)(sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]);
         }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -76,6 +63,7 @@ for (int first = 0; first < $item_rows; first += $round_rows) {
 #pragma unroll
             for (int other = 1; other < $slices; other++)
                 total += *(local const $V *)(shared + other * STAGED + at);
+            $repair
             $uniform
             $epilogue
         }
