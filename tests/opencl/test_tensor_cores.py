@@ -108,6 +108,7 @@ def test_which_devices_use_them(monkeypatch, setting, generations):
 
 
 def test_a_wrong_setting_is_named(monkeypatch):
+    device = first_target().driver.device  # found before the setting is spoilt
     monkeypatch.setenv("TS_OPENCL_TENSOR_CORES", "yes")
     with pytest.raises(ValueError, match="TS_OPENCL_TENSOR_CORES must be 0 or 1, not 'yes'"):
-        discovery._uses_tensor_cores(first_target().driver.device)
+        discovery._uses_tensor_cores(device)
