@@ -30,6 +30,16 @@ def test_a_transposed_left_factor_is_packed_for_several_sweeps(session, rows):
     assert_all_close(session.run([tf.matmul(x, y, True), tf.matmul(x, z, True)]), [a.T @ b, a.T @ c])
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32"])
+@pytest.mark.parametrize("columns", [2, 3, 7, 37])
+def test_a_transposed_right_factor_is_packed_four_steps_at_a_time(session, dtype, columns):
+    a, b = integers(-9, 9, 5, 12, dtype=dtype), integers(-9, 9, columns, 12, dtype=dtype)
+    x, y = tf.Variable(a), tf.Variable(b)
+    session.initialize()
+    got = session.run([tf.matmul(x, right, transpose_b=True) for right in (y, session.feed(b))])
+    np.testing.assert_array_equal(got, [a @ b.T] * 2)
+
+
 def test_products_of_one_row(session):
     row, matrix, rows, matrices = normal(1, 37), normal(37, 21), normal(3, 1, 9), normal(3, 9, 5)
     x, y, xs, ys = map(tf.Variable, (row, matrix, rows, matrices))

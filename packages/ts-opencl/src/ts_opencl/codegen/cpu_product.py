@@ -145,6 +145,8 @@ def write(function: Function, product: Product, limits: Limits) -> None:
         row_blocks=function.number(tiles.row_blocks),
         column_blocks=1 if is_one_panel else function.number(tiles.column_blocks),
         right_is_row_major=int(layout.right_step == 1),
+        right_in_fours=int(layout.in_fours[1] and math.gcd(tiles.width, tiles.max_depth, layout.chunk or 0) % 4 == 0),
+        right_fours=_right_fours(fields, tiles.width),
         left_is_linear=int(layout.left_is_linear),
         right_vector=_right_vector(layout, fields, tiles.width),
         unrolled=max(steps for least, steps in _UNROLLING.items() if work >= least),
@@ -174,3 +176,11 @@ def _right_vector(layout: Layout, fields: dict[str, str], width: int) -> str:
         else gathered([f"column + {n}" for n in range(width)])
     )
     return f"column + {width} <= {columns} ? {whole} : column < {columns} ? {last} : ({fields['T']}{width})0"
+
+
+def _right_fours(fields: dict[str, str], width: int) -> str:
+    """Four vectors that hold four steps of each of `width` columns. Beyond the last column, that one is repeated."""
+    last, step, quarter = f"{fields['columns']} - 1", fields["right_step"], max(width // 4, 1)
+    loads = [f"vload4(0, from + min(column + {lane}, {last}) * {step})" for lane in range(width)]
+    vectors = (", ".join(loads[at : at + quarter]) for at in range(0, width, quarter))
+    return ", ".join(f"({fields['T']}{width})({vector})" for vector in vectors)

@@ -41,6 +41,19 @@ for (int tile = first_tile; tile < last_tile; tile++) {
                     packed[(panel * $max_depth + step) * $vectors + v] = $right_vector;
                 }
         }
+#elif $right_in_fours
+        // Four steps of each column are loaded at once, and dealt out to four vectors.
+        for (int vector = 0; vector < panels * $vectors; vector++)
+            for (int step = 0; step < steps; step += 4) {
+                const int k = first_k + step, column = first_column + vector * $width;
+                global const $T *const from = $right + ($right_depth);
+                const $V fours[] = {$right_fours};
+                const $V a = ($V)(fours[0].even, fours[1].even), b = ($V)(fours[2].even, fours[3].even);
+                const $V c = ($V)(fours[0].odd, fours[1].odd), d = ($V)(fours[2].odd, fours[3].odd);
+                local $V *const to = packed + (vector / $vectors * $max_depth + step) * $vectors + vector % $vectors;
+                to[0] = ($V)(a.even, b.even), to[$vectors] = ($V)(c.even, d.even);
+                to[2 * $vectors] = ($V)(a.odd, b.odd), to[3 * $vectors] = ($V)(c.odd, d.odd);
+            }
 #else
         for (int vector = 0; vector < panels * $vectors; vector++)
             for (int step = 0; step < steps; step++) {
