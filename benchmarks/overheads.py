@@ -2,9 +2,11 @@
 
 import functools
 import itertools
+import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 
 from harness import called_apart, timer_of
@@ -27,11 +29,17 @@ def chain(length):
     return len(x.graph.get_operations()), *(later - earlier for earlier, later in itertools.pairwise(times))
 
 
+def import_beyond_numpy():
+    """With bytecode cached for both, as pip leaves it."""
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
+        commands = ([sys.executable, "-c", f"import {module}"] for module in ("numpy", "tensor_stream"))
+        numpy, ours = (timer_of(functools.partial(subprocess.check_call, each, env=environment)) for each in commands)
+        return statistics.median(ours() - numpy() for _ in range(21))
+
+
 def main():
-    commands = ([sys.executable, "-c", f"import {module}"] for module in ("numpy", "tensor_stream"))
-    numpy, ours = (timer_of(functools.partial(subprocess.check_call, command)) for command in commands)
-    more = statistics.median(ours() - numpy() for _ in range(21))
-    print(f"import tensor_stream takes {more:.3f} s more than import numpy\n")
+    print(f"import tensor_stream takes {import_beyond_numpy():.3f} s more than import numpy\n")
     print(f"{'chain':>8} {'with gradients':>15} {'build, s':>9} {'differentiate':>14} {'plan and run':>13}")
     for length in (1_668, 10_000, 100_000):
         print(

@@ -54,7 +54,8 @@ def compare(workload: str, options: argparse.Namespace) -> bool:
         times = in_turns(rivals, options.turns)
     peers = [times[library] for library in times if library not in OURS]
     for library, found in facts.items():
-        speed = f"{np.median(times[library]) * 1e6:10,.0f} {ratio(times[library], *peers):9.2f}x"
+        share = f"{ratio(times[library], *peers):.2f}x" if peers else ""
+        speed = f"{np.median(times[library]) * 1e6:10,.0f} {share:>10}"
         rest = "{first:13.2f} {loss:14.5f} {memory:8,.0f}".format_map(found)
         print(f"{workload:5} {library:11} {found['version']:14} {speed} {rest}", flush=True)
     losses = [found["loss"] for found in facts.values()]
@@ -70,7 +71,7 @@ def main() -> None:
     options = parser.parse_args()
     print(f"{'':5} {'library':11} {'version':14}  µs a step  best peer first step, s loss after ten peak MiB")
     if disagreeing := [workload for workload in options.workloads if not compare(workload, options)]:
-        sys.exit(f"the losses disagree on {', '.join(disagreeing)}, so those times compare different work")
+        sys.exit(f"the losses differ by more than {LOSS_TOLERANCE:.1%} on {', '.join(disagreeing)}")
 
 
 if __name__ == "__main__":
