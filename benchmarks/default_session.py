@@ -1,14 +1,14 @@
-"""Times the steps of two samples under the default Session, beside each evaluator. All take turns in one process."""
+"""Times the steps of two samples under the default Session, beside each evaluator."""
 
-import statistics
 import sys
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import tensor_stream as tf
-from harness import median_seconds, timer_of
+from harness import Interpreter, in_turns, ratio, timer_of
 
 sys.path.append(str(Path(__file__).parent.parent / "samples"))
 from mnist_cnn import BATCH, Network
@@ -30,12 +30,28 @@ def mnist_cnn():
     return [network.loss, network.train], feeds
 
 
-print(f"{'µs a step':18} {'default':>10} {'reference':>10} {'opencl':>10}  default over the faster")
-for sample in (linear_regression, mnist_cnn):
+SAMPLES = {"linear_regression": linear_regression, "mnist_cnn": mnist_cnn}
+EVALUATORS = {"default": None, "reference": "reference", "opencl": "opencl"}
+
+
+def prepare(sample, evaluator):
     tf.reset_default_graph()
-    step, sessions = sample(), [tf.Session(evaluator=name) for name in (None, "reference", "opencl")]
-    for session in sessions:
-        session.run(tf.global_variables_initializer())
-    rounds = [[median_seconds(timer_of(partial(session.run, *step))) for session in sessions] for _ in range(TURNS)]
-    steps = " ".join(f"{statistics.median(column) * 1e6:10,.0f}" for column in zip(*rounds))
-    print(f"{sample.__name__:18} {steps}  {statistics.median(ours / min(others) for ours, *others in rounds):.2f}x")
+    step, session = SAMPLES[sample](), tf.Session(evaluator=evaluator)
+    session.run(tf.global_variables_initializer())
+    session.run(*step)
+    return timer_of(partial(session.run, *step)), None
+
+
+def main():
+    print(f"{'µs a step':18}", *(f"{name:>10}" for name in EVALUATORS), " default over the faster")
+    with ExitStack() as stack:
+        rivals = {name: stack.enter_context(Interpreter()) for name in EVALUATORS}
+        for sample in SAMPLES:
+            for name, evaluator in EVALUATORS.items():
+                rivals[name].prepare("default_session:prepare", sample, evaluator)
+            times = in_turns(rivals, TURNS).values()
+            print(f"{sample:18}", *(f"{np.median(each) * 1e6:10,.0f}" for each in times), f" {ratio(*times):.2f}x")
+
+
+if __name__ == "__main__":
+    main()
