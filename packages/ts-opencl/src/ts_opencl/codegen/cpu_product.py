@@ -7,7 +7,7 @@ from typing import Self
 
 from tensor_stream.backend import nominal
 
-from ..sizes import ceil_div, is_open, power_of_two
+from ..sizes import ceil_div, is_open, multiples_of_four, power_of_two
 from ..terms import Layout, Product
 from .cpu_loops import along_row, fetches_ahead
 from .function import Function, fill
@@ -145,7 +145,7 @@ def write(function: Function, product: Product, limits: Limits) -> None:
         row_blocks=function.number(tiles.row_blocks),
         column_blocks=1 if is_one_panel else function.number(tiles.column_blocks),
         right_is_row_major=int(layout.right_step == 1),
-        right_in_fours=int(layout.in_fours[1] and math.gcd(tiles.width, tiles.max_depth, layout.chunk or 0) % 4 == 0),
+        right_in_fours=int(layout.in_fours[1] and multiples_of_four(tiles.width, tiles.max_depth, layout.chunk or 0)),
         right_fours=_right_fours(fields, tiles.width),
         left_is_linear=int(layout.left_is_linear),
         right_vector=_right_vector(layout, fields, tiles.width),
