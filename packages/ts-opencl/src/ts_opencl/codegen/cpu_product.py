@@ -179,8 +179,20 @@ def _right_vector(layout: Layout, fields: dict[str, str], width: int) -> str:
 
 
 def _right_fours(fields: dict[str, str], width: int) -> str:
-    """Four vectors that hold four steps of each of `width` columns. Beyond the last column, that one is repeated."""
-    last, step, quarter = f"{fields['columns']} - 1", fields["right_step"], max(width // 4, 1)
-    loads = [f"vload4(0, from + min(column + {lane}, {last}) * {step})" for lane in range(width)]
-    vectors = (", ".join(loads[at : at + quarter]) for at in range(0, width, quarter))
-    return ", ".join(f"({fields['T']}{width})({vector})" for vector in vectors)
+    """Turns four steps of `width` columns into a vector for each step, by shuffles within groups of four lanes.
+
+    Beyond the last column, that one is repeated.
+    """
+    last, step, vector = f"{fields['columns']} - 1", fields["right_step"], f"{fields['T']}{width}"
+
+    def loaded(first: int) -> str:
+        return ", ".join(f"vload4(0, from + min(column + {at}, {last}) * {step})" for at in range(first, width, 4))
+
+    def paired(a: str, b: str, first: int) -> str:
+        lanes = (group + at for group in range(0, width, 4) for at in (first, first + 1))
+        return ", ".join(f"{a}.s{lane:x}, {b}.s{lane:x}" for lane in lanes)
+
+    values = {f"v{lane}": loaded(lane) for lane in range(4)}
+    values |= {f"pair{at}": paired(f"v{at % 2}", f"v{at % 2 + 2}", at // 2 * 2) for at in range(4)}
+    values |= {f"step{at}": paired(f"pair{at // 2 * 2}", f"pair{at // 2 * 2 + 1}", at % 2 * 2) for at in range(4)}
+    return "\n".join(f"const {vector} {name} = ({vector})({lanes});" for name, lanes in values.items())

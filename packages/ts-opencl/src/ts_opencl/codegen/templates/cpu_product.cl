@@ -47,12 +47,9 @@ for (int tile = first_tile; tile < last_tile; tile++) {
             for (int step = 0; step < steps; step += 4) {
                 const int k = first_k + step, column = first_column + vector * $width;
                 global const $T *const from = $right + ($right_depth);
-                const $V fours[] = {$right_fours};
-                const $V a = ($V)(fours[0].even, fours[1].even), b = ($V)(fours[2].even, fours[3].even);
-                const $V c = ($V)(fours[0].odd, fours[1].odd), d = ($V)(fours[2].odd, fours[3].odd);
+                $right_fours
                 local $V *const to = packed + (vector / $vectors * $max_depth + step) * $vectors + vector % $vectors;
-                to[0] = ($V)(a.even, b.even), to[$vectors] = ($V)(c.even, d.even);
-                to[2 * $vectors] = ($V)(a.odd, b.odd), to[3 * $vectors] = ($V)(c.odd, d.odd);
+                to[0] = step0, to[$vectors] = step1, to[2 * $vectors] = step2, to[3 * $vectors] = step3;
             }
 #else
         for (int vector = 0; vector < panels * $vectors; vector++)
