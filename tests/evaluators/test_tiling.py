@@ -63,6 +63,13 @@ def test_a_transposed_left_factor_is_turned_for_a_wide_result(session, batch, de
 
 
 @pytest.mark.large
+@pytest.mark.parametrize("batch", [(), (1,)])
+def test_a_turned_left_factor_is_cut_into_chunks_of_depth(session, batch):
+    a, b = normal(*batch, 8195, 128), normal(*batch, 8195, 512)
+    assert_all_close([session.run(tf.matmul(session.feed(a), session.feed(b), True))], [a.swapaxes(-1, -2) @ b])
+
+
+@pytest.mark.large
 def test_a_long_product_updates_a_variable_in_its_epilogue(session):
     a, b, start = normal(521, 801), normal(801, 650), normal(521, 650)
     variable = tf.Variable(start)

@@ -54,6 +54,8 @@ def _matmul(lowering: Lowering, node: Node) -> Term:
     if a_depth > 1 and batches * rows * depth == a.size and lowering.schedule.turns_left_factor(rows, columns):
         left = view(left, (batches, rows, depth), (a_batch, a_row, a_depth), a_offset)
         a_offset, a_batch, a_row, a_depth = 0, rows * depth, depth, 1
+    if batches == 1:
+        a_batch = b_batch = 0  # chunks of depth count as batches, and all read the same factors
     layout = Layout(
         batches=batches,
         rows=rows,
