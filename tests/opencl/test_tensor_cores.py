@@ -9,7 +9,7 @@ import pytest
 
 import tensor_stream as tf
 from opencl_support import first_target
-from support import assert_all_close, assert_close, normal
+from support import assert_all_close, assert_close, integers, normal
 from ts_opencl import discovery
 from ts_opencl.codegen.function import fill
 from ts_opencl.codegen.gpu import GpuSchedule
@@ -38,8 +38,8 @@ void emulated(local float *all, float *sum, uint4 a, uint2 b) {
 
 
 @pytest.fixture
-def side(monkeypatch, follow, compiled):
-    """That of a square result which is large enough for tensor cores. The test fails unless it uses them."""
+def large_side(monkeypatch, follow):
+    """That of a square result which is large enough for tensor cores, on a device that now has them."""
     target, support, kernels = first_target(), fill("tensor_support"), Programs.kernels
 
     def emulated_kernels(self, source, names):
@@ -51,8 +51,14 @@ def side(monkeypatch, follow, compiled):
         monkeypatch.setattr(Programs, "kernels", emulated_kernels)
     limits = replace(target.schedules[0].limits, has_tensor_cores=True)
     follow(GpuSchedule(limits))
-    yield 128 * math.ceil(math.sqrt(limits.cores))
-    assert support in compiled[-1].source
+    return 128 * math.ceil(math.sqrt(limits.cores))
+
+
+@pytest.fixture
+def side(large_side, compiled):
+    """The same, for a test that fails unless it uses them."""
+    yield large_side
+    assert fill("tensor_support") in compiled[-1].source
 
 
 def variables(session, *arrays):
@@ -84,6 +90,13 @@ def test_infinities_and_the_largest_numbers_pass_through(opencl, side, missing):
         expected = a @ b
     assert_close(got[20], expected[20])
     assert_close(np.delete(got, 20, 0), np.delete(expected, 20, 0))
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("dtype", ["int8", "int32", "float64"])
+def test_other_dtypes_do_without_them(opencl, large_side, dtype):
+    a, b = integers(-9, 9, large_side, 160, dtype=dtype), integers(-9, 9, 160, large_side, dtype=dtype)
+    np.testing.assert_array_equal(opencl.run(tf.matmul(*variables(opencl, a, b))), a @ b)
 
 
 @pytest.mark.large

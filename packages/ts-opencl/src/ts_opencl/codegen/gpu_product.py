@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from tensor_stream.backend import dtypes, nominal
+from tensor_stream.backend import DType, dtypes, nominal
 
 from ..sizes import ceil_div, is_open, multiples_of_four, power_of_two
 from ..terms import Layout, Product
@@ -37,8 +37,8 @@ class GpuTiles:
     on_tensor_cores: bool
 
     @classmethod
-    def choose(cls, layout: Layout, item: int, stores: int, limits: Limits) -> Self:
-        depth = nominal(layout.chunk or layout.depth)
+    def choose(cls, layout: Layout, dtype: DType, stores: int, limits: Limits) -> Self:
+        item, depth = dtype.size, nominal(layout.chunk or layout.depth)
         is_shallow = depth < 1024
         # A core hides a group's epilogue behind the sums of its other groups, and small tiles give it more of them.
         height, width = _shape(layout, limits, largest=64 if item > 4 or (is_shallow and stores > 2) else 128)
@@ -52,7 +52,7 @@ class GpuTiles:
             step = 8  # which leaves the registers for a second group
         while step * line > budget and step > slices:
             step //= 2
-        suits_tensor_cores = height == width == 128 and 16 * line <= budget
+        suits_tensor_cores = dtype is dtypes.float32 and height == width == 128 and 16 * line <= budget
         on_tensor_cores = limits.has_tensor_cores and suits_tensor_cores and depth >= _WORTH_TENSOR_CORES
         if on_tensor_cores:
             step = 16
@@ -92,7 +92,7 @@ def _shape(layout: Layout, limits: Limits, largest: int) -> tuple[int, int]:
 
 def write(function: Function, product: Product, limits: Limits) -> None:
     layout, uniform = product.layout, uniform_scope(function, product.size)
-    tiles = GpuTiles.choose(layout, product.dtype.size, len(function.task.stores), limits)
+    tiles = GpuTiles.choose(layout, product.dtype, len(function.task.stores), limits)
     fields = product_fields(function, product)
     # Four results at a time keep more of a long epilogue's loads in flight.
     lanes = 4 if multiples_of_four(layout.columns) and tiles.slices == 1 else 1
