@@ -135,7 +135,7 @@ class Layout:
     batch_depth: str = "{depth}"
     result_row: str = "batch * {rows} + row"
     result_exists: str = "true"
-    chunk: int | None = None  # if given, batch `b` sums only the b-th chunk of the depth
+    chunk: int | None = None  # if given, batch `b` sums only the b-th chunk of the depth, and {factors_batch} is 0
 
 
 class Product(Term):

@@ -169,6 +169,7 @@ def product_fields(function: Function, product: Product) -> dict[str, str]:
     layout = product.layout
     shape = {"rows": layout.rows, "columns": layout.columns, "depth": layout.depth, "right_step": layout.right_step}
     sizes = {name: function.size(size) for name, size in {**layout.sizes, **shape}.items()}
+    sizes["factors_batch"] = "batch" if layout.chunk is None else "0"
     names = ("left_row", "left_depth", "left_exists", "right_depth", "setup", "result_row", "result_exists")
     fields = {name: getattr(layout, name).format_map(sizes) for name in names} | {name: sizes[name] for name in shape}
     fields |= {"k_begin": "0", "k_end": layout.batch_depth.format_map(sizes)}

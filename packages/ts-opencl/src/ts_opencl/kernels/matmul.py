@@ -54,16 +54,14 @@ def _matmul(lowering: Lowering, node: Node) -> Term:
     if a_depth > 1 and batches * rows * depth == a.size and lowering.schedule.turns_left_factor(rows, columns):
         left = view(left, (batches, rows, depth), (a_batch, a_row, a_depth), a_offset)
         a_offset, a_batch, a_row, a_depth = 0, rows * depth, depth, 1
-    if batches == 1:
-        a_batch = b_batch = 0  # chunks of depth count as batches, and all read the same factors
     layout = Layout(
         batches=batches,
         rows=rows,
         columns=columns,
         depth=depth,
-        left_row="{a_offset} + batch * {a_batch} + row * {a_row}",
+        left_row="{a_offset} + {factors_batch} * {a_batch} + row * {a_row}",
         left_depth="k * {a_depth}",
-        right_depth="{b_offset} + batch * {b_batch} + k * {b_depth}",
+        right_depth="{b_offset} + {factors_batch} * {b_batch} + k * {b_depth}",
         right_step=b_column,
         sizes={"a_offset": a_offset, "a_batch": a_batch, "a_row": a_row, "a_depth": a_depth}
         | {"b_offset": b_offset, "b_batch": b_batch, "b_depth": b_depth},
