@@ -37,6 +37,25 @@ def along_row(length: int, width: int, begin: str, end: str, body: Callable[[int
     return block("", "\n".join(parts))
 
 
+def turned_fours(c_type: str, width: int, address: Callable[[int], str]) -> str:
+    """Loads four neighbours from each lane's `address`, and declares vectors `turned0` to `turned3` of them.
+
+    The shuffles stay within groups of four lanes, where they are cheapest.
+    """
+
+    def loaded(first: int) -> str:
+        return ", ".join(f"vload4(0, {address(lane)})" for lane in range(first, width, 4))
+
+    def paired(a: str, b: str, first: int) -> str:
+        lanes = (group + at for group in range(0, width, 4) for at in (first, first + 1))
+        return ", ".join(f"{a}.s{lane:x}, {b}.s{lane:x}" for lane in lanes)
+
+    values = {f"fours{at}": loaded(at) for at in range(4)}
+    values |= {f"pairs{at}": paired(f"fours{at % 2}", f"fours{at % 2 + 2}", at // 2 * 2) for at in range(4)}
+    values |= {f"turned{at}": paired(f"pairs{at // 2 * 2}", f"pairs{at // 2 * 2 + 1}", at % 2 * 2) for at in range(4)}
+    return "\n".join(f"const {c_type}{width} {name} = ({c_type}{width})({lanes});" for name, lanes in values.items())
+
+
 def fetches_ahead(scope: Scope, distance: str = "0", stores: Iterable[Term] = ()) -> list[str]:
     """Statements that ask for the memory that the scope reads, or `stores` to, so many elements on."""
     terms = sorted(scope.function.task.aligned_reads.union(stores), key=lambda term: term.order)

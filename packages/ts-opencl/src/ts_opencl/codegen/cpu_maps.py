@@ -4,7 +4,7 @@ from tensor_stream.backend import nominal
 
 from ..lookups import View
 from ..sizes import ceil_div
-from .cpu_loops import BEYOND_CACHES, along_row, fetches_ahead, stream_stores, width_for
+from .cpu_loops import BEYOND_CACHES, along_row, fetches_ahead, stream_stores, turned_fours, width_for
 from .function import Function, fill
 from .schedule import Limits, row_length, uniform_scope
 from .scope import Place, Scope
@@ -60,6 +60,7 @@ def write_transposing(function: Function, view: View, run: int, columns: int, li
         columns=function.size(columns),
         source=function.pointer(view.source),
         address=view.address(Scope(function), f"first_row * {function.size(columns)} + column"),
+        turned_fours=turned_fours(register_type(view.dtype), 8, lambda lane: f"from[{lane}] + row"),
         uniform=uniform or "",
         loops=loops,
     )

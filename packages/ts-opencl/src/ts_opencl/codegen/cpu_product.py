@@ -9,7 +9,7 @@ from tensor_stream.backend import nominal
 
 from ..sizes import ceil_div, is_open, multiples_of_four, power_of_two
 from ..terms import Layout, Product
-from .cpu_loops import along_row, fetches_ahead
+from .cpu_loops import along_row, fetches_ahead, turned_fours
 from .function import Function, fill
 from .schedule import Limits, product_fields, uniform_scope
 from .scope import Place, Scope
@@ -179,20 +179,6 @@ def _right_vector(layout: Layout, fields: dict[str, str], width: int) -> str:
 
 
 def _right_fours(fields: dict[str, str], width: int) -> str:
-    """Turns four steps of `width` columns into a vector for each step, by shuffles within groups of four lanes.
-
-    Beyond the last column, that one is repeated.
-    """
-    last, step, vector = f"{fields['columns']} - 1", fields["right_step"], f"{fields['T']}{width}"
-
-    def loaded(first: int) -> str:
-        return ", ".join(f"vload4(0, from + min(column + {at}, {last}) * {step})" for at in range(first, width, 4))
-
-    def paired(a: str, b: str, first: int) -> str:
-        lanes = (group + at for group in range(0, width, 4) for at in (first, first + 1))
-        return ", ".join(f"{a}.s{lane:x}, {b}.s{lane:x}" for lane in lanes)
-
-    values = {f"v{lane}": loaded(lane) for lane in range(4)}
-    values |= {f"pair{at}": paired(f"v{at % 2}", f"v{at % 2 + 2}", at // 2 * 2) for at in range(4)}
-    values |= {f"step{at}": paired(f"pair{at // 2 * 2}", f"pair{at // 2 * 2 + 1}", at % 2 * 2) for at in range(4)}
-    return "\n".join(f"const {vector} {name} = ({vector})({lanes});" for name, lanes in values.items())
+    """A vector of the right factor's columns for each of four steps. Beyond the last column, that one is repeated."""
+    last, step = f"{fields['columns']} - 1", fields["right_step"]
+    return turned_fours(fields["T"], width, lambda lane: f"from + min(column + {lane}, {last}) * {step}")

@@ -49,7 +49,7 @@ for (int tile = first_tile; tile < last_tile; tile++) {
                 global const $T *const from = $right + ($right_depth);
                 $right_fours
                 local $V *const to = packed + (vector / $vectors * $max_depth + step) * $vectors + vector % $vectors;
-                to[0] = step0, to[$vectors] = step1, to[2 * $vectors] = step2, to[3 * $vectors] = step3;
+                to[0] = turned0, to[$vectors] = turned1, to[2 * $vectors] = turned2, to[3 * $vectors] = turned3;
             }
 #else
         for (int vector = 0; vector < panels * $vectors; vector++)
