@@ -89,7 +89,13 @@ def in_turns(rivals: Mapping[str, Interpreter], turns: int) -> dict[str, np.ndar
 
 def ratio(times: np.ndarray, *peers: np.ndarray) -> float:
     """To the fastest of the peers."""
-    return float(np.median(times / min(peers, key=np.median))) if peers else np.nan
+    return float(np.median(times / min(peers, key=np.median)))
+
+
+def speed_columns(times: np.ndarray, *peers: np.ndarray) -> str:
+    """The median in µs, and the ratio if there is a peer."""
+    share = f"{ratio(times, *peers):.2f}x" if peers else ""
+    return f"{np.median(times) * 1e6:10,.0f} {share:>10}"
 
 
 def _serve() -> None:

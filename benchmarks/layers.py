@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from harness import Interpreter, Timer, in_turns, ratio, timer_of
+from harness import Interpreter, Timer, in_turns, speed_columns, timer_of
 
 Shape = tuple[int, ...]
 Pass = tuple[Callable[[], None], Callable[[], list[float]]]  # to run it, and to get the norms of its results
@@ -134,7 +134,7 @@ def compare(layer: str, options: argparse.Namespace) -> bool:
         times = in_turns(rivals, options.turns)
     peers = [times[library] for library in times if "pytorch" in library]
     for library, seconds in times.items():
-        print(f"{layer:11} {library:13} {np.median(seconds) * 1e6:10,.0f} {ratio(seconds, *peers):9.2f}x", flush=True)
+        print(f"{layer:11} {library:13} {speed_columns(seconds, *peers)}", flush=True)
     return np.allclose(norms, norms[:1], rtol=1e-4)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from harness import Interpreter, Timer, in_turns, ratio, timer_of
+from harness import Interpreter, Timer, in_turns, speed_columns, timer_of
 from workloads import WORKLOADS
 
 OURS = ("opencl", "reference")
@@ -54,8 +54,7 @@ def compare(workload: str, options: argparse.Namespace) -> bool:
         times = in_turns(rivals, options.turns)
     peers = [times[library] for library in times if library not in OURS]
     for library, found in facts.items():
-        share = f"{ratio(times[library], *peers):.2f}x" if peers else ""
-        speed = f"{np.median(times[library]) * 1e6:10,.0f} {share:>10}"
+        speed = speed_columns(times[library], *peers)
         rest = "{first:13.2f} {loss:14.5f} {memory:8,.0f}".format_map(found)
         print(f"{workload:5} {library:11} {found['version']:14} {speed} {rest}", flush=True)
     losses = [found["loss"] for found in facts.values()]
