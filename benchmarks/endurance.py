@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 
 import tensor_stream as tf
-from tensor_stream.plugins.registry import installed
-from ts_opencl.driver import Driver
+from tensor_stream._src.plugins.registry import installed
+from ts_opencl.runtime.driver import Driver
 from with_graphs import build
 from workloads import WORKLOADS, Workload
 

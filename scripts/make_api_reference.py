@@ -13,34 +13,24 @@ from typing import Any
 import tensor_stream as tf
 import ts_opencl
 import ts_reference
-from tensor_stream import ruby
+from tensor_stream._src.ir.op_def import DEFINITIONS
+from tensor_stream._src.library import ruby_spellings
 from tensor_stream.backend import Kernel, OpDef
-from tensor_stream.ops.definition import DEFINITIONS
 
-# The topics of `tf` itself, each with the modules that define its names. Names from any other module go under OTHER.
+# The topics of `tf` itself, each with the modules or packages that define its names. The first that fits is taken, and
+# names from anywhere else go under OTHER.
 TOPICS = {
-    "Graphs and tensors": "graph sparse operation tensor indexed_slices graph.scopes sources static_values",
-    "Dtypes and static shapes": "dtypes graph.shapes",
-    "Sessions": "session config profiling defaults eager",
-    "Variables": "variables getting variable_scopes.scopes templates scattering housekeeping",
+    "Dtypes and static shapes": "graph.dtypes graph.shapes",
+    "Sessions": "runtime graph.defaults",
+    "Graphs and tensors": "graph ops.linalg.sparse ops.basic.sources ops.basic.static_values",
+    "Variables": "ops.state variable_scopes",
     "Initializers": "initializers",
-    "Elementwise maths": (
-        "elementwise arithmetic trigonometry activations logic casts clipping error_function gamma hyperbolic "
-        "logistic nonfinite truncation"
-    ),
-    "Reductions and products": (
-        "reductions cumulative extremes matmul norms sorting counting einsum tensordot segments statistics searching "
-        "diagonals linear_systems factoring"
-    ),
-    "Arrays": (
-        "filling ranges ops.shapes joining splitting slicing padding gathering selecting arranging coordinates masks "
-        "reversing patches parsing"
-    ),
-    "Random numbers": "random sampling",
-    "Gradients and control flow": (
-        "autodiff custom_gradients hessians conditionals control loops functional tensor_array callbacks"
-    ),
-    "Debugging": "debugging assertions checks formulas graphml graphviz",
+    "Gradients and control flow": "autodiff ops.flow ops.basic.control ops.basic.callbacks",
+    "Debugging": "ops.io.printing ops.basic.assertions ops.basic.checks library.formulas library.drawing",
+    "Arrays": "ops.array ops.basic.filling ops.basic.shapes ops.convolution ops.io",
+    "Linear algebra": "ops.linalg",
+    "Maths and reductions": "ops.basic ops.math ops.nn",
+    "Random numbers": "ops.random",
 }
 RUBY, OTHER = "Spellings of the Ruby gem", "Graph files and the rest"
 OPS = "Op types by evaluator"
@@ -66,10 +56,11 @@ Entries = dict[str, Any]
 
 
 def topic_of(name: str, item: Any) -> str:
-    if name in vars(ruby) and (item.__module__ == ruby.__name__ or item.__name__ != name):
+    if name in vars(ruby_spellings) and (item.__module__ == ruby_spellings.__name__ or item.__name__ != name):
         return RUBY
     for topic, modules in TOPICS.items():
-        if (getattr(item, "__module__", None) or "").endswith(tuple(f".{module}" for module in modules.split())):
+        home = f"{getattr(item, '__module__', '')}."
+        if home.startswith(tuple(f"tensor_stream._src.{module}." for module in modules.split())):
             return topic
     return OTHER
 
@@ -101,6 +92,7 @@ def is_ours(item: Any) -> bool:
 def signature(function: Any, is_method: bool = False) -> str:
     parameters = list(inspect.signature(function).parameters.values())[is_method:]
     text = str(inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters]))
+    text = re.sub(r"<class 'tensor_stream[\w.]*\.(\w+)'>", r"tf.\1", text)
     return re.sub(r"<[^<>]* at 0x\w+>", "...", text)  # an address differs in each run
 
 

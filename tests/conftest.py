@@ -4,6 +4,14 @@ import tensor_stream as tf
 from support import CheckedSession
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if "opencl" in item.fixturenames or parameters.get("session") == "opencl":
+            item.add_marker(pytest.mark.on_device)
+
+
 @pytest.fixture(autouse=True)
 def graph(monkeypatch):
     monkeypatch.delenv("TS_EVALUATOR", raising=False)

@@ -6,9 +6,9 @@ forgets nothing when an address is used again, which gives false reports.
 
 import itertools
 
-from ts_opencl import replay
-from ts_opencl.arrays import Heap
-from ts_opencl.memory import Block
+from ts_opencl.passes.memory import Block
+from ts_opencl.runtime import replay
+from ts_opencl.runtime.arrays import Heap
 
 numbers, buffers, allocate = itertools.count(), [], Heap.allocate
 

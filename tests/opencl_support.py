@@ -6,7 +6,7 @@ import sys
 import textwrap
 
 from support import ROOT
-from tensor_stream.plugins.registry import installed
+from tensor_stream._src.plugins.registry import installed
 
 CONFORMANCE = ["--pyargs", "tensor_stream.testing", "--evaluator", "opencl", "--no-fallback"]
 RUSTICL = {"RUSTICL_ENABLE": "llvmpipe", "OCL_ICD_VENDORS": "rusticl.icd"}

@@ -10,5 +10,5 @@ def rewritten(rows, row):
 
 CASES = {"TensorArray": (rewritten, real(3, 2), real(2))}
 
-# A loop's gradient has none of its own, so it is checked to the first order, in tests/evaluators/test_loops.py.
+# A loop's gradient has none of its own, so it is checked to the first order, in tests/ops/flow/test_loops.py.
 NOT_DIFFERENTIABLE = {"While", "WhileGrad"}

@@ -1,4 +1,4 @@
-from tensor_stream.ops.stand_ins import IDENTITY_N
+from tensor_stream._src.ops.basic.stand_ins import IDENTITY_N
 
 from . import real
 

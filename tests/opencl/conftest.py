@@ -1,7 +1,7 @@
 import pytest
 
 from opencl_support import first_device, first_target
-from ts_opencl import replay
+from ts_opencl.runtime import replay
 
 
 @pytest.fixture

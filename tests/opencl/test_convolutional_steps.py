@@ -5,8 +5,8 @@ import pytest
 
 import tensor_stream as tf
 from support import integers, normal
-from ts_opencl.arrays import Heap
-from ts_opencl.programs import Programs
+from ts_opencl.runtime.arrays import Heap
+from ts_opencl.runtime.programs import Programs
 
 
 def weights(*shape):

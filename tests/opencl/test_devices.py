@@ -9,10 +9,10 @@ import pytest
 
 import tensor_stream as tf
 from support import assert_close, normal
-from tensor_stream import cli
-from tensor_stream.plugins import registry
+from tensor_stream._src import cli
+from tensor_stream._src.plugins import registry
 from ts_opencl import discovery
-from ts_opencl.programs import Programs
+from ts_opencl.runtime.programs import Programs
 
 
 def test_listing():

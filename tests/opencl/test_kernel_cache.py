@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from opencl_support import finish, start
-from ts_opencl import pocl_cache
+from ts_opencl.quirks import pocl_cache
 
 PROGRAM = """
     x = tf.placeholder(tf.float32, [None])

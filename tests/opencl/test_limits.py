@@ -10,11 +10,11 @@ import tensor_stream as tf
 from opencl_support import first_target
 from support import assert_all_close, assert_close, normal
 from tensor_stream.testing.conformance.cases import by_family
-from ts_opencl import driver, replay
-from ts_opencl.codegen.cpu import CpuSchedule
-from ts_opencl.codegen.gpu import GpuSchedule
+from ts_opencl.codegen.cpu.schedule import CpuSchedule
+from ts_opencl.codegen.gpu.schedule import GpuSchedule
 from ts_opencl.codegen.schedule import Limits
-from ts_opencl.programs import Programs
+from ts_opencl.runtime import driver, replay
+from ts_opencl.runtime.programs import Programs
 
 LEAST = Limits(cores=4, vector_bytes=64, local_bytes=16 * 1024, argument_bytes=1024)
 

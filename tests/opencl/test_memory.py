@@ -7,8 +7,8 @@ import pytest
 
 import tensor_stream as tf
 from opencl_support import finish, first_target, start
-from tensor_stream.runtime.snapshots import Snapshot, apply_snapshot
-from ts_opencl import replay
+from tensor_stream._src.runtime.snapshots import Snapshot, apply_snapshot
+from ts_opencl.runtime import replay
 from with_graphs import build
 from workloads import WORKLOADS
 

@@ -7,9 +7,11 @@ from opencl_support import CONFORMANCE, finish, start_tests
 # The check of uninitialised memory cannot follow optimised code, and takes minutes for all of the GPU schedule.
 UNINITIALISED = ["--uninitialized", "--build-options", "-cl-opt-disable"]
 FRESH = [*CONFORMANCE, "-p", "fresh_buffers"]
+FOLDERS = ["tests/ops", "tests/autodiff", "tests/runtime", "tests/library", "tests/opencl/test_tiling.py"]
+ON_DEVICE = [*FOLDERS, "-m", "on_device and not large"]
 RUNS = {
-    "evaluator tests-gpu": ("gpu", [], ["tests/evaluators"]),
-    "evaluator tests-cpu": ("cpu", [], ["tests/evaluators"]),
+    "evaluator tests-gpu": ("gpu", [], ON_DEVICE),
+    "evaluator tests-cpu": ("cpu", [], ON_DEVICE),
     "conformance-gpu": ("gpu", [], CONFORMANCE),
     "conformance-cpu": ("cpu", UNINITIALISED, FRESH),
     "tensor cores-gpu": ("gpu", ["--local-mem-size", "49152"], ["tests/opencl/test_tensor_cores.py"]),
@@ -21,5 +23,5 @@ RUNS = {
 def test_the_small_cases_pass_cleanly(tmp_path, schedule, checks, tests):
     log = tmp_path / "oclgrind.log"
     oclgrind = ["oclgrind", "--data-races", *checks, "--log", str(log)]
-    finish(start_tests(*tests, "-m", "not large", under=oclgrind, TS_OPENCL_SCHEDULE=schedule))
+    finish(start_tests("-m", "not large", *tests, under=oclgrind, TS_OPENCL_SCHEDULE=schedule))
     assert log.read_text()[:4000] == ""  # it exists only if Oclgrind was the driver, and Oclgrind always exits with 0

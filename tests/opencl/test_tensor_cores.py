@@ -12,8 +12,8 @@ from opencl_support import first_target
 from support import assert_all_close, assert_close, integers, normal
 from ts_opencl import discovery
 from ts_opencl.codegen.function import fill
-from ts_opencl.codegen.gpu import GpuSchedule
-from ts_opencl.programs import Programs
+from ts_opencl.codegen.gpu.schedule import GpuSchedule
+from ts_opencl.runtime.programs import Programs
 
 # The lanes of a warp swap their factors through 96 more vectors of local memory.
 EMULATION = """

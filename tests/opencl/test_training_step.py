@@ -5,9 +5,9 @@ import pytest
 
 import tensor_stream as tf
 from support import ROOT, CheckedSession, assert_close, normal
-from ts_opencl.arrays import Heap
-from ts_opencl.driver import Driver
-from ts_opencl.programs import Programs
+from ts_opencl.runtime.arrays import Heap
+from ts_opencl.runtime.driver import Driver
+from ts_opencl.runtime.programs import Programs
 from with_graphs import build
 from workloads import WORKLOADS
 

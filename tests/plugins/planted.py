@@ -3,7 +3,7 @@
 import numpy as np
 
 from tensor_stream import backend
-from tensor_stream.plugins.registry import installed
+from tensor_stream._src.plugins.registry import installed
 from ts_reference.kernels import KERNELS
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import ts_opencl
 import ts_reference
-from tensor_stream.ops.definition import DEFINITIONS
+from tensor_stream._src.ir.op_def import DEFINITIONS
 from tensor_stream.testing.conformance.cases import by_family
 from ts_reference.images import IMAGE_KERNELS
 from ts_reference.kernels import KERNELS

@@ -4,7 +4,7 @@ import re
 
 from support import ROOT
 from tensor_stream import backend
-from tensor_stream.plugins import hooks
+from tensor_stream._src.plugins import hooks
 from ts_reference.kernels import KERNELS
 
 TUTORIAL, REFERENCE = (

@@ -9,7 +9,7 @@ import ts_mpi as hvd
 import ts_reference
 from harness import run_checks
 from tensor_stream import backend
-from tensor_stream.plugins.registry import installed
+from tensor_stream._src.plugins.registry import installed
 
 
 class Pretend(backend.Evaluator):

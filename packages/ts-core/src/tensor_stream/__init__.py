@@ -3,11 +3,9 @@
 from typing import TYPE_CHECKING
 
 from . import errors, nn, train
-from ._namespaces import on_first_use
-from .autodiff import gradients
-from .formulas import to_math
-from .graph.defaults import get_default_session
-from .graph.dtypes import (
+from ._src.autodiff.backprop import gradients
+from ._src.graph.defaults import get_default_session
+from ._src.graph.dtypes import (
     DType,
     as_dtype,
     float16,
@@ -23,11 +21,11 @@ from .graph.dtypes import (
     uint32,
     uint64,
 )
-from .graph.dtypes import bool_ as bool
-from .graph.graph import Graph, GraphKeys, get_default_graph, reset_default_graph
-from .graph.indexed_slices import IndexedSlices
-from .graph.operation import Operation
-from .graph.scopes import (
+from ._src.graph.dtypes import bool_ as bool
+from ._src.graph.graph import Graph, GraphKeys, get_default_graph, reset_default_graph
+from ._src.graph.indexed_slices import IndexedSlices
+from ._src.graph.operation import Operation
+from ._src.graph.scopes import (
     add_to_collection,
     add_to_collections,
     colocate_with,
@@ -37,9 +35,9 @@ from .graph.scopes import (
     get_collection_ref,
     name_scope,
 )
-from .graph.shapes import Dimension, TensorShape
-from .graph.tensor import Tensor
-from .initializers import (
+from ._src.graph.shapes import Dimension, TensorShape
+from ._src.graph.tensor import Tensor
+from ._src.initializers import (
     constant_initializer,
     glorot_uniform_initializer,
     ones_initializer,
@@ -48,9 +46,22 @@ from .initializers import (
     truncated_normal_initializer,
     zeros_initializer,
 )
-from .ops.activations import sigmoid, tanh
-from .ops.arithmetic import absolute as abs
-from .ops.arithmetic import (
+from ._src.library.formulas import to_math
+from ._src.library.ruby_spellings import max, min, mul, negate, pack, prod, session, sub, sum, unpack, variable
+from ._src.namespaces import on_first_use
+from ._src.ops.array.concatenation import concat, stack, tile, unstack
+from ._src.ops.array.cumulative import cumprod, cumsum, reduce_prod
+from ._src.ops.array.gathering import gather, unsorted_segment_sum
+from ._src.ops.array.padding import pad
+from ._src.ops.array.ranges import eye
+from ._src.ops.array.ranges import range_ as range
+from ._src.ops.array.selecting import dynamic_partition, dynamic_stitch, setdiff1d, where
+from ._src.ops.array.slicing import slice_ as slice
+from ._src.ops.array.slicing import strided_slice
+from ._src.ops.array.sorting import invert_permutation, top_k
+from ._src.ops.array.splitting import split
+from ._src.ops.basic.arithmetic import absolute as abs
+from ._src.ops.basic.arithmetic import (
     add,
     add_n,
     ceil,
@@ -75,24 +86,17 @@ from .ops.arithmetic import (
     subtract,
     truediv,
 )
-from .ops.arithmetic import floor_div as floordiv
-from .ops.arithmetic import mod as floormod
-from .ops.arithmetic import power as pow
-from .ops.arithmetic import round_ as round
-from .ops.arithmetic import truediv as divide
-from .ops.assertions import assert_equal, check_numerics
-from .ops.callbacks import py_func
-from .ops.casts import cast
-from .ops.conditionals import case, cond
-from .ops.control import group, identity, no_op, stop_gradient
-from .ops.cumulative import cumprod, cumsum, reduce_prod
-from .ops.debugging import Print
-from .ops.debugging import print_ as print
-from .ops.extremes import argmax, argmin
-from .ops.filling import fill, ones, ones_like, zeros, zeros_like
-from .ops.gathering import gather, unsorted_segment_sum
-from .ops.joining import concat, stack, tile, unstack
-from .ops.logic import (
+from ._src.ops.basic.arithmetic import floor_div as floordiv
+from ._src.ops.basic.arithmetic import mod as floormod
+from ._src.ops.basic.arithmetic import power as pow
+from ._src.ops.basic.arithmetic import round_ as round
+from ._src.ops.basic.arithmetic import truediv as divide
+from ._src.ops.basic.assertions import assert_equal, check_numerics
+from ._src.ops.basic.callbacks import py_func
+from ._src.ops.basic.casts import cast
+from ._src.ops.basic.control import group, identity, no_op, stop_gradient
+from ._src.ops.basic.filling import fill, ones, ones_like, zeros, zeros_like
+from ._src.ops.basic.logic import (
     equal,
     greater,
     greater_equal,
@@ -104,23 +108,20 @@ from .ops.logic import (
     logical_xor,
     not_equal,
 )
-from .ops.matmul import matmul
-from .ops.norms import clip_by_norm, l2_normalize
-from .ops.padding import pad
-from .ops.random import random_normal, random_uniform, set_random_seed, truncated_normal
-from .ops.ranges import eye
-from .ops.ranges import range_ as range
-from .ops.reductions import broadcast_gradient_args, reduce_max, reduce_mean, reduce_min, reduce_sum
-from .ops.scattering import scatter_add, scatter_sub, scatter_update
-from .ops.selecting import dynamic_partition, dynamic_stitch, setdiff1d, where
-from .ops.shapes import broadcast_to, expand_dims, rank, reshape, shape, shape_n, size, squeeze, transpose
-from .ops.slicing import slice_ as slice
-from .ops.slicing import strided_slice
-from .ops.sorting import invert_permutation, top_k
-from .ops.sources import constant, convert_to_tensor, placeholder
-from .ops.splitting import split
-from .ops.trigonometry import acos, asin, atan, cos, sec, sin, tan
-from .ops.variables import (
+from ._src.ops.basic.reductions import broadcast_gradient_args, reduce_max, reduce_mean, reduce_min, reduce_sum
+from ._src.ops.basic.shapes import broadcast_to, expand_dims, rank, reshape, shape, shape_n, size, squeeze, transpose
+from ._src.ops.basic.sources import constant, convert_to_tensor, placeholder
+from ._src.ops.flow.conditionals import case, cond
+from ._src.ops.io.printing import Print
+from ._src.ops.io.printing import print_ as print
+from ._src.ops.linalg.matmul import matmul
+from ._src.ops.math.argmax import argmax, argmin
+from ._src.ops.math.norms import clip_by_norm, l2_normalize
+from ._src.ops.math.sigmoids import sigmoid, tanh
+from ._src.ops.math.trigonometry import acos, asin, atan, cos, sec, sin, tan
+from ._src.ops.random.distributions import random_normal, random_uniform, set_random_seed, truncated_normal
+from ._src.ops.state.scattering import scatter_add, scatter_sub, scatter_update
+from ._src.ops.state.variables import (
     Variable,
     assign,
     assign_add,
@@ -133,87 +134,86 @@ from .ops.variables import (
     trainable_variables,
     variables_initializer,
 )
-from .ruby import max, min, mul, negate, pack, prod, session, sub, sum, unpack, variable
-from .runtime.eager import disable_eager_execution, enable_eager_execution, executing_eagerly
-from .runtime.session import InteractiveSession, Session, list_local_devices
-from .variable_scopes import AUTO_REUSE, VariableScope, get_variable, get_variable_scope, variable_scope
+from ._src.runtime.eager import disable_eager_execution, enable_eager_execution, executing_eagerly
+from ._src.runtime.session import InteractiveSession, Session, list_local_devices
+from ._src.variable_scopes import AUTO_REUSE, VariableScope, get_variable, get_variable_scope, variable_scope
 
 if TYPE_CHECKING:
-    from .ops.catalog import *  # noqa: F403
+    from ._catalog import *  # noqa: F403
 
 __version__ = "0.1.0"
 
 __getattr__ = on_first_use(
     __name__,
-    "ops.catalog",
-    app="app",
+    "_catalog",
+    app="_src.tf1.app",
     compat="compat",
-    contrib="contrib",
+    contrib="_src.tf1.contrib",
     data="data",
     datasets="datasets",
-    flags="app:flags",
-    gfile="gfile",
+    flags="_src.tf1.app:flags",
+    gfile="_src.tf1.gfile",
     graph_util="graph_util",
     image="image",
-    keras="compat.keras",
+    keras="_src.tf1.keras",
     layers="layers",
     linalg="linalg",
-    logging="logging",
+    logging="_src.tf1.logging",
     losses="losses",
     math="math",
     metrics="metrics",
     random="random",
-    sparse="compat.sparse",
+    sparse="sparse",
     summary="summary",
-    SparseTensorValue="graph.sparse_tensor:SparseTensorValue",
+    SparseTensorValue="_src.graph.sparse_tensor:SparseTensorValue",
     testing="testing",
     disable_v2_behavior="compat.v1:disable_v2_behavior",
     disable_resource_variables="compat.v1:disable_resource_variables",
     tables_initializer="compat.v1:tables_initializer",
-    get_logger="logging:get_logger",
-    distributions="contrib.distributions",
-    io="io",
-    nest="contrib.framework.nest",
-    test="test",
+    get_logger="_src.tf1.logging:get_logger",
+    distributions="_src.tf1.contrib.distributions",
+    io="_src.tf1.io",
+    nest="_src.tf1.contrib.framework.nest",
+    test="_src.tf1.test",
     OpError="errors:OpError",
-    AggregationMethod="autodiff:AggregationMethod",
-    UnconnectedGradients="autodiff:UnconnectedGradients",
-    OptimizerOptions="runtime.config:OptimizerOptions",
-    init_scope="graph.scopes:init_scope",
-    op_scope="graph.scopes:op_scope",
-    numpy_function="ops.callbacks:py_func",
-    ConfigProto="runtime.config:ConfigProto",
-    GraphOptions="runtime.config:GraphOptions",
-    GPUOptions="runtime.config:GPUOptions",
-    TensorArray="ops.tensor_array:TensorArray",
-    Profile="runtime.profiling:Profile",
-    RunMetadata="formats.messages:RunMetadata",
-    RunOptions="formats.messages:RunOptions",
-    GraphDef="formats.messages:GraphDef",
-    MetaGraphDef="formats.messages:MetaGraphDef",
-    NodeDef="formats.messages:NodeDef",
-    AttrValue="formats.messages:AttrValue",
-    make_ndarray="formats.attributes:make_ndarray",
-    make_tensor_proto="formats.attributes:make_tensor_proto",
-    Summary="formats.messages:Summary",
-    Event="formats.messages:Event",
-    HistogramProto="formats.messages:HistogramProto",
-    load_graph="formats.graph_files:load_graph",
-    import_graph_def="formats.importing:import_graph_def",
-    to_graphml="drawing:to_graphml",
-    to_graphviz="drawing:to_graphviz",
-    while_loop="ops.loops:while_loop",
-    foldl="functional:foldl",
-    foldr="functional:foldr",
-    map_fn="functional:map_fn",
-    scan="functional:scan",
-    glorot_normal_initializer="initializers:glorot_normal_initializer",
-    orthogonal_initializer="initializers:orthogonal_initializer",
-    uniform_unit_scaling_initializer="initializers:uniform_unit_scaling_initializer",
-    variance_scaling_initializer="initializers:variance_scaling_initializer",
+    AggregationMethod="_src.autodiff.backprop:AggregationMethod",
+    UnconnectedGradients="_src.autodiff.backprop:UnconnectedGradients",
+    OptimizerOptions="_src.runtime.config:OptimizerOptions",
+    init_scope="_src.graph.scopes:init_scope",
+    op_scope="_src.graph.scopes:op_scope",
+    numpy_function="_src.ops.basic.callbacks:py_func",
+    ConfigProto="_src.runtime.config:ConfigProto",
+    GraphOptions="_src.runtime.config:GraphOptions",
+    GPUOptions="_src.runtime.config:GPUOptions",
+    TensorArray="_src.ops.flow.tensor_array:TensorArray",
+    Profile="_src.runtime.profiling:Profile",
+    RunMetadata="_src.formats.graphdef.messages:RunMetadata",
+    RunOptions="_src.formats.graphdef.messages:RunOptions",
+    GraphDef="_src.formats.graphdef.messages:GraphDef",
+    MetaGraphDef="_src.formats.graphdef.messages:MetaGraphDef",
+    NodeDef="_src.formats.graphdef.messages:NodeDef",
+    AttrValue="_src.formats.graphdef.messages:AttrValue",
+    make_ndarray="_src.formats.graphdef.attributes:make_ndarray",
+    make_tensor_proto="_src.formats.graphdef.attributes:make_tensor_proto",
+    Summary="_src.formats.graphdef.messages:Summary",
+    Event="_src.formats.graphdef.messages:Event",
+    HistogramProto="_src.formats.graphdef.messages:HistogramProto",
+    load_graph="_src.formats.graph_files:load_graph",
+    import_graph_def="_src.formats.graphdef.importing:import_graph_def",
+    to_graphml="_src.library.drawing:to_graphml",
+    to_graphviz="_src.library.drawing:to_graphviz",
+    while_loop="_src.ops.flow.loops:while_loop",
+    foldl="_src.ops.flow.functional:foldl",
+    foldr="_src.ops.flow.functional:foldr",
+    map_fn="_src.ops.flow.functional:map_fn",
+    scan="_src.ops.flow.functional:scan",
+    glorot_normal_initializer="_src.initializers:glorot_normal_initializer",
+    orthogonal_initializer="_src.initializers:orthogonal_initializer",
+    uniform_unit_scaling_initializer="_src.initializers:uniform_unit_scaling_initializer",
+    variance_scaling_initializer="_src.initializers:variance_scaling_initializer",
     initializers="initializers",
-    get_local_variable="variable_scopes:get_local_variable",
-    make_template="variable_scopes:make_template",
+    get_local_variable="_src.variable_scopes:get_local_variable",
+    make_template="_src.variable_scopes:make_template",
 )
 __dir__ = __getattr__.listing
 

@@ -1,7 +1,6 @@
 """The errors that running a graph can raise."""
 
-from ._namespaces import on_first_use
-from .graph.errors import (
+from ._src.graph.errors import (
     AlreadyExistsError,
     CancelledError,
     DataLossError,
@@ -16,6 +15,7 @@ from .graph.errors import (
     UnimplementedError,
     UnknownError,
 )
+from ._src.namespaces import on_first_use
 
 __getattr__ = on_first_use(__name__)
 

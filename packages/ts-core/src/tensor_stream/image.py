@@ -2,8 +2,10 @@
 
 # ruff: noqa: F401
 
-from . import _namespaces
-from .ops.colors import (
+from ._src import namespaces as _namespaces
+from ._src.ops.convolution.patches import extract_image_patches, extract_patches
+from ._src.ops.image.codecs import decode_jpeg, decode_png, encode_png
+from ._src.ops.image.colors import (
     adjust_brightness,
     adjust_contrast,
     adjust_gamma,
@@ -22,7 +24,7 @@ from .ops.colors import (
     rgb_to_hsv,
     total_variation,
 )
-from .ops.framing import (
+from ._src.ops.image.cropping import (
     central_crop,
     crop_to_bounding_box,
     flip_left_right,
@@ -34,9 +36,7 @@ from .ops.framing import (
     rot90,
     transpose_image,
 )
-from .ops.images import decode_jpeg, decode_png, encode_png
-from .ops.patches import extract_image_patches, extract_patches
-from .ops.resizing import (
+from ._src.ops.image.resizing import (
     ResizeMethod,
     resize_area,
     resize_bicubic,
@@ -44,7 +44,7 @@ from .ops.resizing import (
     resize_images,
     resize_nearest_neighbor,
 )
-from .ops.sampling import random_crop
+from ._src.ops.random.sampling import random_crop
 
 resize, resize_with_crop_or_pad, transpose = resize_images, resize_image_with_crop_or_pad, transpose_image
 

@@ -2,35 +2,25 @@
 
 # ruff: noqa: F401
 
-from . import _namespaces
-from .ops.clipping import global_norm
-from .ops.diagonals import (
-    LinearOperatorLowerTriangular,
-    band_part,
-    matrix_transpose,
-    trace,
-)
-from .ops.diagonals import diag as tensor_diag
-from .ops.diagonals import diag_part as tensor_diag_part
-from .ops.diagonals import matrix_diag as diag
-from .ops.diagonals import matrix_diag_part as diag_part
-from .ops.diagonals import matrix_set_diag as set_diag
-from .ops.einsum import einsum
-from .ops.linear_systems import (
-    cholesky,
-    cholesky_solve,
-    logdet,
-    slogdet,
-)
-from .ops.linear_systems import matrix_determinant as det
-from .ops.linear_systems import matrix_inverse as inv
-from .ops.linear_systems import matrix_solve as solve
-from .ops.linear_systems import matrix_triangular_solve as triangular_solve
-from .ops.matmul import matmul, matvec
-from .ops.norms import l2_normalize, norm
-from .ops.ranges import eye
-from .ops.singular_values import svd
-from .ops.tensordot import tensordot
+from ._src import namespaces as _namespaces
+from ._src.ops.array.ranges import eye
+from ._src.ops.linalg.diagonals import LinearOperatorLowerTriangular, band_part, matrix_transpose, trace
+from ._src.ops.linalg.diagonals import diag as tensor_diag
+from ._src.ops.linalg.diagonals import diag_part as tensor_diag_part
+from ._src.ops.linalg.diagonals import matrix_diag as diag
+from ._src.ops.linalg.diagonals import matrix_diag_part as diag_part
+from ._src.ops.linalg.diagonals import matrix_set_diag as set_diag
+from ._src.ops.linalg.einsum import einsum
+from ._src.ops.linalg.linear_systems import cholesky, cholesky_solve, logdet, slogdet
+from ._src.ops.linalg.linear_systems import matrix_determinant as det
+from ._src.ops.linalg.linear_systems import matrix_inverse as inv
+from ._src.ops.linalg.linear_systems import matrix_solve as solve
+from ._src.ops.linalg.linear_systems import matrix_triangular_solve as triangular_solve
+from ._src.ops.linalg.matmul import matmul, matvec
+from ._src.ops.linalg.svd import svd
+from ._src.ops.linalg.tensordot import tensordot
+from ._src.ops.math.clipping import global_norm
+from ._src.ops.math.norms import l2_normalize, norm
 
 adjoint = transpose = matrix_transpose
 

@@ -2,10 +2,12 @@
 
 # ruff: noqa: F401
 
-from . import _namespaces
-from .ops.activations import sigmoid, tanh
-from .ops.arithmetic import absolute as abs
-from .ops.arithmetic import (
+from ._src import namespaces as _namespaces
+from ._src.ops.array.cumulative import cumprod, cumsum, reduce_prod
+from ._src.ops.array.gathering import unsorted_segment_sum
+from ._src.ops.array.sorting import invert_permutation, top_k
+from ._src.ops.basic.arithmetic import absolute as abs
+from ._src.ops.basic.arithmetic import (
     accumulate_n,
     add,
     add_n,
@@ -28,18 +30,10 @@ from .ops.arithmetic import (
     subtract,
     truediv,
 )
-from .ops.arithmetic import floor_div as floordiv
-from .ops.arithmetic import power as pow
-from .ops.arithmetic import round_ as round
-from .ops.clipping import scalar_mul
-from .ops.counting import bincount, confusion_matrix
-from .ops.cumulative import cumprod, cumsum, reduce_prod
-from .ops.error_function import erf, erfc
-from .ops.extremes import argmax, argmin
-from .ops.gamma import digamma, lgamma
-from .ops.gathering import unsorted_segment_sum
-from .ops.hyperbolic import acosh, asinh, atanh, cosh, expm1, sinh
-from .ops.logic import (
+from ._src.ops.basic.arithmetic import floor_div as floordiv
+from ._src.ops.basic.arithmetic import power as pow
+from ._src.ops.basic.arithmetic import round_ as round
+from ._src.ops.basic.logic import (
     equal,
     greater,
     greater_equal,
@@ -51,22 +45,17 @@ from .ops.logic import (
     logical_xor,
     not_equal,
 )
-from .ops.logistic import log_sigmoid
-from .ops.network_parts import in_top_k, zero_fraction
-from .ops.nonfinite import div_no_nan as divide_no_nan
-from .ops.nonfinite import (
-    is_finite,
-    is_inf,
-    is_nan,
-    multiply_no_nan,
-    reciprocal_no_nan,
-    xdivy,
-    xlogy,
-)
-from .ops.norms import l2_normalize
-from .ops.rectifiers import softplus, softsign
-from .ops.reductions import reduce_all, reduce_any, reduce_max, reduce_mean, reduce_min, reduce_sum
-from .ops.segments import (
+from ._src.ops.basic.reductions import reduce_all, reduce_any, reduce_max, reduce_mean, reduce_min, reduce_sum
+from ._src.ops.math.argmax import argmax, argmin
+from ._src.ops.math.clipping import scalar_mul
+from ._src.ops.math.counting import bincount, confusion_matrix
+from ._src.ops.math.error_function import erf, erfc
+from ._src.ops.math.gamma import digamma, lgamma
+from ._src.ops.math.hyperbolic import acosh, asinh, atanh, cosh, expm1, sinh
+from ._src.ops.math.nonfinite import div_no_nan as divide_no_nan
+from ._src.ops.math.nonfinite import is_finite, is_inf, is_nan, multiply_no_nan, reciprocal_no_nan, xdivy, xlogy
+from ._src.ops.math.norms import l2_normalize
+from ._src.ops.math.segments import (
     segment_max,
     segment_mean,
     segment_min,
@@ -76,10 +65,19 @@ from .ops.segments import (
     unsorted_segment_min,
     unsorted_segment_sqrt_n,
 )
-from .ops.softmax import log_softmax, softmax
-from .ops.sorting import invert_permutation, top_k
-from .ops.statistics import count_nonzero, reduce_euclidean_norm, reduce_logsumexp, reduce_std, reduce_variance
-from .ops.trigonometry import acos, asin, atan, atan2, cos, sin, tan
+from ._src.ops.math.sigmoids import sigmoid, tanh
+from ._src.ops.math.statistics import (
+    count_nonzero,
+    reduce_euclidean_norm,
+    reduce_logsumexp,
+    reduce_std,
+    reduce_variance,
+    zero_fraction,
+)
+from ._src.ops.math.trigonometry import acos, asin, atan, atan2, cos, sin, tan
+from ._src.ops.nn.activations import log_sigmoid, softplus, softsign
+from ._src.ops.nn.in_top_k import in_top_k
+from ._src.ops.nn.softmax import log_softmax, softmax
 
 divide, floormod, rint = truediv, mod, round
 

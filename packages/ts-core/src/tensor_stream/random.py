@@ -2,13 +2,13 @@
 
 # ruff: noqa: F401
 
-from . import _namespaces
-from .ops.candidates import log_uniform_candidate_sampler, uniform_candidate_sampler
-from .ops.random import random_normal as normal
-from .ops.random import random_uniform as uniform
-from .ops.random import set_random_seed, truncated_normal
-from .ops.sampling import categorical, multinomial
-from .ops.sampling import random_shuffle as shuffle
+from ._src import namespaces as _namespaces
+from ._src.ops.random.candidate_sampling import log_uniform_candidate_sampler, uniform_candidate_sampler
+from ._src.ops.random.distributions import random_normal as normal
+from ._src.ops.random.distributions import random_uniform as uniform
+from ._src.ops.random.distributions import set_random_seed, truncated_normal
+from ._src.ops.random.sampling import categorical, multinomial
+from ._src.ops.random.sampling import random_shuffle as shuffle
 
 __all__ = _namespaces.public_names(__name__)
 __getattr__ = _namespaces.on_first_use(__name__)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from tensor_stream.backend import Evaluator, Kernel, hookimpl
 
 from .evaluator import OpenCLEvaluator
-from .kernels import KERNELS
-from .kernels.elementwise import elementwise
+from .lowering import KERNELS
+from .lowering.elementwise import elementwise
 
 __all__ = ["elementwise"]
 

@@ -11,10 +11,10 @@ from tensor_stream.backend import Node, Segment, Value, errors
 
 from .codegen.launches import Launch, write_program
 from .codegen.schedule import Schedule
-from .fusion import Fusion
-from .lowering import Lowering
-from .ordering import Ordering
-from .terms import Map, Memory, Routine, Scalar, Term, copy_of, walk
+from .ir.terms import Map, Memory, Routine, Scalar, Term, copy_of, walk
+from .lowering.context import Lowering
+from .passes.fusion import Fusion
+from .passes.ordering import Ordering
 
 MOST_ELEMENTS = 2**31 - 2**20  # kernels index with int, and step a little past the end
 

@@ -11,16 +11,16 @@ import pyopencl as cl
 
 from tensor_stream.backend import Device, Evaluator, Program, Segment, dtypes, errors
 
-from . import pocl_cache
-from .codegen.cpu import CpuSchedule
-from .codegen.gpu import GpuSchedule
+from .codegen.cpu.schedule import CpuSchedule
+from .codegen.gpu.schedule import GpuSchedule
 from .codegen.schedule import Limits, Schedule
-from .codegen.short_loops import ShortLoopSchedule
 from .compiler import MOST_ELEMENTS
-from .driver import Driver
-from .probe import runs_long_loops
-from .replay import Replay
-from .watch import Watched
+from .quirks import pocl_cache
+from .quirks.loop_watch import Watched
+from .quirks.probe import runs_long_loops
+from .quirks.short_loops import ShortLoopSchedule
+from .runtime.driver import Driver
+from .runtime.replay import Replay
 
 _ADVICE = "install your GPU's OpenCL driver, or PoCL for the CPU (apt install pocl-opencl-icd)"
 _GPU_LOCAL_BYTES = 16 * 1024  # what the GPU schedule cannot do without

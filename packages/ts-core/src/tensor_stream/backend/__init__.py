@@ -2,19 +2,16 @@
 
 from types import MappingProxyType
 
-import pluggy
-
-from ..graph import dtypes, errors
-from ..graph.dtypes import Array, DType
-from ..graph.tensor import Spec
-from ..ops.callbacks import on_host, outputs_from_host
-from ..ops.definition import DEFINITIONS, OpDef
-from ..ops.sizes import OpenSize, nominal
-from ..ops.values import Node, Value, planner
-from ..ops.windows import Sweep, Window
-from .evaluator import API_VERSION, Device, Evaluator, Kernel, Program, Segment, Timing
-
-hookimpl = pluggy.HookimplMarker("tensor_stream")
+from .._src.graph import dtypes, errors
+from .._src.graph.dtypes import Array, DType
+from .._src.graph.tensor import Spec
+from .._src.ir.nodes import Node, Value, planner
+from .._src.ir.op_def import DEFINITIONS, OpDef
+from .._src.ir.sizes import OpenSize, nominal
+from .._src.ops.basic.callbacks import on_host, outputs_from_host
+from .._src.ops.convolution.windows import Sweep, Window
+from .._src.plugins.evaluator import API_VERSION, Device, Evaluator, Kernel, Program, Segment, Timing
+from .._src.plugins.hooks import hookimpl
 
 # The definitions by op type, for a decomposition to call: `OP_TYPES["Exp"](x)`.
 OP_TYPES = MappingProxyType(DEFINITIONS)

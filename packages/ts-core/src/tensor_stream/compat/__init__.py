@@ -3,9 +3,9 @@
 import os
 from typing import Any
 
-from .._namespaces import on_first_use
+from .._src.namespaces import on_first_use
 
-__getattr__ = on_first_use(__name__, v1="compat.v1", dimension_value="ops.housekeeping:dimension_value")
+__getattr__ = on_first_use(__name__, v1="compat.v1", dimension_value="_src.ops.basic.static_values:dimension_value")
 
 __all__ = ["as_bytes", "as_str", "as_str_any", "as_text", "path_to_str"]
 

@@ -3,9 +3,9 @@
 import sys
 from typing import Any
 
-from ..graph.operation import Operation
-from ..ops.control import no_op
-from ..runtime.eager import disable_eager_execution
+from .._src.graph.operation import Operation
+from .._src.ops.basic.control import no_op
+from .._src.runtime.eager import disable_eager_execution
 
 _tf = sys.modules[__name__.partition(".")[0]]
 

@@ -1,14 +1,14 @@
 """Input pipelines: datasets, and the iterators through which a graph reads them."""
 
-from .._namespaces import on_first_use
-from .dataset import (
+from .._src.library.data.dataset import (
     Dataset,
     get_output_shapes,
     get_output_types,
     make_initializable_iterator,
     make_one_shot_iterator,
 )
-from .iterator import Iterator
+from .._src.library.data.iterator import Iterator
+from .._src.namespaces import on_first_use
 
 AUTOTUNE = -1  # for `prefetch` and `num_parallel_calls`
 

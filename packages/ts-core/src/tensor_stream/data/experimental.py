@@ -1,6 +1,6 @@
 """The older spelling of `tf.data.AUTOTUNE`."""
 
-from .._namespaces import on_first_use
+from .._src.namespaces import on_first_use
 from . import AUTOTUNE
 
 __getattr__ = on_first_use(__name__)

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..autodiff import gradients
-from ..graph.arrays import as_array
-from ..graph.dtypes import Array
-from ..graph.graph import Graph
-from ..graph.tensor import Tensor
-from ..ops.sources import constant, convert_to_tensor, placeholder
-from ..ops.variables import global_variables_initializer
-from ..runtime.session import Session
+from .._src.autodiff.backprop import gradients
+from .._src.graph.arrays import as_array
+from .._src.graph.dtypes import Array
+from .._src.graph.graph import Graph
+from .._src.graph.tensor import Tensor
+from .._src.ops.basic.sources import constant, convert_to_tensor, placeholder
+from .._src.ops.state.variables import global_variables_initializer
+from .._src.runtime.session import Session
 
 _DIRECTIONS = 2  # tried for each input and order
 

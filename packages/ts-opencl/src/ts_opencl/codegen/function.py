@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 from tensor_stream.backend import Array, Value, nominal
 
-from ..fusion import Fusion, Task
-from ..sizes import is_open
-from ..terms import Scalar, Term
+from ..ir.sizes import is_open
+from ..ir.terms import Scalar, Term
+from ..passes.fusion import Fusion, Task
 from .type_names import memory_type, register_type
 
 # A term's memory, a size, a constant scalar, or a fed one.

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..fusion import Fusion, Task
-from ..ordering import Ordering
-from ..sizes import ceil_div
-from ..terms import Term
+from ..ir.sizes import ceil_div
+from ..ir.terms import Term
+from ..passes.fusion import Fusion, Task
+from ..passes.ordering import Ordering
+from ..quirks.short_loops import CHECK
 from .function import Argument, Function, block
 from .schedule import Schedule
-from .short_loops import CHECK
 
 _PREAMBLE = """#ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable

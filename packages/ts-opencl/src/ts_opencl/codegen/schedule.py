@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from tensor_stream.backend import nominal
 
-from ..lookups import View
-from ..sizes import common_run
-from ..terms import Extent, Layout, Product, Reduction, Routine, Term, walk
+from ..ir.sizes import common_run
+from ..ir.terms import Extent, Layout, Product, Reduction, Routine, Term, walk
+from ..ir.views import View
 from .function import Function, fill
 from .scope import Scope
 from .type_names import register_type

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from tensor_stream.backend import DType, dtypes
 
-from ..lookups import View
-from ..sizes import divides
-from ..terms import Lookup, Map, Position, Scalar, Term
+from ..ir.sizes import divides
+from ..ir.terms import Lookup, Map, Position, Scalar, Term
+from ..ir.views import View
 from .function import Function
 from .type_names import mask_type, register_type, suffix
 

@@ -9,8 +9,8 @@ import numpy as np
 
 import tensor_stream as tf
 
+from ..._src.ir.op_def import DEFINITIONS
 from ...backend import Array, DType, Spec
-from ...ops.definition import DEFINITIONS
 
 
 @dataclass(frozen=True)

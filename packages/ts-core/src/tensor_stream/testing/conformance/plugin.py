@@ -9,9 +9,9 @@ import pytest
 
 import tensor_stream as tf
 
+from ..._src.planning.devices import find_device
+from ..._src.plugins.registry import installed
 from ...backend import Device
-from ...planning.devices import find_device
-from ...plugins.registry import installed
 from .report import Report
 from .trial import session_on
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import pytest
 
+from ..._src.plugins.registry import installed
 from ...backend import Device
-from ...plugins.registry import installed
 from .case import Case
 from .cases import by_family
 from .trial import FELL_BACK, Outcome, run

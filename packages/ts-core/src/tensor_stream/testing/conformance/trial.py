@@ -11,10 +11,10 @@ import numpy as np
 
 import tensor_stream as tf
 
+from ..._src.ir.op_def import DEFINITIONS
+from ..._src.planning.slots import SNAPSHOT
+from ..._src.plugins.registry import installed
 from ...backend import Array, Device, Evaluator, Node, Program, Segment
-from ...ops.definition import DEFINITIONS
-from ...planning.slots import SNAPSHOT
-from ...plugins.registry import installed
 from .case import Case, listed
 
 NATIVE, DECOMPOSED, FELL_BACK = "native", "decomposed", "fell back"

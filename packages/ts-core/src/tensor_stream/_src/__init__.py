@@ -1,0 +1,1 @@
+"""The implementation. Programs and plugins import the public modules beside this package."""

@@ -1,0 +1,138 @@
+"""Reverse-mode differentiation: the walk that builds gradients out of each op's own rule."""
+
+import enum
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+from ..graph.graph import graph_of
+from ..graph.indexed_slices import IndexedSlices
+from ..graph.operation import Operation
+from ..graph.tensor import Tensor, TensorLike
+from ..ir.op_def import DEFINITIONS
+from ..ops.array.concatenation import concat
+from ..ops.basic.arithmetic import add_n
+from ..ops.basic.casts import cast
+from ..ops.basic.filling import ones_like, zeros_like
+from ..ops.basic.shapes import broadcast_to, shape
+from ..ops.basic.sources import convert_to_tensor
+from .custom_gradients import is_overridden, overridden_gradients
+
+Gradient: TypeAlias = Tensor | IndexedSlices
+
+
+class AggregationMethod(enum.IntEnum):
+    """Values for `aggregation_method`. They tune TensorFlow's use of memory, and change nothing here."""
+
+    ADD_N = DEFAULT = 0
+    EXPERIMENTAL_TREE = 1
+    EXPERIMENTAL_ACCUMULATE_N = 2
+
+
+class UnconnectedGradients(enum.StrEnum):
+    """Values for `unconnected_gradients`."""
+
+    NONE = "none"
+    ZERO = "zero"
+
+
+def gradients(
+    ys: Any,
+    xs: Any,
+    grad_ys: Any = None,
+    name: str = "gradients",
+    colocate_gradients_with_ops: bool = False,
+    gate_gradients: bool = False,
+    aggregation_method: Any = None,
+    stop_gradients: Any = None,
+    unconnected_gradients: str = "none",
+) -> list[Any]:
+    """The derivative of the sum of `ys` for each of `xs`. The results are ordinary tensors, and can be differentiated.
+
+    `grad_ys` weights each of `ys`. `stop_gradients` are treated as independent of whatever they were computed from.
+    The gradient for an `x` that is only gathered from is IndexedSlices. An `x` that no `y` depends on gets None, or
+    zeros if `unconnected_gradients` is "zero".
+    """
+    if unconnected_gradients not in ("none", "zero"):
+        raise ValueError(f"unconnected_gradients must be 'none' or 'zero', not {unconnected_gradients!r}")
+    ys, sources, stops = _as_list(ys), _tensors(xs), _tensors(() if stop_gradients is None else stop_gradients)
+    weights = [None] * len(ys) if grad_ys is None else _as_list(grad_ys)
+    if len(weights) != len(ys):
+        raise ValueError(f"there are {len(ys)} ys but {len(weights)} grad_ys")
+    graph = graph_of([*ys, *sources])
+    with graph.as_default(), graph.name_scope(name):
+        targets = [convert_to_tensor(y) for y in ys]
+        ops, influenced = _between(sources, targets, set(stops))
+        sums = _Sums()
+        for y, weight in zip(targets, weights):
+            if y in influenced:
+                sums.add(
+                    y, ones_like(y) if weight is None else broadcast_to(convert_to_tensor(weight, y.dtype), shape(y))
+                )
+        for op in reversed(ops):
+            grads = [None if output in stops else sums.total(output) for output in op.outputs]
+            for x, grad in zip(op.inputs, _input_gradients(op, grads)):
+                if grad is not None and x in influenced:
+                    sums.add(x, grad)
+        found = [sums.total(x) for x in sources]
+        return [zeros_like(x) if g is None and unconnected_gradients == "zero" else g for x, g in zip(sources, found)]
+
+
+def _as_list(items: Any) -> list[Any]:
+    return list(items) if isinstance(items, list | tuple) else [items]
+
+
+def _tensors(items: Any) -> list[Tensor]:
+    """A variable stands for its reference, which collects the gradients of all its reads."""
+    return [item._tensor if isinstance(item, TensorLike) else convert_to_tensor(item) for item in _as_list(items)]
+
+
+def _between(xs: Iterable[Tensor], ys: Iterable[Tensor], stops: set[Tensor]) -> tuple[list[Operation], set[Tensor]]:
+    """The ops on a path of floats from an x to a y, in the order built, and the tensors that the xs influence."""
+    ancestors, pending = set(), list(ys)
+    while pending:
+        tensor = pending.pop()
+        if tensor.dtype.is_floating and tensor not in stops and tensor.op not in ancestors:
+            ancestors.add(tensor.op)
+            pending += tensor.op.inputs
+    ops, influenced = [], {x for x in xs if x.dtype.is_floating}
+    for op in sorted(ancestors, key=lambda op: op._index):
+        if not influenced.isdisjoint(op.inputs):
+            ops.append(op)
+            influenced.update(output for output in op.outputs if output.dtype.is_floating)
+    return ops, influenced
+
+
+def _input_gradients(op: Operation, grads: Sequence[Gradient | None]) -> Sequence[Gradient | None]:
+    if all(grad is None for grad in grads):
+        return ()
+    definition = DEFINITIONS[op.type]
+    with op.graph.name_scope(f"{op.name}_grad"), op.graph.colocate_with(op):
+        if is_overridden(op):
+            return overridden_gradients(op, grads)
+        if (rule := definition._gradient) is None:
+            raise LookupError(f"{op.type} '{op.name}' has no gradient\n  built at {op._origin}")
+        found = rule(op, *(g if g is None or definition.passes_sparse else convert_to_tensor(g) for g in grads))
+    return found if isinstance(found, Sequence) else [found]
+
+
+class _Sums:
+    """The contributions to each tensor's gradient."""
+
+    def __init__(self) -> None:
+        self._parts: dict[Tensor, list[Gradient]] = {}
+
+    def add(self, tensor: Tensor, grad: Gradient) -> None:
+        if isinstance(grad, Tensor):
+            grad.set_shape(tensor.shape)
+        self._parts.setdefault(tensor, []).append(grad)
+
+    def total(self, tensor: Tensor) -> Gradient | None:
+        parts = self._parts.get(tensor, [])
+        sparse = [part for part in parts if isinstance(part, IndexedSlices)]
+        if len(sparse) == len(parts) > 1:
+            widest = max((part.indices.dtype for part in sparse), key=lambda dtype: dtype.size)
+            indices = concat([cast(part.indices, widest) for part in sparse], 0)
+            parts[:] = [IndexedSlices(concat([part.values for part in sparse], 0), indices, sparse[0].dense_shape)]
+        elif len(parts) > 1:
+            parts[:] = [add_n(parts)]
+        return parts[0] if parts else None

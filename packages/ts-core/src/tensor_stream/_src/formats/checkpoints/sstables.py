@@ -1,0 +1,60 @@
+"""LevelDB's sorted tables, in which TensorFlow keeps a checkpoint's index. Damage raises ValueError."""
+
+from collections.abc import Iterator
+from io import BytesIO
+
+from ...namespaces import from_extra
+
+with from_extra("exchange", "tensorboard pyyaml google-crc32c"):
+    import google_crc32c
+
+_FOOTER_BYTES = 48
+MAGIC = (0xDB4775248B80FB57).to_bytes(8, "little")
+
+
+def masked_crc(data: bytes) -> int:
+    """CRC-32C, rotated and offset as LevelDB and TensorFlow store it."""
+    crc: int = google_crc32c.value(data)
+    return ((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32
+
+
+def read_varint(stream: BytesIO) -> int:
+    number = 0
+    for shift in range(0, 64, 7):
+        if not (byte := stream.read(1)):
+            break
+        number |= (byte[0] & 0x7F) << shift
+        if byte[0] < 0x80:
+            return number
+    raise ValueError("a number in it does not end")
+
+
+def read_table(table: bytes) -> dict[bytes, bytes]:
+    """All the keys and values. NotImplementedError if they are compressed."""
+    if len(table) < _FOOTER_BYTES or not table.endswith(MAGIC):
+        raise ValueError("it does not end as an index does")
+    footer = BytesIO(table[-_FOOTER_BYTES:])
+    _block(table, footer)  # LevelDB's filters, which TensorFlow leaves empty
+    index = _pairs(_block(table, footer))
+    return {key: value for _, handle in index for key, value in _pairs(_block(table, BytesIO(handle)))}
+
+
+def _block(table: bytes, handle: BytesIO) -> bytes:
+    """A handle is an offset and a size. After the block come a byte for its compression, and a checksum."""
+    start = read_varint(handle)
+    end = start + read_varint(handle)
+    if masked_crc(table[start : end + 1]).to_bytes(4, "little") != table[end + 1 : end + 5]:
+        raise ValueError("a block does not match its checksum")
+    if table[end]:
+        raise NotImplementedError("its index is compressed")
+    return table[start:end]
+
+
+def _pairs(block: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Each key leaves out what it shares with the one before. The block ends with offsets for searching, counted."""
+    end = len(block) - 4 * (int.from_bytes(block[-4:], "little") + 1)
+    stream, key = BytesIO(block), b""
+    while stream.tell() < end:
+        shared, own, size = (read_varint(stream) for _ in range(3))
+        key = key[:shared] + stream.read(own)
+        yield key, stream.read(size)

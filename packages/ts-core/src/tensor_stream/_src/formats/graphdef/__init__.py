@@ -1,0 +1,1 @@
+"""TensorFlow's GraphDef and MetaGraphDef, which are also our own graph format."""

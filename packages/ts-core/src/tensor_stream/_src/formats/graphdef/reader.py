@@ -1,0 +1,204 @@
+"""Builds an operation for each node of a GraphDef."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from functools import cached_property
+from typing import Any
+
+from ...graph import dtypes
+from ...graph.dtypes import DType
+from ...graph.graph import Graph
+from ...graph.operation import Operation
+from ...graph.shapes import Dims
+from ...graph.tensor import Spec, Tensor
+from ...ops.basic.control import IDENTITY
+from ...ops.basic.stand_ins import UNSUPPORTED
+from . import nodes
+from .attributes import decode, dtype_of
+from .functions import CALLERS, as_graph_def, has_unnamed_outputs, with_effects
+from .messages import DataType, GraphDef, NodeDef
+from .nodes import Source, source_of
+from .ordering import by_name, in_building_order, is_ordered
+from .signatures import fixed_dtype, signature_of
+from .switches import SWITCHES, Choice, Switches, conditional, is_pivot
+from .translation import translate
+
+# Up to this `versions.producer`, a placeholder's empty shape means an unknown one.
+_LAST_WITHOUT_SCALAR_PLACEHOLDERS = 21
+_MOST_OUTPUTS = 2**16
+# Functions are built anew at each call, so a small file could ask for any amount of work.
+MAX_CALL_DEPTH, MAX_CALLS = 16, 10_000
+
+
+class Reader:
+    """`replacements` stand in for outputs, or for whole nodes as control inputs."""
+
+    def __init__(self, graph: Graph, graph_def: GraphDef, prefix: str, caller: "Reader | None" = None) -> None:
+        self.nodes = by_name(nodes.as_ours(x) for x in graph_def.node if nodes.FOR_TENSORFLOW not in x.attr)
+        self.operations: dict[str, Operation] = {}
+        self.replacements: dict[Source, Tensor] = {}
+        self.graph, self._prefix, self._producer = graph, prefix, graph_def.versions.producer
+        self._order, self._is_ours = in_building_order(self.nodes), is_ordered(self.nodes)
+        self._switches = Switches(graph, self.nodes, by_pivots=self._is_ours)
+        # Nodes that become no operation: the tensors that they pass on, and the operations that those must wait for.
+        self._passed: dict[str, tuple[Sequence[Tensor], list[Operation]]] = {}
+        # We write a conditional as a Merge for each result, and one node that gathers them.
+        self._gathered = {name for node in self.nodes.values() if nodes.LAZY in node.attr for name in node.input}
+        self._choices: dict[str, Choice] = {}
+        self._last_writes: dict[Tensor, Operation] = {}
+        self._library: dict[str, Any] = (
+            caller._library if caller else {x.signature.name: x for x in graph_def.library.function}
+        )
+        self._depth: int = caller._depth + 1 if caller else 0
+        self._calls: Iterator[int] = caller._calls if caller else itertools.count(1)
+
+    def read(self) -> None:
+        for name in self.nodes:  # so that no part of one node takes the name of another
+            self.graph._scope_for(f"{name}/")  # which refuses a name that is not valid
+            self.graph._name_uses.setdefault((self._prefix + name).lower(), 1)
+        for name in self._order:
+            self._read(self.nodes[name])
+
+    def tensor(self, name: str, index: int) -> Tensor:
+        if (name, index) in self.replacements:
+            return self.replacements[name, index]
+        outputs = self._passed[name][0] if name in self._passed else self.operations[name].outputs
+        if index >= len(outputs):
+            raise ValueError(f"there is no tensor '{name}:{index}': the node has {len(outputs)} outputs")
+        return outputs[index]
+
+    def _find(self, reference: str) -> Tensor:
+        name, index = source_of(reference)
+        return self.tensor(name, index or 0)
+
+    def _read(self, node: NodeDef) -> None:
+        # The input that closes a loop is not there yet.
+        sources = [x for x in map(source_of, node.input) if x[0] in self.operations or x[0] in self._passed]
+        inputs = [self.tensor(name, index) for name, index in sources if index is not None]
+        after = [op for source in sources for op in self._awaited(*source)]
+        choice = self._switches.choice(node)
+        with self._switches.inside(node, choice and choice.predicate):
+            if node.op in SWITCHES and len(inputs) == 2 and self.nodes[source_of(node.input[1])[0]].op != "LoopCond":
+                self._switches.add_switch(node, inputs[1])
+                self._passed[node.name] = [inputs[0]] * 2, after
+            elif choice and node.name in self._gathered:
+                self._choices[node.name], self._passed[node.name] = choice, (inputs, [])
+            elif node.op == "RefIdentity" or (node.op == "Identity" and _takes(node, "DT_RESOURCE")):
+                self._passed[node.name] = inputs, after
+            else:
+                self._build(node, inputs, after, choice)
+
+    def _awaited(self, name: str, index: int | None) -> list[Operation]:
+        if (name, index) in self.replacements:
+            return [self.replacements[name, None].op] if index is None else []
+        if name in self._passed:
+            return self._passed[name][1]
+        return [self.operations[name]] if index is None and not (self._is_ours and is_pivot(name, self.nodes)) else []
+
+    def _build(self, node: NodeDef, inputs: list[Tensor], after: list[Operation], choice: Choice | None) -> None:
+        graph, name = self.graph, self._prefix + node.name
+        name = graph._unused(name) if name in graph._operations else name
+        placed = graph.device(node.device) if node.device else nullcontext()
+        with graph.name_scope(f"{name}/"), graph.control_dependencies(after), placed:
+            inputs, first = list(map(self._current, inputs)), len(graph._operations)
+            try:
+                op = nodes.as_one_operation(self._results(node, inputs, choice), first)
+                for output, shape in zip(op.outputs, self._noted_shapes(node)):
+                    with suppress(ValueError):  # some spare outputs differ
+                        output.set_shape(shape)
+            except (TypeError, ValueError, LookupError, AttributeError, NotImplementedError) as error:
+                is_mapped = not self._depth and any(source_of(x) in self.replacements for x in node.input)
+                if is_mapped and isinstance(error, ValueError):
+                    raise ValueError(f"the node '{node.name}' cannot take what input_map gives it: {error}") from None
+                op = self._stand_in(node, inputs, reason=str(error).partition("\n")[0])
+        nodes.rename_newest(op, name)
+        self.operations[node.name] = op
+        self._last_writes |= dict.fromkeys(nodes.written_by(op), op)
+
+    def _noted_shapes(self, node: NodeDef) -> Sequence[Dims | None]:
+        """They may not hold for the inputs of `input_map`. Those of handles are not those of the values behind them."""
+        is_opaque = node.op in ("VarHandleOp", *CALLERS) or node.op.startswith("Optional") or _takes(node, "DT_VARIANT")
+        is_noted = nodes.SHAPES in node.attr and not (self.replacements or is_opaque)
+        return decode(node.attr[nodes.SHAPES]) or () if is_noted else ()
+
+    def _results(self, node: NodeDef, inputs: list[Tensor], choice: Choice | None) -> Any:
+        if choice:
+            sides = [[inputs[at], at] for at in (choice.if_true, choice.if_false)]
+            return conditional(choice.predicate, sides, (False, False))
+        if nodes.LAZY in node.attr:
+            merges = [(name, self._choices[name]) for name in node.input if not name.startswith("^")]
+            pairs = [(self.tensor(name, x.if_true), self.tensor(name, x.if_false)) for name, x in merges]
+            return conditional(merges[0][1].predicate, list(zip(*pairs)), decode(node.attr[nodes.LAZY]))
+        if node.op in CALLERS:
+            return CALLERS[node.op](self._call, node, inputs)
+        if nodes.UNUSABLE in node.attr:
+            raise TypeError(decode(node.attr[nodes.UNUSABLE]))
+        if node.op == "Placeholder" and self._producer <= _LAST_WITHOUT_SCALAR_PLACEHOLDERS:
+            shape = decode(node.attr["shape"]) if "shape" in node.attr else None
+            return translate(node, inputs, self._find, shape=shape or None)
+        return translate(node, inputs, self._find)
+
+    def _call(self, name: str, arguments: Sequence[Tensor]) -> list[Any]:
+        if self._depth >= MAX_CALL_DEPTH or next(self._calls) > MAX_CALLS:
+            raise ValueError(f"its calls pass the limit of {MAX_CALLS:,}, or of {MAX_CALL_DEPTH} inside one another")
+        if name not in self._library:
+            raise ValueError(f"the graph's library lacks its function {name}")
+        graph_def, names, results = as_graph_def(self._library[name])
+        with self.graph.name_scope("call") as prefix:
+            reader = Reader(self.graph, graph_def, prefix, self)
+            reader.replacements = {(argument, 0): tensor for argument, tensor in zip(names, arguments, strict=True)}
+            reader.read()
+        for node, op in reader.operations.items():
+            if len(op.outputs) > 1 and op.type != UNSUPPORTED.type and has_unnamed_outputs(reader.nodes[node].op):
+                raise ValueError(f"its function has a {op.type}, which is only supported outside functions")
+        effects = [op for node in self._library[name].control_ret.values() for op in reader._awaited(node, None)]
+        return with_effects([None if result is None else reader._find(result) for result in results], effects)
+
+    def _current(self, tensor: Tensor) -> Tensor:
+        """All the users of a variable of TensorFlow's share one `read`. After a write, a user needs its own."""
+        op = tensor.op
+        if self._is_ours or op.type != IDENTITY.type or op.name != f"{op.inputs[0].op.name}/read":
+            return tensor
+        is_stale = self._last_writes.get(op.inputs[0], op)._index > op._index
+        return IDENTITY.build(op.inputs[0], name="read") if is_stale else tensor
+
+    def _stand_in(self, node: NodeDef, inputs: list[Tensor], reason: str) -> Operation:
+        uses = self._uses.get(node.name, {})
+        shapes = self._noted_shapes(node)
+        count = min(max(len(shapes), max(uses, default=0) + 1), _MOST_OUTPUTS)
+        results = [
+            Spec(_dtype_at(node, at, uses.get(at)), shapes[at] if at < len(shapes) else None) for at in range(count)
+        ]
+        original = NodeDef(op=node.op, attr={key: node.attr[key] for key in node.attr if key != nodes.ORDER})
+        return UNSUPPORTED.build_operation(*inputs, node=original, reason=reason, results=results)
+
+    @cached_property
+    def _uses(self) -> Mapping[str, dict[int, DType | None]]:
+        """The outputs of each node that others take, with the dtype that they expect, if they say."""
+        uses: dict[str, dict[int, DType | None]] = {}
+        for node in self.nodes.values():
+            data = [(name, index) for name, index in map(source_of, node.input) if index is not None]
+            words = signature_of(node.op).words(len(data))
+            for (name, index), word in zip(data, words + [""] * len(data)):
+                known = uses.setdefault(name, {})
+                known[index] = known.get(index) or fixed_dtype(word) or _dtype_in(node, word, None)
+        return uses
+
+
+def _takes(node: NodeDef, kind: str) -> bool:
+    return "T" in node.attr and DataType.Value(kind) in (node.attr["T"].type, *node.attr["T"].list.type)
+
+
+def _dtype_at(node: NodeDef, index: int, expected: DType | None) -> DType:
+    """The best guess at the dtype of an output of a node whose type is not known."""
+    listed = (_dtype_in(node, key, index) for key in ("output_types", "component_types", "Tout", "dtypes"))
+    single = (_dtype_in(node, key, None) for key in ("dtype", "out_type", "T"))
+    return next(filter(None, (*listed, expected, *single)), dtypes.float32)
+
+
+def _dtype_in(node: NodeDef, key: str, index: int | None) -> DType | None:
+    with suppress(TypeError, IndexError):
+        if key in node.attr:
+            return dtype_of(node.attr[key].type if index is None else node.attr[key].list.type[index])
+    return None

@@ -1,0 +1,107 @@
+"""From one node of a GraphDef to our operations. Most nodes are one operation of the same type."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from ... import ops
+from ...graph.graph import get_default_graph
+from ...graph.operation import Operation
+from ...graph.tensor import Tensor
+from ...ir.op_def import DEFINITIONS, OpDef
+from ...namespaces import upper_layer
+from ...ops.convolution.data_formats import channels_last, in_layout, sizes_channels_last
+from ...ops.state.variables import VARIABLE
+from ...plugins.registry import installed
+from .attributes import decode
+from .messages import NodeDef
+from .nodes import EXACT, EXTENDED, written_by
+from .read_forms import ALIASES, FORMS
+from .signatures import NAMESAKES, PLAN_ONLY, signature_of
+
+# For the ops that can take images with the channels first: which inputs are such images, or their sizes.
+_IMAGE_INPUTS = {
+    **dict.fromkeys(("Conv2D", "DepthwiseConv2dNative", "MaxPool", "AvgPool", "FusedBatchNormV3"), (0,)),
+    **dict.fromkeys(("Conv2DBackpropInput", "DepthwiseConv2dNativeBackpropInput"), (0, 2)),
+    **dict.fromkeys(("Conv2DBackpropFilter", "DepthwiseConv2dNativeBackpropFilter"), (0, 2)),
+    **dict.fromkeys(("MaxPoolGrad", "MaxPoolGradGrad"), (0, 1, 2)),
+    **dict.fromkeys(("AvgPoolGrad", "FusedBatchNormGradV3"), (0, 1)),
+}
+
+
+def translate(node: NodeDef, inputs: Sequence[Tensor], find: Callable[[str], Tensor], **overrides: Any) -> Any:
+    """Build a node's operation or outputs. NotImplementedError if its type is unknown."""
+    is_extended = node.op.startswith(EXTENDED)
+    op_type = ALIASES.get(node.op) or node.op.removeprefix(EXTENDED)
+    if op_type in PLAN_ONLY or (op_type in NAMESAKES and not is_extended) or not _is_known(op_type):
+        raise NotImplementedError
+    keys = [key for key in node.attr if not key.startswith("_") and not _is_type(key, node)]
+    attrs = {key: decode(node.attr[key], find) for key in keys} | overrides
+    attrs |= {key: float(decode(node.attr[EXACT + key])) for key in keys if EXACT + key in node.attr}
+    if node.op in ALIASES and op_type != VARIABLE.type:
+        attrs.pop("dtype", None)  # the ops on resources have it in place of `T`
+    if op_type == "FusedBatchNormGradV3" and len(inputs) == 5:  # before its third version, it took no spare
+        inputs = [*inputs, inputs[-1]]
+    return _build(op_type, inputs, attrs)
+
+
+def _is_type(key: str, node: NodeDef) -> bool:
+    """Whether an attribute only repeats the dtypes of some inputs or outputs, as `T` and `Tidx` do."""
+    is_named_so = key.startswith("T") or (key == "output_types" and not node.op.startswith(EXTENDED))
+    return (
+        is_named_so
+        and key not in signature_of(node.op).defaults
+        and node.attr[key].WhichOneof("value") in ("type", "list")
+    )
+
+
+def _build(op_type: str, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Any:
+    if attrs.get("data_format") == "NCHW" and op_type in _IMAGE_INPUTS:
+        return _with_channels_first(op_type, inputs, attrs)
+    if op_type in FORMS and (results := FORMS[op_type](*inputs, **attrs)) is not None:
+        return results
+    definition, attrs = DEFINITIONS[op_type], signature_of(op_type).ours(attrs)
+    attrs |= {key: attrs[key] % 2**32 for key in ("seed", "seed2") if key in attrs}
+    if definition.variables:
+        return _with_variables(definition, inputs, attrs)
+    return definition.build_operation(*inputs, **attrs)
+
+
+def _with_variables(definition: OpDef, inputs: Sequence[Tensor], attrs: Mapping[str, Any]) -> Operation:
+    """In TensorFlow the result of a write refers to the variable, so that it can be written again."""
+    given = inputs[: definition.variables]
+    variables = [next(iter(written_by(x.op)), x) for x in given]
+    if constant := next((x for x in variables if x.op.type != VARIABLE.type), None):
+        raise TypeError(f"it needs a variable, and '{constant.op.name}' is none")
+    with get_default_graph().control_dependencies(x for x in given if x.op.type != VARIABLE.type):
+        return definition.build_operation(*variables, *inputs[len(given) :], **attrs)
+
+
+def _with_channels_first(op_type: str, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> list[Tensor]:
+    def moved(at: int, x: Tensor) -> Tensor:
+        return (sizes_channels_last if x.shape.ndims == 1 else channels_last)(x, "NCHW") if at in images else x
+
+    images, changed = _IMAGE_INPUTS[op_type], attrs | {"data_format": "NHWC"}
+    for key in attrs.keys() & {"ksize", "strides", "dilations", "explicit_paddings"}:
+        each = len(attrs[key]) // 4
+        changed[key] = attrs[key][:each] + attrs[key][2 * each :] + attrs[key][each : 2 * each]
+    first, *others = _build(op_type, [moved(at, x) for at, x in enumerate(inputs)], changed).outputs
+    return [first if op_type.endswith("Filter") else in_layout(first, "NCHW"), *others]
+
+
+def _is_known(op_type: str) -> bool:
+    if op_type not in DEFINITIONS:
+        define_everything()
+    return op_type in FORMS or op_type in DEFINITIONS
+
+
+@cache
+def define_everything() -> None:
+    """Op types are defined when their modules or plugins are first used."""
+    for module in pkgutil.walk_packages(ops.__path__, f"{ops.__name__}."):
+        importlib.import_module(module.name)
+    for namespace in ("data", "summary"):
+        upper_layer(namespace)
+    installed()

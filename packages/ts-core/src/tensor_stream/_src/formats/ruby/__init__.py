@@ -1,0 +1,1 @@
+"""The Ruby gem's graphs and checkpoints."""

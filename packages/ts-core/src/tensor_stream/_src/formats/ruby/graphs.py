@@ -1,0 +1,188 @@
+"""The Ruby gem's graphs: YAML lists of nodes."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from ...graph import dtypes, errors
+from ...graph.dtypes import DType
+from ...graph.graph import Graph
+from ...graph.operation import Operation
+from ...graph.tensor import Spec, Tensor, TensorLike
+from ...ops.basic.casts import cast
+from ...ops.basic.sources import convert_to_tensor
+from ...ops.basic.stand_ins import UNSUPPORTED
+from ...ops.state.variables import Variable
+from ..checkpoints import open_checkpoint
+from ..graphdef import nodes
+from ..graphdef.attributes import encode
+from ..graphdef.messages import MetaGraphDef, NodeDef
+from ..graphdef.meta_graphs import meta_graph_of
+from ..graphdef.ordering import in_topological_order
+from . import safe_yaml
+from .ops import RUBY_OPS
+
+_VARIABLE = "variable_v2"
+
+
+@dataclass
+class _Node:
+    op: str
+    name: str
+    inputs: list[str | None]
+    attrs: dict[str, Any]
+    dtype: DType  # the gem's guess, which holds only where nothing else can tell
+
+    @property
+    def variable_name(self) -> str | None:
+        """The variable that it is, or that it assigns to."""
+        return None if self.attrs.get("var_name") is None else str(self.attrs["var_name"])
+
+
+def read_ruby_graph(file: Path) -> MetaGraphDef:
+    """A graph of the gem's, as it would have been built here."""
+    document = safe_yaml.load(file)
+    try:
+        if not isinstance(document, list):
+            raise ValueError("it is not a list of nodes")
+        with Graph().as_default() as graph:
+            _Builder(graph, list(map(_node, document)), _saved_shapes(file)).build()
+    except ValueError as error:
+        raise errors.DataLossError(None, None, f"cannot read {file} as a graph of the Ruby gem: {error}") from error
+    return meta_graph_of(graph)
+
+
+def _node(record: Any) -> _Node:
+    match record:
+        case {"attrs": {"container": _}}:
+            problem = "this graph is in the Ruby gem's older form, with `:container`; save it again with version 1.0"
+            raise errors.UnimplementedError(None, None, problem)
+        case {"op": str(op), "name": name, "inputs": [*inputs], "attrs": dict(given)}:
+            attrs = {str(key): value for key, value in given.items() if value is not None}
+            attrs |= {key: _dtype(attrs[key]) for key in attrs if key.endswith("type")}
+            dtype = attrs.pop("dtype", None) or attrs.get("data_type") or _dtype(record.get("data_type"))
+            names = [None if x is None else str(x) for x in inputs]
+            return _Node(safe_yaml.symbol(op), str(name), names, attrs, dtype or dtypes.float32)
+    raise ValueError("each node needs `:op`, `:name`, `:inputs` and `:attrs`")
+
+
+def _dtype(symbol: Any) -> DType | None:
+    with suppress(TypeError):
+        return safe_yaml.dtype_named(str(symbol))
+    return None
+
+
+def _saved_shapes(file: Path) -> dict[str, tuple[int, ...]]:
+    """The variables' shapes from the checkpoint that a graph belongs to, if any."""
+    with suppress(errors.OpError, OSError):
+        if file.name == "model.yaml":
+            return {name: entry.shape for name, entry in open_checkpoint(file.parent).entries.items()}
+    return {}
+
+
+class _Builder:
+    def __init__(self, graph: Graph, listed: list[_Node], shapes: dict[str, tuple[int, ...]]) -> None:
+        self._graph, self._shapes = graph, shapes
+        self._nodes = {node.name: node for node in listed}
+        self._variables = {node.variable_name: node.name for node in listed if node.op == _VARIABLE}
+        self._built: dict[str | None, Any] = {None: None}
+        if len(self._nodes) < len(listed):
+            raise ValueError("several nodes have the same name")
+        for node in listed:
+            if missing := [x for x in node.inputs if x is not None and x not in self._nodes]:
+                raise ValueError(f"the node '{node.name}' has the input '{missing[0]}', which is not in the graph")
+        self._initial = self._initial_values(listed)
+        self._initialized = {value: variable for variable, value in self._initial.items()}
+        self._slots = {x: node.inputs[0] for node in listed if node.op.startswith("apply_") for x in node.inputs[1:4]}
+
+    def _initial_values(self, listed: list[_Node]) -> dict[str, str]:
+        """For each variable, what is first assigned to it. Failing that, the gem lists its value just before it."""
+        used = {x for node in listed for x in node.inputs}
+        found = {b.name: a.name for a, b in pairwise(listed) if b.op == _VARIABLE and a.name not in used}
+        found = {variable: value for variable, value in found.items() if self._nodes[value].op != "placeholder"}
+        assigned: set[str] = set()
+        for node in listed:
+            variable = self._variables.get(node.variable_name)
+            if node.op == "assign" and variable and variable not in assigned and node.inputs[-1:] not in ([], [None]):
+                assigned.add(variable)
+                if not self._depends_on(str(node.inputs[-1]), variable):
+                    found[variable] = str(node.inputs[-1])
+        return found
+
+    def _depends_on(self, name: str, other: str) -> bool:
+        seen, pending = set(), [name]
+        while pending and other not in seen:
+            if (name := pending.pop()) not in seen:
+                seen.add(name)
+                pending += self._sources(self._nodes[name])
+        return other in seen
+
+    def _sources(self, node: _Node) -> list[str]:
+        """A write takes its variable first."""
+        target = self._variables.get(node.variable_name) if node.op != _VARIABLE else None
+        return [x for x in (target, *node.inputs) if x is not None]
+
+    def build(self) -> None:
+        for node in self._nodes.values():
+            self._graph._name_uses[_op_name(node).lower()] = 1
+        sources = {name: set(self._sources(node)) for name, node in self._nodes.items()}
+        for variable, value in self._initial.items():
+            sources[variable].add(value)
+        for name in in_topological_order(sources, {name: at for at, name in enumerate(sources)}.get):
+            self._built[name] = self._build(self._nodes[name])
+
+    def _build(self, node: _Node) -> Any:
+        graph, name = self._graph, _op_name(node)
+        name = graph._unused(name) if name in graph._operations else name
+        inputs = [self._built[x] for x in (self._sources(node) if node.variable_name else node.inputs)]
+        with graph.name_scope(f"{name}/"):
+            first = len(graph._operations)
+            try:
+                if node.op == _VARIABLE:
+                    return self._variable(node, name)
+                op = nodes.as_one_operation(self._results(node, inputs), first)
+            except (TypeError, ValueError, LookupError, AttributeError, NotImplementedError, errors.OpError) as error:
+                op = _stand_in(node, inputs, error)
+        nodes.rename_newest(op, name)
+        return op.outputs[0] if len(op.outputs) == 1 and node.op not in _OF_LISTS else op.outputs or op
+
+    def _results(self, node: _Node, inputs: list[Any]) -> Any:
+        if node.op not in RUBY_OPS:
+            raise NotImplementedError
+        if not (node.variable_name or node.op.startswith("apply_")):
+            inputs = [x.read_value() if isinstance(x, Variable) else x for x in inputs]
+        shape = self._shape_of(self._nodes[self._initialized[node.name]]) if node.name in self._initialized else None
+        return RUBY_OPS[node.op](*inputs, **{"shape": shape, **node.attrs, "dtype": node.dtype})
+
+    def _shape_of(self, variable: _Node) -> Any:
+        """A variable's shape, if that is known without its initial value. An optimizer's slot is like its variable."""
+        shape = variable.attrs.get("shape", self._shapes.get(str(variable.variable_name)))
+        like = self._built.get(self._slots.get(variable.name))
+        return like._tensor._spec.shape if shape is None and isinstance(like, Variable) else shape
+
+    def _variable(self, node: _Node, name: str) -> Variable:
+        value, shape = self._built.get(self._initial.get(node.name)), self._shape_of(node)
+        if not isinstance(value, TensorLike):
+            error = ValueError("the file has no initial value for it, so restore it from a checkpoint")
+            value = _stand_in(node, [], error).outputs[0]
+        value = cast(value, node.dtype)
+        if not value.shape.is_fully_defined():
+            value.set_shape(shape)
+        if not value.shape.is_fully_defined():
+            raise ValueError("the file does not record its shape")
+        return Variable(value, trainable=node.name not in self._slots and node.dtype.is_floating, name=f"{name}/")
+
+
+_OF_LISTS = ("split", "unstack", "shape_n", "dynamic_partition")
+
+
+def _op_name(node: _Node) -> str:
+    return safe_yaml.op_name((node.op == _VARIABLE and node.variable_name) or node.name) or "node"
+
+
+def _stand_in(node: _Node, inputs: list[Any], error: Exception) -> Operation:
+    tensors: list[Tensor] = [convert_to_tensor(x) for x in inputs if isinstance(x, TensorLike)]
+    original, reason = NodeDef(op=node.op, attr={"dtype": encode(node.dtype)}), str(error).partition("\n")[0]
+    return UNSUPPORTED.build_operation(*tensors, node=original, reason=reason, results=[Spec(node.dtype, None)])

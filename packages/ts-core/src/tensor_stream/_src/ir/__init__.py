@@ -1,0 +1,1 @@
+"""What a plan is made of: op definitions, nodes, values and their sizes."""

@@ -1,0 +1,143 @@
+"""Running a cell over a sequence: unrolled, or in a loop."""
+
+from typing import Any
+
+from ...graph import dtypes
+from ...graph.nesting import flatten, map_nested, pack_like
+from ...graph.tensor import Tensor
+from ...ops.array.concatenation import concat
+from ...ops.array.gathering import gather
+from ...ops.basic.casts import cast
+from ...ops.basic.logic import select
+from ...ops.basic.shapes import reshape, shape, transpose
+from ...ops.basic.sources import constant, convert_to_tensor
+from ...ops.flow.loops import loop
+from ...variable_scopes import variable_scope
+from .base import RNNCell, check_cell, zip_nested
+
+
+def static_rnn(
+    cell: RNNCell,
+    inputs: Any,
+    initial_state: Any = None,
+    dtype: Any = None,
+    sequence_length: Any = None,
+    scope: Any = None,
+) -> tuple[list[Any], Any]:
+    """A list of outputs and the last state, from a list of inputs [batch, depth]. The graph has a copy of each step.
+
+    Past an example's `sequence_length`, its outputs are zeros and its state stays as it was.
+    """
+    check_steps(inputs)
+    with variable_scope(scope or "rnn", values=flatten(inputs)) as opened:
+        steps = map_nested(convert_to_tensor, inputs)
+        batch = _size(flatten(steps)[0], 0)
+        state, lengths, outputs = _first_state(cell, initial_state, dtype, batch), _lengths(sequence_length, batch), []
+        for time, step in enumerate(steps):
+            output, state = _advance(cell, step, state, time, lengths)
+            outputs.append(output)
+            opened.reuse_variables()
+        return outputs, state
+
+
+def check_steps(inputs: Any) -> None:
+    if not isinstance(inputs, list | tuple):
+        raise TypeError(f"expected a list with the inputs of each step, as tf.unstack gives, but got {inputs!r}")
+    if not inputs:
+        raise ValueError("the list of inputs is empty")
+
+
+def dynamic_rnn(
+    cell: RNNCell,
+    inputs: Any,
+    sequence_length: Any = None,
+    initial_state: Any = None,
+    dtype: Any = None,
+    parallel_iterations: int | None = None,
+    swap_memory: bool = False,
+    time_major: bool = False,
+    scope: Any = None,
+) -> tuple[Any, Any]:
+    """The outputs and the last state, from inputs [batch, time, depth], or [time, batch, depth] if `time_major`.
+
+    The batch and the time may be unknown. Past an example's `sequence_length`, its outputs are zeros and its state
+    stays as it was.
+    """
+    with variable_scope(scope or "rnn", values=flatten(inputs)):
+        inputs = map_nested(_as_sequence, inputs)
+        inputs = inputs if time_major else map_nested(_swap_batch_and_time, inputs)
+        first = flatten(inputs)[0]
+        duration, batch = _size(first, 0), _size(first, 1)
+        state, lengths = _first_state(cell, initial_state, dtype, batch), _lengths(sequence_length, batch)
+        output: Any = None  # only its nesting is used outside the loop
+
+        def body(time: Tensor, *parts: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+            nonlocal output
+            step = map_nested(lambda sequence: gather(sequence, time), inputs)
+            output, new_state = _advance(cell, step, pack_like(state, parts), time, lengths)
+            return [time + 1, *flatten(zip_nested(_shaped_like, parts, new_state))], flatten(output)
+
+        (_, *last), outputs = loop(lambda time, *_: time < duration, body, [constant(0), *flatten(state)])
+        outputs = [_with_time_and_batch_of(first, each) for each in outputs]
+        outputs = outputs if time_major else list(map(_swap_batch_and_time, outputs))
+        return pack_like(output, outputs), pack_like(state, last)
+
+
+def _as_sequence(value: Any) -> Tensor:
+    sequence = convert_to_tensor(value)
+    if (sequence.shape.ndims or 0) < 3 or not sequence.shape[2:].is_fully_defined():
+        raise ValueError(f"expected axes for the batch and the time, and then known sizes, but got {sequence.shape}")
+    return sequence
+
+
+def _swap_batch_and_time(x: Tensor) -> Tensor:
+    return transpose(x, [1, 0, *range(2, len(x.shape))])
+
+
+def _with_time_and_batch_of(inputs: Tensor, outputs: Tensor) -> Tensor:
+    """A loop that never runs cannot tell the size of its batch."""
+    result = reshape(outputs, concat([shape(inputs)[:2], shape(outputs)[2:]], 0))
+    result.set_shape(outputs.shape.merge_with(inputs.shape[:2].concatenate(outputs.shape[2:])))
+    return result
+
+
+def _shaped_like(old: Tensor, new: Tensor) -> Tensor:
+    new.set_shape(old.shape)
+    return new
+
+
+def _size(x: Tensor, axis: int) -> int | Tensor:
+    return x.shape[axis].value or shape(x)[axis]
+
+
+def _first_state(cell: RNNCell, given: Any, dtype: Any, batch: int | Tensor) -> Any:
+    check_cell(cell)
+    if given is not None:
+        return map_nested(convert_to_tensor, given)
+    if dtype is None:
+        raise ValueError("a recurrent network needs an initial_state, or a dtype for a state of zeros")
+    return cell.zero_state(batch, dtype)
+
+
+def _lengths(sequence_length: Any, batch: int | Tensor) -> Tensor | None:
+    if sequence_length is None:
+        return None
+    lengths = cast(sequence_length, dtypes.int32)
+    if lengths.shape.ndims not in (None, 1):
+        raise ValueError(f"sequence_length must have one length for each example, but has shape {lengths.shape}")
+    return reshape(lengths, [batch])
+
+
+def _advance(cell: RNNCell, inputs: Any, state: Any, time: Any, lengths: Tensor | None) -> tuple[Any, Any]:
+    """One step, which leaves alone the examples that have ended."""
+    output, new_state = cell(inputs, state)
+    if lengths is None:
+        return output, new_state
+    is_running = time < lengths
+
+    def latest(old: Any, new: Tensor) -> Tensor:
+        if new.shape.ndims == 0:  # such as a counter, which belongs to no example
+            return new
+        return _shaped_like(new, select(reshape(is_running, [-1] + [1] * (len(new.shape) - 1)), new, old))
+
+    return map_nested(lambda new: latest(0, new), output), zip_nested(latest, state, new_state)

@@ -1,0 +1,146 @@
+"""The ops whose results are serialized `Summary` messages."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+from ...graph import dtypes
+from ...graph.dtypes import DType
+from ...graph.graph import GraphKeys, get_default_graph
+from ...graph.scopes import name_scope
+from ...graph.tensor import Spec, Tensor
+from ...ir.nodes import Value
+from ...ir.op_def import OpDef
+from ...ops.basic.callbacks import box, on_host
+from ...ops.basic.shape_rules import with_rank
+from ...ops.basic.sources import constant, convert_to_tensor
+from ...ops.image.codecs import ENCODE_PNG
+
+_SERIALIZED = Spec(dtypes.string, ())
+_RED = (255, 0, 0, 255)  # for pixels that are not finite
+
+
+def _serializers() -> ModuleType:
+    """Loaded when a run is planned, so that a graph can be built without the `exchange` extra."""
+    from . import serializers
+
+    return serializers
+
+
+def _serialized(serializer: Callable[..., bytes], *inputs: Value) -> Sequence[Value]:
+    return on_host(lambda *arrays: [box(serializer(*arrays))], inputs, [_SERIALIZED])
+
+
+def _require(values: Spec, allowed: Iterable[DType]) -> None:
+    if values.dtype not in allowed:
+        names = ", ".join(sorted(dtype.name for dtype in allowed))
+        raise TypeError(f"cannot summarise {values.dtype.name}, only {names}")
+
+
+def _build(
+    definition: OpDef, name: str, tensor: Any, collections: Iterable[str] | None, family: str | None, **attrs: Any
+) -> Tensor:
+    """The tag is the operation's unique name. A family also goes first, since TensorBoard groups by the first part."""
+    name, prefix = _as_name(name), f"{_as_name(family)}/" if family else ""
+    with name_scope(prefix + name, values=[tensor]) as scope:
+        tag = constant(prefix + scope.removesuffix("/"), name="tags" if definition is SCALAR else "tag")
+        summary = definition.build(tag, convert_to_tensor(tensor), name=scope, **attrs)
+    return _collected(summary, [GraphKeys.SUMMARIES] if collections is None else collections)
+
+
+def _as_name(text: str) -> str:
+    if not (name := re.sub(r"[^\w./-]", "_", text).lstrip("/")):
+        raise ValueError(f"a summary needs a name, but got {text!r}")
+    return name
+
+
+def _collected(summary: Tensor, collections: Iterable[str]) -> Tensor:
+    for key in collections:
+        summary.graph.add_to_collection(key, summary)
+    return summary
+
+
+SCALAR = OpDef("ScalarSummary", dtypes={dtypes.string})
+
+
+def scalar(name: str, tensor: Any, collections: Iterable[str] | None = None, family: str | None = None) -> Tensor:
+    """A summary of one number. It joins `collections`, or else the one that `merge_all` merges."""
+    return _build(SCALAR, name, tensor, collections, family)
+
+
+@SCALAR.shape_rule
+def _scalar_shape(tags: Spec, values: Spec) -> Spec:
+    _require(values, dtypes.NUMBERS)
+    return _SERIALIZED
+
+
+@SCALAR.rewrite
+def _rewrite_scalar(tags: Value, values: Value) -> Sequence[Value]:
+    with_rank(values, 0, "the value of a scalar summary")
+    return _serialized(_serializers().scalar, tags, values)
+
+
+HISTOGRAM = OpDef("HistogramSummary", SCALAR._infer, dtypes={dtypes.string})
+
+
+def histogram(name: str, values: Any, collections: Iterable[str] | None = None, family: str | None = None) -> Tensor:
+    """A summary of how some numbers are distributed. A NaN or an infinity among them fails the run."""
+    return _build(HISTOGRAM, name, values, collections, family)
+
+
+HISTOGRAM.rewrite(lambda tag, values: _serialized(_serializers().histogram, tag, values))
+
+
+IMAGE = OpDef("ImageSummary", dtypes={dtypes.string}, pure=False)  # never shared, as an imported colour is an array
+
+
+def image(
+    name: str, tensor: Any, max_outputs: int = 3, collections: Iterable[str] | None = None, family: str | None = None
+) -> Tensor:
+    """A summary of the first images of a batch of shape (count, height, width, 1, 3 or 4), as uint8 or floats.
+
+    Each image of floats is scaled to fill the range, with zero as black, or as mid-grey if any value is negative.
+    """
+    return _build(IMAGE, name, tensor, collections, family, max_images=int(max_outputs))
+
+
+@IMAGE.shape_rule
+def _image_shape(tag: Spec, images: Spec, max_images: int = 3, **_: Any) -> Spec:
+    _require(images, dtypes.FLOATS | {dtypes.uint8})
+    if max_images < 1:
+        raise ValueError(f"max_outputs must be at least 1, but is {max_images}")
+    return _SERIALIZED
+
+
+@IMAGE.rewrite
+def _rewrite_image(tag: Value, images: Value, max_images: int = 3, bad_color: Sequence[int] = _RED) -> Sequence[Value]:
+    if len(images.shape) != 4 or images.shape[3] not in (1, 3, 4):
+        raise ValueError(f"images must have the shape (count, height, width, 1, 3 or 4), but these are {images}")
+    serializers, shape = _serializers(), (min(images.shape[0], max_images), *images.shape[1:])
+    pixels = Spec(dtypes.uint8, shape)
+    scaled = on_host(lambda batch: [serializers.as_pixels(batch[:max_images], bad_color)], [images], [pixels])
+    serializer = partial(serializers.images, shape=shape[1:], numbered=max_images > 1)
+    return _serialized(serializer, tag, ENCODE_PNG(*scaled, compression=-1))
+
+
+MERGE = OpDef("MergeSummary", lambda *summaries: _SERIALIZED, dtypes={dtypes.string})
+
+
+def merge(inputs: Iterable[Any], collections: Iterable[str] | None = None, name: str | None = None) -> Tensor:
+    """One summary with the values of several. Two values with one tag fail the run."""
+    if not (summaries := list(inputs)):
+        raise ValueError("merge needs at least one summary")
+    with name_scope(name and _as_name(name), "Merge", summaries):
+        merged = MERGE.build(*(convert_to_tensor(summary, dtypes.string) for summary in summaries))
+    return _collected(merged, collections or ())
+
+
+def merge_all(key: str = GraphKeys.SUMMARIES, scope: str | None = None, name: str | None = None) -> Tensor | None:
+    """The summaries of a collection of the default graph, merged; None if there are none."""
+    summaries = get_default_graph().get_collection(key, scope)
+    return merge(summaries, name=name) if summaries else None
+
+
+MERGE.rewrite(lambda *summaries: _serialized(_serializers().merged, *summaries))

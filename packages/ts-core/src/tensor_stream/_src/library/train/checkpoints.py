@@ -1,0 +1,103 @@
+"""Looking inside checkpoints, and fitting their values to variables."""
+
+from collections.abc import Mapping
+from os import fsdecode
+from pathlib import Path
+from typing import Any
+
+from ...formats.checkpoints import open_checkpoint
+from ...formats.checkpoints.reader import Checkpoint
+from ...formats.files import PathName
+from ...graph import errors
+from ...graph.dtypes import Array, as_dtype
+from ...graph.operation import Operation
+from ...graph.tensor import Spec
+from ...ops.basic.sources import constant
+from ...ops.state.variables import Variable, assign, global_variables, local_variables
+
+
+def NewCheckpointReader(filepattern: PathName) -> Checkpoint:
+    """A reader with `get_tensor`, `has_tensor` and `get_variable_to_shape_map`, which is also a mapping to arrays."""
+    return open_checkpoint(filepattern)
+
+
+def load_checkpoint(ckpt_dir_or_file: PathName) -> Checkpoint:
+    """A `NewCheckpointReader` for a prefix, or for the latest checkpoint in a folder."""
+    try:
+        return open_checkpoint(ckpt_dir_or_file)
+    except errors.NotFoundError as error:
+        if Path(fsdecode(ckpt_dir_or_file)).is_dir():
+            raise ValueError(error.message) from error
+        raise
+
+
+def list_variables(ckpt_dir_or_file: PathName) -> list[tuple[str, list[int]]]:
+    """The names and shapes in a checkpoint, sorted by name."""
+    return sorted(load_checkpoint(ckpt_dir_or_file).get_variable_to_shape_map().items())
+
+
+def load_variable(ckpt_dir_or_file: PathName, name: str) -> Any:
+    """One value from a checkpoint."""
+    checkpoint = load_checkpoint(ckpt_dir_or_file)
+    return checkpoint.get_tensor(name if name in checkpoint else name.removesuffix(":0"))
+
+
+def init_from_checkpoint(ckpt_dir_or_file: PathName, assignment_map: Mapping[str, Any]) -> None:
+    """Make saved values the initial values of variables. Call it before building `global_variables_initializer`.
+
+    The map takes a saved name to a variable or its name, or a saved scope to a scope: {"old/": "new/"}, "/" for all.
+    """
+    checkpoint = load_checkpoint(ckpt_dir_or_file)
+    try:
+        chosen = [_assigned(saved, target) for saved, target in assignment_map.items()]
+        values = [values_for({name: v.op for name, v in variables.items()}, checkpoint) for variables in chosen]
+    except (errors.NotFoundError, errors.InvalidArgumentError) as error:
+        raise ValueError(error.message) from error
+    for variables, arrays in zip(chosen, values):
+        for variable in variables.values():
+            _initialize_with(variable, arrays[variable.op])
+
+
+def _assigned(saved: str, target: Any) -> dict[str, Variable]:
+    """The variables that an entry of an assignment map means, by their saved names."""
+    variables = {variable.op.name: variable for variable in global_variables() + local_variables()}
+    if isinstance(target, Variable):
+        return {saved: target}
+    if not isinstance(target, str):
+        raise TypeError(f"assignment_map takes '{saved}' to {target!r}, which is neither a variable nor a name")
+    if target in variables:
+        return {saved: variables[target]}
+    if not (saved.endswith("/") and target.endswith("/")):
+        raise ValueError(f"there is no variable '{target}'; to map whole scopes, end both with a slash: 'old/': 'new/'")
+    old, new = saved.lstrip("/"), target.lstrip("/")
+    return {old + name.removeprefix(new): variable for name, variable in variables.items() if name.startswith(new)}
+
+
+def _initialize_with(variable: Variable, value: Array) -> None:
+    graph = variable.graph
+    with graph.as_default(), graph.control_dependencies(None), graph.name_scope(f"{variable.op.name}/"):
+        variable.initial_value = constant(value, name="checkpoint_value")
+        variable.initializer = assign(variable, variable.initial_value, name="checkpoint_initializer").op
+
+
+def values_for(
+    variables: Mapping[str, Operation], checkpoint: Checkpoint, reshape: bool = False
+) -> dict[Operation, Array]:
+    """The value for each variable, by its name in the checkpoint. An error names all that are missing or misfit."""
+    values, missing, misfits = {}, {}, {}
+    for name, op in variables.items():
+        [variable] = op.outputs
+        value = checkpoint._read_for(name, variable.dtype)
+        if value is None:
+            missing[op] = f"Key {name} not found in checkpoint {checkpoint.prefix}"
+            continue
+        if reshape and variable.shape.num_elements() == value.size:
+            value = value.reshape([int(size) for size in variable.shape])
+        saved = Spec(as_dtype(value.dtype), value.shape)
+        if saved.dtype is not variable.dtype or not variable.shape.is_compatible_with(saved.shape):
+            misfits[op] = f"variable '{op.name}' is {variable._spec}, but '{name}' in {checkpoint.prefix} is {saved}"
+        values[op] = value
+    if problems := missing | misfits:
+        kind = errors.NotFoundError if missing else errors.InvalidArgumentError
+        raise kind(None, next(iter(problems)), "\n".join(problems.values()))
+    return values

@@ -1,0 +1,157 @@
+"""Learning rates that fall as training goes on.
+
+Under eager execution each schedule is a function that gives the rate of the moment, which optimizers accept.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ...graph.scopes import name_scope
+from ...graph.tensor import Tensor, TensorLike
+from ...ops.basic.arithmetic import ceil, exp, floor, log, maximum, minimum
+from ...ops.basic.casts import cast
+from ...ops.basic.control import identity
+from ...ops.basic.logic import equal, select
+from ...ops.basic.sources import as_operands, constant, convert_to_tensor
+from ...ops.math.trigonometry import cos
+from ...runtime.eager import executing_eagerly
+
+
+def _schedule(formula: Callable[..., Tensor], name: str, learning_rate: Any, *settings: Any) -> Any:
+    """`formula(learning_rate, *settings)`, with all of them as tensors of the rate's dtype."""
+
+    def current() -> Tensor:
+        with name_scope(name, values=[learning_rate, *settings]) as scope:
+            rate = convert_to_tensor(learning_rate)
+            others = (cast(x, rate.dtype) if isinstance(x, TensorLike) else constant(x, rate.dtype) for x in settings)
+            return identity(formula(rate, *others), scope)
+
+    return current if executing_eagerly() else current()
+
+
+def _periods(step: Tensor, steps: Tensor, staircase: bool) -> Tensor:
+    return floor(step / steps) if staircase else step / steps
+
+
+def exponential_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    decay_rate: Any,
+    staircase: bool = False,
+    name: str | None = None,
+) -> Any:
+    """`learning_rate * decay_rate ** (global_step / decay_steps)`. With `staircase` the exponent is rounded down.
+
+    Under eager execution the result is a function that gives the rate of the moment, which optimizers accept.
+    """
+
+    def formula(rate: Tensor, step: Tensor, steps: Tensor, decay: Tensor) -> Tensor:
+        return rate * decay ** _periods(step, steps, staircase)
+
+    return _schedule(formula, name or "ExponentialDecay", learning_rate, global_step, decay_steps, decay_rate)
+
+
+def natural_exp_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    decay_rate: Any,
+    staircase: bool = False,
+    name: str | None = None,
+) -> Any:
+    """`learning_rate * exp(-decay_rate * global_step / decay_steps)`; `staircase` rounds the quotient down."""
+
+    def formula(rate: Tensor, step: Tensor, steps: Tensor, decay: Tensor) -> Tensor:
+        return rate * exp(-decay * _periods(step, steps, staircase))
+
+    return _schedule(formula, name or "NaturalExpDecay", learning_rate, global_step, decay_steps, decay_rate)
+
+
+def inverse_time_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    decay_rate: Any,
+    staircase: bool = False,
+    name: str | None = None,
+) -> Any:
+    """`learning_rate / (1 + decay_rate * global_step / decay_steps)`; `staircase` rounds the quotient down."""
+
+    def formula(rate: Tensor, step: Tensor, steps: Tensor, decay: Tensor) -> Tensor:
+        return rate / (1 + decay * _periods(step, steps, staircase))
+
+    return _schedule(formula, name or "InverseTimeDecay", learning_rate, global_step, decay_steps, decay_rate)
+
+
+def polynomial_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    end_learning_rate: Any = 0.0001,
+    power: Any = 1.0,
+    cycle: bool = False,
+    name: str | None = None,
+) -> Any:
+    """A rate that falls to `end_learning_rate` as `(1 - global_step / decay_steps) ** power` does, and stays there.
+
+    With `cycle` it goes on instead, towards the next multiple of `decay_steps`.
+    """
+
+    def formula(rate: Tensor, step: Tensor, steps: Tensor, end: Tensor, power: Tensor) -> Tensor:
+        steps = steps * maximum(ceil(step / steps), 1) if cycle else steps
+        return (rate - end) * ((steps - minimum(step, steps)) / steps) ** power + end
+
+    settings = global_step, decay_steps, end_learning_rate, power
+    return _schedule(formula, name or "PolynomialDecay", learning_rate, *settings)
+
+
+def _half_wave(progress: Tensor) -> Tensor:
+    return 0.5 * (1 + cos(math.pi * progress))
+
+
+def cosine_decay(
+    learning_rate: Any, global_step: Any, decay_steps: Any, alpha: Any = 0.0, name: str | None = None
+) -> Any:
+    """A rate that falls along half a wave of a cosine, to `alpha * learning_rate` at `decay_steps`."""
+
+    def formula(rate: Tensor, step: Tensor, steps: Tensor, alpha: Tensor) -> Tensor:
+        return rate * ((1 - alpha) * _half_wave(minimum(step, steps) / steps) + alpha)
+
+    return _schedule(formula, name or "CosineDecay", learning_rate, global_step, decay_steps, alpha)
+
+
+def cosine_decay_restarts(
+    learning_rate: Any,
+    global_step: Any,
+    first_decay_steps: Any,
+    t_mul: Any = 2.0,
+    m_mul: Any = 1.0,
+    alpha: Any = 0.0,
+    name: str | None = None,
+) -> Any:
+    """`cosine_decay` over and over, each time `t_mul` times as long and from `m_mul` times as high."""
+
+    def formula(rate: Tensor, step: Tensor, steps: Tensor, longer: Tensor, higher: Tensor, alpha: Tensor) -> Tensor:
+        time, is_even = step / steps, equal(longer, 1)
+        restarts = floor(select(is_even, time, log(1 + time * (longer - 1)) / log(longer)))
+        began = select(is_even, restarts, (longer**restarts - 1) / (longer - 1))
+        return rate * ((1 - alpha) * higher**restarts * _half_wave((time - began) / longer**restarts) + alpha)
+
+    return _schedule(formula, name or "SGDRDecay", learning_rate, global_step, first_decay_steps, t_mul, m_mul, alpha)
+
+
+def piecewise_constant(x: Any, boundaries: Sequence[Any], values: Sequence[Any], name: str | None = None) -> Any:
+    """`values[i]` for the first `i` at which `x <= boundaries[i]`, and the last value after them all."""
+    if len(values) != len(boundaries) + 1:
+        raise ValueError(f"{len(boundaries)} boundaries need {len(boundaries) + 1} values, not {len(values)}")
+
+    def current() -> Tensor:
+        with name_scope(name, "PiecewiseConstant", [x, *boundaries, *values]) as scope:
+            step, (*earlier, rate) = convert_to_tensor(x), as_operands(*values)
+            for boundary, value in reversed(list(zip(boundaries, earlier))):
+                rate = select(step <= cast(convert_to_tensor(boundary, dtype_hint=step.dtype), step.dtype), value, rate)
+            return identity(rate, scope)
+
+    return current if executing_eagerly() else current()

@@ -1,0 +1,62 @@
+"""Follow the regularised leader (McMahan et al., 2013)."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from ...graph.indexed_slices import IndexedSlices
+from ...graph.operation import Operation
+from ...graph.tensor import Tensor
+from ...ops.array.gathering import gather
+from ...ops.basic.control import group
+from ...ops.math.clipping import clip_by_value
+from ...ops.state.scattering import scatter_update
+from ...ops.state.variables import Variable
+from .built_in import _filled, _scalar
+from .optimizer import Optimizer
+
+
+class FtrlOptimizer(Optimizer):
+    """Adaptive steps whose L1 penalty makes weights exactly zero. Its slots are "accum" and "linear"."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        learning_rate_power: float = -0.5,
+        initial_accumulator_value: float = 0.1,
+        l1_regularization_strength: float = 0.0,
+        l2_regularization_strength: float = 0.0,
+        use_locking: bool = False,
+        name: str = "Ftrl",
+        *,
+        l2_shrinkage_regularization_strength: float = 0.0,
+    ) -> None:
+        super().__init__(use_locking, name)
+        self._learning_rate, self._power, self._initial = learning_rate, -learning_rate_power, initial_accumulator_value
+        self._l1, self._l2 = l1_regularization_strength, l2_regularization_strength
+        self._shrinkage = l2_shrinkage_regularization_strength
+        if min(self._power, self._initial, self._l1, self._l2, self._shrinkage) < 0:
+            raise ValueError("learning_rate_power cannot be positive, nor the accumulator or a strength negative")
+
+    def _create_slots(self, var_list: Sequence[Variable]) -> None:
+        for variable in var_list:
+            self._get_or_make_slot(variable, partial(_filled, variable, self._initial), "accum", self._name)
+            self._zeros_slot(variable, "linear", self._name)
+
+    def _apply_dense(self, grad: Tensor, var: Variable) -> Operation:
+        state = self._state(var)
+        return group(*map(Variable.assign, state, self._stepped(grad, *(each.read_value() for each in state))))
+
+    def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Operation:
+        state = self._state(var)
+        stepped = self._stepped(grad.values, *(gather(each, grad.indices) for each in state))
+        return group([scatter_update(each, grad.indices, rows) for each, rows in zip(state, stepped)])
+
+    def _state(self, var: Variable) -> list[Variable]:
+        return [var, self._slots["accum"][var], self._slots["linear"][var]]
+
+    def _stepped(self, grad: Tensor, weights: Tensor, squares: Tensor, linear: Tensor) -> list[Tensor]:
+        rate, new_squares = _scalar(self._learning_rate, weights.dtype), squares + grad * grad
+        before, after = squares**self._power / rate, new_squares**self._power / rate
+        linear += grad + (2 * self._shrinkage - (after - before)) * weights
+        return [(clip_by_value(linear, -self._l1, self._l1) - linear) / (after + 2 * self._l2), new_squares, linear]

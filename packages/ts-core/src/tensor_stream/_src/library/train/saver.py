@@ -1,0 +1,281 @@
+"""Saving variables to checkpoints, and restoring them."""
+
+import logging
+import os
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from ...formats.checkpoints import open_checkpoint, remove_checkpoint, saved_at
+from ...formats.checkpoints.native import write_checkpoint
+from ...formats.checkpoints.state import STATE_FILE, write_state
+from ...formats.files import PathName, write_atomically
+from ...graph import errors
+from ...graph.graph import get_default_graph, graph_of
+from ...graph.operation import Operation
+from ...graph.tensor import TensorLike
+from ...ops.state.variables import VARIABLE, global_variables
+from ...runtime.session import Session
+from ...runtime.snapshots import Snapshot, apply_snapshot, eager_session, take_snapshot
+from .checkpoints import values_for
+
+_log = logging.getLogger("tensor_stream")
+
+
+@dataclass
+class SaverDef:
+    """What a meta graph records of a Saver. `variables` maps names in the checkpoint to names in the graph."""
+
+    V1: ClassVar[int] = 1
+    V2: ClassVar[int] = 2
+
+    variables: dict[str, str]
+    max_to_keep: int | None = 5
+    keep_checkpoint_every_n_hours: float = 10000.0
+
+
+class _Saved(NamedTuple):
+    prefix: str  # as the caller spelt it
+    time: float
+
+
+class Saver:
+    """Saves and restores `var_list`: a list of variables, a dict of them by name, or else all the global ones.
+
+    Of the checkpoints that it saves, it keeps the latest `max_to_keep` (all, for None or 0), and one more for each
+    `keep_checkpoint_every_n_hours`. With `reshape`, a saved value needs only the right number of elements.
+    """
+
+    def __init__(
+        self,
+        var_list: Iterable[Any] | Mapping[str, Any] | None = None,
+        reshape: bool = False,
+        sharded: bool = False,
+        max_to_keep: int | None = 5,
+        keep_checkpoint_every_n_hours: float = 10000.0,
+        name: str | None = None,
+        restore_sequentially: bool = False,
+        saver_def: SaverDef | None = None,
+        builder: None = None,
+        defer_build: bool = False,
+        allow_empty: bool = False,
+        write_version: int = SaverDef.V2,
+        pad_step_number: bool = False,
+        save_relative_paths: bool = False,
+        filename: str | None = None,
+    ) -> None:
+        if builder is not None:
+            raise ValueError("a Saver builds no operations, so it takes no `builder`")
+        if max_to_keep is not None and max_to_keep < 0:
+            raise ValueError(f"max_to_keep is {max_to_keep}; to keep every checkpoint, pass None")
+        if saver_def is not None:
+            graph = get_default_graph()
+            var_list = {key: graph.get_tensor_by_name(f"{op}:0") for key, op in saver_def.variables.items()}
+            max_to_keep, keep_checkpoint_every_n_hours = saver_def.max_to_keep, saver_def.keep_checkpoint_every_n_hours
+        self.saver_def = SaverDef({}, max_to_keep, keep_checkpoint_every_n_hours)
+        self._var_list, self._allow_empty = var_list, allow_empty
+        self._reshape, self._pad_step_number = reshape, pad_step_number
+        self._kept: dict[str, _Saved] = {}  # by absolute prefix, oldest first
+        self._next_to_preserve = time.time() + 3600 * keep_checkpoint_every_n_hours
+        self._meta_graph: tuple[object, bytes | None] = None, None  # a version of the graph, and its bytes
+        self._is_built = False
+        if not defer_build:
+            self.build()
+
+    def build(self) -> None:
+        """Choose the variables, if the Saver was made with `defer_build`."""
+        if self._is_built:
+            return
+        self._variables = _by_name(global_variables() if self._var_list is None else self._var_list)
+        if not (self._variables or self._allow_empty):
+            raise ValueError("No variables to save")
+        self._graph = graph_of(self._variables.values())
+        with self._graph.as_default():
+            self._has_whole_model = {variable.op for variable in global_variables()} <= {*self._variables.values()}
+        self.saver_def.variables = {name: op.name for name, op in self._variables.items()}
+        self._is_built = True
+
+    def save(
+        self,
+        sess: Session | None,
+        save_path: PathName,
+        global_step: Any = None,
+        latest_filename: str | None = None,
+        meta_graph_suffix: str = "meta",
+        write_meta_graph: bool = True,
+        write_state: bool = True,
+        strip_default_attrs: bool = False,
+        save_debug_info: bool = False,
+    ) -> str | None:
+        """Save the variables and the random state. The result is the checkpoint's prefix, which `restore` takes.
+
+        That is `save_path`, followed by a dash and `global_step` if one is given: a number, a variable or a tensor.
+        """
+        sess = self._session(sess)
+        if not self._variables:
+            return None
+        prefix = os.fsdecode(save_path) + self._step_suffix(sess, global_step)
+        state_file = _state_file(prefix, latest_filename or STATE_FILE)
+        values, draws = take_snapshot(sess, self._variables.values())
+        if not state_file.parent.parent.is_dir():
+            raise ValueError(f"Parent directory of {prefix} doesn't exist, can't save.")
+        state_file.parent.mkdir(exist_ok=True)
+        # In this order, the state file never names a checkpoint that is not whole.
+        write_checkpoint(prefix, {name: values[op] for name, op in self._variables.items()}, draws or {})
+        if write_meta_graph:
+            self._write_meta_graph(Path(f"{prefix}.{meta_graph_suffix}"))
+        if write_state:
+            self._record(prefix, state_file, meta_graph_suffix)
+        return prefix
+
+    def restore(self, sess: Session | None, save_path: PathName | None) -> None:
+        """Set the variables from a checkpoint of TensorStream, TensorFlow or the Ruby gem. On an error none changes.
+
+        A Saver of all the global variables also sets the random state, so that training goes on as it would have.
+        """
+        sess = self._session(sess)
+        if not self._variables:
+            return
+        if save_path is None:
+            raise ValueError("Can't load save_path when it is None.")
+        try:
+            checkpoint = open_checkpoint(save_path)
+        except errors.NotFoundError as error:
+            raise ValueError(f"The passed save_path is not a valid checkpoint: {os.fsdecode(save_path)}") from error
+        values = values_for(self._variables, checkpoint, self._reshape)
+        apply_snapshot(sess, Snapshot(values, checkpoint.draws if self._has_whole_model else None))
+
+    @property
+    def last_checkpoints(self) -> list[str]:
+        """The prefixes that count towards `max_to_keep`, oldest first."""
+        return [saved.prefix for saved in self._kept.values()]
+
+    def recover_last_checkpoints(self, checkpoint_paths: Iterable[PathName]) -> None:
+        """Count these earlier checkpoints towards `max_to_keep`, such as a state's `all_model_checkpoint_paths`."""
+        times = {os.fsdecode(path): saved_at(path) for path in checkpoint_paths}
+        self.set_last_checkpoints_with_time((prefix, when) for prefix, when in times.items() if when is not None)
+
+    set_last_checkpoints = recover_last_checkpoints
+
+    def set_last_checkpoints_with_time(self, last_checkpoints_with_time: Iterable[tuple[str, float]]) -> None:
+        """Like `recover_last_checkpoints`, given each prefix with the time at which it was saved."""
+        self._kept = {_absolute(prefix): _Saved(prefix, when) for prefix, when in last_checkpoints_with_time}
+
+    def as_saver_def(self) -> SaverDef:
+        """What `export_meta_graph` needs to record this Saver."""
+        return self.saver_def
+
+    def export_meta_graph(
+        self,
+        filename: PathName | None = None,
+        collection_list: Iterable[str] | None = None,
+        as_text: bool = False,
+        export_scope: str | None = None,
+        clear_devices: bool = False,
+        clear_extraneous_savers: bool = False,
+        strip_default_attrs: bool = False,
+        save_debug_info: bool = False,
+    ) -> Any:
+        """The graph, its collections and this Saver as a MetaGraphDef, which is also written to `filename` if given."""
+        from .meta_graph import export_meta_graph  # it needs the `exchange` extra
+
+        return export_meta_graph(
+            filename=filename,
+            graph=self._graph,
+            saver_def=self.saver_def,
+            collection_list=collection_list,
+            as_text=as_text,
+            export_scope=export_scope,
+            clear_devices=clear_devices,
+        )
+
+    def _session(self, sess: Session | None) -> Session:
+        if not self._is_built:
+            raise RuntimeError("this Saver was made with defer_build; call its build() first")
+        sess = sess or eager_session(self._graph)
+        if not isinstance(sess, Session):
+            raise TypeError(f"'sess' must be a Session; {sess!r}")
+        if self._variables and sess.graph is not self._graph:
+            raise ValueError("this Saver's variables belong to another graph than the session's")
+        return sess
+
+    def _step_suffix(self, sess: Session, global_step: Any) -> str:
+        if global_step is None:
+            return ""
+        step = int(global_step if isinstance(global_step, Integral) else sess.run(global_step))
+        return f"-{step:08d}" if self._pad_step_number else f"-{step}"
+
+    def _write_meta_graph(self, file: Path) -> None:
+        graph = self._graph
+        collections = {key: list(map(id, items)) for key, items in graph._collections.items() if items}
+        version = len(graph._operations), graph._revision, collections
+        if self._meta_graph[0] != version:
+            self._meta_graph = version, self._serialized_graph()
+        if self._meta_graph[1] is None:
+            file.unlink(missing_ok=True)  # it would describe some other graph
+        else:
+            write_atomically(file, self._meta_graph[1])
+
+    def _serialized_graph(self) -> bytes | None:
+        try:
+            return bytes(self.export_meta_graph().SerializeToString())
+        except Exception as error:  # a program can build its graph again, but not its trained values
+            level = logging.INFO if isinstance(error, ImportError) else logging.WARNING
+            _log.log(level, "saving the variables without their graph: %s", error)
+            return None
+
+    def _record(self, prefix: str, state_file: Path, meta_graph_suffix: str) -> None:
+        """List a new checkpoint in the state file, and only then delete those that it displaces."""
+        latest, limit = _absolute(prefix), self.saver_def.max_to_keep
+        paths = [path for path in self._kept if path != latest] + [latest]
+        write_state(state_file, paths[-(limit or 1) :])
+        if not limit:
+            return
+        saved = self._kept | {latest: _Saved(prefix, time.time())}
+        self._kept = {path: saved[path] for path in paths[-limit:]}
+        for path in paths[:-limit]:
+            if saved[path].time > self._next_to_preserve:
+                self._next_to_preserve += 3600 * self.saver_def.keep_checkpoint_every_n_hours
+            else:
+                remove_checkpoint(path, meta_graph_suffix=meta_graph_suffix)
+
+
+def _absolute(prefix: str) -> str:
+    """The same for every spelling of a prefix, and still right if the working directory changes."""
+    folder, name = os.path.split(prefix)
+    return f"{Path(folder).resolve()}{os.sep}{name}"
+
+
+def _state_file(prefix: str, latest_filename: str) -> Path:
+    folder, name = os.path.split(prefix)
+    if Path(latest_filename).name != latest_filename:
+        raise ValueError("'latest_filename' must not contain path components")
+    if name == latest_filename:
+        raise ValueError(f"'latest_filename' collides with 'save_path': '{latest_filename}' and '{prefix}'")
+    return Path(folder, latest_filename)
+
+
+def _variable_op(variable: Any) -> Operation:
+    if not isinstance(variable, TensorLike) or variable.op.type != VARIABLE.type:
+        raise TypeError(f"only variables are saved and restored, and {variable!r} is not one")
+    return variable.op
+
+
+def _by_name(var_list: Iterable[Any] | Mapping[str, Any]) -> dict[str, Operation]:
+    if isinstance(var_list, TensorLike):
+        raise TypeError(f"var_list must be a list or a dict of variables, not {var_list!r} alone")
+    if isinstance(var_list, Mapping):
+        named = [(name, _variable_op(variable)) for name, variable in var_list.items()]
+    else:
+        named = [(op.name, op) for op in map(_variable_op, var_list)]
+    names: dict[Operation, str] = {}
+    for name, op in named:
+        if not isinstance(name, str):
+            raise TypeError(f"the keys of var_list must be strings, but one is {name!r}")
+        if op in names:
+            raise ValueError(f"var_list holds the variable '{op.name}' twice, as '{names[op]}' and as '{name}'")
+        names[op] = name
+    return dict(named)

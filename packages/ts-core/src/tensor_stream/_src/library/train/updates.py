@@ -1,0 +1,85 @@
+"""The ops that update a variable and its slots: one for a dense gradient, and one for some rows of it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ...graph import dtypes
+from ...graph.indexed_slices import IndexedSlices
+from ...graph.shapes import merge
+from ...graph.tensor import Spec, Tensor
+from ...ir.nodes import Value, VariableSlot
+from ...ir.op_def import OpDef
+from ...ops.basic.shape_rules import common_dtype, with_rank
+from ...ops.basic.sources import convert_to_tensor
+from ...ops.state.scattering import check_rows, merged, rows_of
+from ...ops.state.variables import Variable, reference_to
+
+
+class _Rows:
+    """Stands in for a variable, so that a formula reads and writes only some of its rows."""
+
+    def __init__(self, variable: VariableSlot, indices: Value) -> None:
+        self.value = rows_of(variable, indices)
+
+
+class Update:
+    """An optimizer's formula, as ops. It is called as `formula(variable, *slots, *settings, grad, **attrs)`.
+
+    The formula sets the `value` of the variable and of its slots. `gradient_at` is the gradient's place among the
+    settings in TensorFlow's op.
+    """
+
+    def __init__(self, name: str, formula: Callable[..., None], slots: int, gradient_at: int, is_sparse: bool) -> None:
+        self._formula, self._variables, self._at = formula, 1 + slots, 1 + slots + gradient_at
+        self._dense = OpDef(f"Apply{name}", self._dense_shape, dtypes=dtypes.FLOATS, variables=self._variables)
+        self._dense.rewrite(self._update_all)
+        self._sparse = None
+        if is_sparse:
+            self._sparse = OpDef(f"SparseApply{name}", self._sparse_shape, dtypes=dtypes.FLOATS, variables=1 + slots)
+            self._sparse.rewrite(self._update_rows)
+
+    def build(
+        self, state: Sequence[Variable], settings: Sequence[Tensor], grad: Tensor | IndexedSlices, **attrs: Any
+    ) -> Tensor:
+        inputs = [*map(reference_to, state), *settings]
+        if isinstance(grad, IndexedSlices) and self._sparse:
+            inputs[self._at : self._at] = map(convert_to_tensor, (grad.values, grad.indices))
+            return self._sparse.build(*inputs, **attrs)
+        if isinstance(grad, IndexedSlices):
+            grad = IndexedSlices(grad.values, grad.indices, convert_to_tensor(state[0].shape))
+        inputs.insert(self._at, convert_to_tensor(grad))
+        return self._dense.build(*inputs, **attrs)
+
+    def _parts(self, inputs: Sequence[Any], gradient_parts: int) -> tuple[Sequence[Any], list[Any], Sequence[Any]]:
+        """The variable and its slots, the settings, and the gradient."""
+        end = self._at + gradient_parts
+        settings = [*inputs[self._variables : self._at], *inputs[end:]]
+        for setting in settings:
+            with_rank(setting, 0, "each of an optimizer's settings")
+        return inputs[: self._variables], settings, inputs[self._at : end]
+
+    def _dense_shape(self, *inputs: Spec, **_: Any) -> Spec:
+        (variable, *_slots), _settings, (grad,) = self._parts(inputs, 1)
+        return Spec(common_dtype(*inputs), merge(variable.shape, grad.shape))
+
+    def _sparse_shape(self, *inputs: Spec, **_: Any) -> Spec:
+        (variable, *_slots), _settings, (rows, indices) = self._parts(inputs, 2)
+        return check_rows(variable, indices, rows)
+
+    def _update_all(self, *inputs: Any, **attrs: Any) -> Any:
+        state, settings, (grad,) = self._parts(inputs, 1)
+        self._formula(*state, *settings, grad, **attrs)
+        return state[0].value
+
+    def _update_rows(self, *inputs: Any, **attrs: Any) -> Any:
+        state, settings, (grad, indices) = self._parts(inputs, 2)
+        indices, grad = merged(state[0], indices, grad)
+        rows = [_Rows(variable, indices) for variable in state]
+        self._formula(*rows, *settings, grad, **attrs)
+        for variable, changed in zip(state, rows):
+            variable.put(indices, changed.value)
+        return state[0].value
+
+
+def update(name: str, slots: int, gradient_at: int, is_sparse: bool = True) -> Callable[[Callable[..., None]], Update]:
+    return lambda formula: Update(name, formula, slots, gradient_at, is_sparse)

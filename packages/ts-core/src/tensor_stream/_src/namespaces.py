@@ -1,0 +1,68 @@
+"""Public modules whose rarer names, and the optional packages behind them, load on first use."""
+
+import importlib
+import pkgutil
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_ROOT = "tensor_stream"
+
+
+def upper_layer(source: str) -> Any:
+    """Load "module" or "module:name" from this package."""
+    # Without a colon, the error from a missing extra would be swallowed.
+    return pkgutil.resolve_name(f"{_ROOT}.{source}" + ":" * (":" not in source))
+
+
+def public_names(module: str) -> list[str]:
+    """The `__all__` of a module that only gathers what others define."""
+    return sorted(name for name in vars(importlib.import_module(module)) if not name.startswith("_"))
+
+
+def public_spelling(module: str, root: str) -> str:
+    """One of our modules as a program names it, when it has imported this package as `root`."""
+    return re.sub(rf"^{_ROOT}(\._src\.tf1|\.compat\.v1)?", root, module)
+
+
+class _Loader:
+    def __init__(self, module: str, catalog: str | None, sources: dict[str, str]) -> None:
+        self._module, self._catalog, self._sources = module, catalog, sources
+
+    @property
+    def names(self) -> list[str]:
+        """All that it can load."""
+        return [*self._sources, *self._catalogued()]
+
+    def _catalogued(self) -> list[str]:
+        return public_names(f"{_ROOT}.{self._catalog}") if self._catalog else []
+
+    def listing(self) -> list[str]:
+        """For `dir`. It leaves out the sources not yet used, or `help` would fail where an extra is not installed."""
+        return sorted({*vars(sys.modules[self._module]), *self._catalogued()})
+
+    def __call__(self, name: str) -> Any:
+        if name not in self._sources and (name.startswith("_") or name not in self._catalogued()):
+            raise AttributeError(f"TensorStream has no {public_spelling(self._module, 'tf')}.{name}")
+        found = upper_layer(self._sources.get(name, f"{self._catalog}:{name}"))
+        setattr(sys.modules[self._module], name, found)
+        return found
+
+
+def on_first_use(module: str, catalog: str | None = None, /, **sources: str) -> _Loader:
+    """A `__getattr__` for a public module. Each source is within this package: "module" or "module:name".
+
+    Any other name is looked for in the module `catalog`.
+    """
+    return _Loader(module, catalog, sources)
+
+
+@contextmanager
+def from_extra(extra: str, requirements: str) -> Iterator[None]:
+    """Around imports of optional packages, to say what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ImportError(f"this needs ts-core's `{extra}` extra: pip install {requirements}") from error

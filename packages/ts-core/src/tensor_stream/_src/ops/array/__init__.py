@@ -1,0 +1,1 @@
+"""Slicing, joining, gathering, sorting and other ops that move elements."""

@@ -1,0 +1,1 @@
+"""Convolution, pooling, and the other ops that slide a window over their input."""

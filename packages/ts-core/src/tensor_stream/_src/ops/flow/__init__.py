@@ -1,0 +1,1 @@
+"""Control flow: conditionals and loops."""

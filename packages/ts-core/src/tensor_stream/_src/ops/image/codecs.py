@@ -1,0 +1,111 @@
+"""Image files as tensors of shape (height, width, channels). Either decoder reads both formats."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from ...graph import dtypes
+from ...graph.dtypes import DType, as_dtype
+from ...graph.tensor import Spec, Tensor
+from ...ir.nodes import Value, planner
+from ...ir.op_def import OpDef
+from ..basic.shape_rules import with_rank
+from ..basic.sources import convert_to_tensor
+
+_PIXELS = frozenset({dtypes.uint8, dtypes.uint16})
+
+# These two appear in plans only. The first reads (height, width, channels) from a file's header, so that what keys a
+# plan is the size of an image and not its bytes. The second decodes the file to a shape.
+IMAGE_SHAPE = OpDef("ImageShape", lambda contents, channels, ratio: Spec(dtypes.int32, (3,)))
+IMAGE_PIXELS = OpDef("ImagePixels", lambda contents, shape, dtype, ratio: Spec(dtype, shape))
+
+
+def _decoder(op_type: str) -> OpDef:
+    def shape_rule(contents: Spec, channels: int, dtype: DType, ratio: int, new_shape: tuple[int, ...] | None) -> Spec:
+        with_rank(contents, 0, "the contents")
+        if channels not in (0, 1, 3, 4):
+            raise ValueError(f"channels must be 0, 1, 3 or 4, not {channels}")
+        if dtype not in _PIXELS:
+            raise TypeError(f"pixels are uint8 or uint16, not {dtype.name}")
+        if ratio not in (1, 2, 4, 8):
+            raise ValueError(f"ratio must be 1, 2, 4 or 8, not {ratio}")
+        if new_shape is not None and (len(new_shape) != 2 or min(new_shape) < 1):
+            raise ValueError(f"new_shape must be a positive height and width, not {new_shape}")
+        return Spec(dtype, (*(new_shape or (None, None)), channels or None))
+
+    def rewrite(contents: Value, channels: int, dtype: DType, ratio: int, new_shape: tuple[int, ...] | None) -> Value:
+        if new_shape and channels:
+            return IMAGE_PIXELS(contents, shape=(*new_shape, channels), dtype=dtype, ratio=ratio)
+        *size, channels = planner().known(IMAGE_SHAPE(contents, channels=channels, ratio=ratio)).tolist()
+        return IMAGE_PIXELS(contents, shape=(*(new_shape or size), channels), dtype=dtype, ratio=ratio)
+
+    definition = OpDef(op_type, shape_rule, dtypes={dtypes.string})
+    definition.rewrite(rewrite)
+    return definition
+
+
+def _decode(definition: OpDef, contents: Any, new_shape: Sequence[int] | None, **attrs: Any) -> Tensor:
+    size = None if new_shape is None else tuple(map(operator.index, new_shape))
+    return definition.build(convert_to_tensor(contents), new_shape=size, **attrs)
+
+
+DECODE_PNG = _decoder("DecodePng")
+
+
+def decode_png(
+    contents: Any,
+    channels: int = 0,
+    dtype: Any = dtypes.uint8,
+    name: str | None = None,
+    *,
+    new_shape: Sequence[int] | None = None,
+) -> Tensor:
+    """The pixels of a PNG file, as uint8 or uint16.
+
+    `channels` is 1 for grey, 3 for RGB, 4 for RGBA, or 0 for what the file has. `new_shape=(height, width)` resizes
+    the image bilinearly.
+    """
+    return _decode(DECODE_PNG, contents, new_shape, channels=channels, dtype=as_dtype(dtype), ratio=1, name=name)
+
+
+DECODE_JPEG = _decoder("DecodeJpeg")
+
+
+def decode_jpeg(
+    contents: Any,
+    channels: int = 0,
+    ratio: int = 1,
+    fancy_upscaling: bool = True,
+    try_recover_truncated: bool = False,
+    acceptable_fraction: float = 1,
+    dct_method: str = "",
+    name: str | None = None,
+    *,
+    new_shape: Sequence[int] | None = None,
+) -> Tensor:
+    """The pixels of a JPEG file, as uint8.
+
+    `channels` is 1 for grey, 3 for RGB, or 0 for what the file has. `ratio` shrinks the image 2, 4 or 8 times while
+    decoding, and `new_shape=(height, width)` then resizes it bilinearly. The other options are hints that change
+    nothing: decoding always takes the accurate method, with smooth upscaling, and refuses a truncated file.
+    """
+    return _decode(DECODE_JPEG, contents, new_shape, channels=channels, dtype=dtypes.uint8, ratio=ratio, name=name)
+
+
+ENCODE_PNG = OpDef("EncodePng", dtypes=_PIXELS)
+
+
+def encode_png(image: Any, compression: int = -1, name: str | None = None) -> Tensor:
+    """A PNG file for each image of shape (height, width, 1 to 4). `compression` is zlib's level: 0 to 9, or -1."""
+    return ENCODE_PNG.build(convert_to_tensor(image), compression=compression, name=name)
+
+
+@ENCODE_PNG.shape_rule
+def _encode_png_shape(image: Spec, compression: int) -> Spec:
+    if compression not in range(-1, 10):
+        raise ValueError(f"compression must be from -1 to 9, not {compression}")
+    if image.shape is None:
+        return Spec(dtypes.string, None)
+    if len(image.shape) < 3 or 0 in image.shape[-3:] or image.shape[-1] not in (None, 1, 2, 3, 4):
+        raise ValueError(f"an image needs a height, a width and 1 to 4 channels, but this is {image}")
+    return Spec(dtypes.string, image.shape[:-3])

@@ -1,0 +1,1 @@
+"""Reading files, parsing text, and printing."""

@@ -1,0 +1,115 @@
+"""Sparse tensors, enough for adjacency matrices and bags of features. All of this is made of dense ops."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ...graph import dtypes
+from ...graph.defaults import run_in
+from ...graph.scopes import control_dependencies, name_scope
+from ...graph.shapes import TensorShape
+from ...graph.sparse_tensor import Sparse, SparseTensorValue
+from ...graph.tensor import Tensor, TensorLike
+from ..array.gather_nd import gather_nd, sparse_to_dense
+from ..array.gathering import gather, unsorted_segment_sum
+from ..array.masks import boolean_mask
+from ..basic.arithmetic import multiply, truediv
+from ..basic.assertions import assert_equal
+from ..basic.checks import ensure_shape
+from ..basic.filling import zeros
+from ..basic.shapes import broadcast_to, reshape, shape, transpose
+from ..basic.sources import convert_to_tensor, placeholder
+
+
+class SparseTensor(Sparse):
+    """A tensor of `dense_shape` that is zero but for `values`, each at the coordinates in its row of `indices`."""
+
+    def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
+        with name_scope("SparseTensor", values=[indices, values, dense_shape]):
+            self.indices = convert_to_tensor(indices, dtypes.int64, "indices")
+            self.values = convert_to_tensor(values, name="values")
+            self.dense_shape = convert_to_tensor(dense_shape, dtypes.int64, "dense_shape")
+        count, rank = self.indices.shape.with_rank(2)
+        self.values.shape.assert_is_compatible_with([count])
+        axes, sizes = self.dense_shape.shape.merge_with([rank])[0].value, self.dense_shape._static_value
+        self.shape = TensorShape(sizes.tolist() if sizes is not None else None if axes is None else [None] * axes)
+        self.parts = SparseTensorValue(self.indices, self.values, self.dense_shape)
+        self.dtype, self.graph, self.name = self.values.dtype, self.values.graph, self.values.name
+
+    def get_shape(self) -> TensorShape:
+        """What is known of `dense_shape`."""
+        return self.shape
+
+    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+        """Its value, in the given session or the default one."""
+        return run_in(session, self, feed_dict)
+
+    def __mul__(self, dense: Any) -> "SparseTensor":
+        return self._scaled(multiply, dense)
+
+    def __truediv__(self, dense: Any) -> "SparseTensor":
+        return self._scaled(truediv, dense)
+
+    def _scaled(self, operation: Callable[[Any, Any], Tensor], dense: Any) -> "SparseTensor":
+        dense = convert_to_tensor(dense, self.dtype)
+        if dense.shape.ndims != 0:
+            dense = gather_nd(broadcast_to(dense, self.dense_shape), self.indices)
+        return self._with(self.indices, operation(self.values, dense))
+
+    def _with(self, indices: Tensor, values: Tensor) -> "SparseTensor":
+        result = SparseTensor(indices, values, self.dense_shape)
+        result.shape = self.shape
+        return result
+
+
+def _as_sparse(value: Any) -> SparseTensor:
+    if not isinstance(value, SparseTensor | SparseTensorValue):
+        raise TypeError(f"expected a SparseTensor, but got {value!r}")
+    return value if isinstance(value, SparseTensor) else SparseTensor(*value)
+
+
+def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SparseTensor:
+    """A SparseTensor to be fed with `(indices, values, dense_shape)`."""
+    if isinstance(shape, TensorLike):
+        shape = None if (known := convert_to_tensor(shape)._static_value) is None else known.tolist()
+    static = TensorShape(shape)
+    result = SparseTensor(
+        placeholder(dtypes.int64, [None, static.ndims], name and f"{name}/indices"),
+        placeholder(dtype, [None], name and f"{name}/values"),
+        placeholder(dtypes.int64, [static.ndims], name and f"{name}/shape"),
+    )
+    result.shape = static
+    return result
+
+
+def sparse_tensor_to_dense(
+    sp_input: Any, default_value: Any = None, validate_indices: bool = True, name: str | None = None
+) -> Tensor:
+    """The dense tensor, with `default_value` or zero where no value is given. Indices may be in any order."""
+    x = _as_sparse(sp_input)
+    default = zeros([], x.dtype) if default_value is None else default_value
+    dense = sparse_to_dense(x.indices, x.dense_shape, x.values, default, name=name)
+    dense.set_shape(x.shape)
+    return dense
+
+
+def sparse_retain(sp_input: Any, to_retain: Any) -> SparseTensor:
+    """Only the values for which `to_retain`, a vector of bools, is true."""
+    x, kept = _as_sparse(sp_input), reshape(to_retain, [-1])
+    return x._with(boolean_mask(x.indices, kept), boolean_mask(x.values, kept))
+
+
+def sparse_tensor_dense_matmul(
+    sp_a: Any, b: Any, adjoint_a: bool = False, adjoint_b: bool = False, name: str | None = None
+) -> Tensor:
+    """The dense product of a sparse matrix and a dense one. Either may be transposed first."""
+    a, (row, column) = _as_sparse(sp_a), (1, 0) if adjoint_a else (0, 1)
+    with name_scope(name, "SparseTensorDenseMatMul", [a.values, b]) as scope:
+        dense = ensure_shape(convert_to_tensor(b, a.dtype), [None, None])
+        dense, static = transpose(dense) if adjoint_b else dense, a.shape.with_rank(2)
+        dense.shape.assert_is_compatible_with([static[column], None])
+        inner = shape(dense, out_type=dtypes.int64)[0]
+        with control_dependencies([assert_equal(a.dense_shape[column], inner, message="the inner sizes differ")]):
+            terms = gather(dense, ensure_shape(a.indices, [None, 2])[:, column]) * a.values[:, None]
+        product = unsorted_segment_sum(terms, a.indices[:, row], a.dense_shape[row], name=scope)
+    product.set_shape([static[row], dense.shape[1]])
+    return product

@@ -1,0 +1,1 @@
+"""Activations, normalisation, embeddings and loss functions."""

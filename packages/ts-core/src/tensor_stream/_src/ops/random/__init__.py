@@ -1,0 +1,1 @@
+"""Random tensors and sampling."""

@@ -1,0 +1,172 @@
+"""Evaluators, their devices and kernels, and the work that they are given."""
+
+from __future__ import annotations
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal, NamedTuple, Protocol, cast
+
+from ..graph.dtypes import ALL, Array, DType
+from ..graph.errors import InvalidArgumentError, ResourceExhaustedError
+from ..ir.nodes import Node, Value
+
+API_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Device:
+    """Somewhere that arrays can live and kernels can run."""
+
+    evaluator: Evaluator
+    index: int
+    kind: Literal["cpu", "gpu"]
+    description: str
+    speed: float = 1.0  # a rough multiple of NumPy's on the host; only the order of devices depends on it
+    dtypes: Set[DType] = ALL
+    max_elements: int = 2**63
+    aliases: tuple[str, ...] = ()
+    limits: Mapping[str, str] = field(default_factory=dict)  # for `tensor-stream devices` to show: {"memory": "8 GiB"}
+
+    @property
+    def name(self) -> str:
+        return f"/ts:{self.evaluator.name}:{self.index}"
+
+    def __repr__(self) -> str:
+        return f"{self.name} ({self.description})"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """How one evaluator runs one op type, for nodes whose `dtype` is in `dtypes` and that `accepts` agrees to.
+
+    Core calls `function(*arrays, **attrs)`, and reports a ValueError from it as the op's InvalidArgumentError. An
+    evaluator with a `compile` of its own decides what its functions are.
+    """
+
+    evaluator: str
+    op_type: str
+    function: Callable[..., Any]
+    dtypes: Set[DType] = ALL
+    accepts: Callable[[Node], bool] | None = None
+
+
+class Timing(NamedTuple):
+    """One launch, which may do several nodes; or with none, a transfer. `start` is on `time.perf_counter`'s clock."""
+
+    nodes: Sequence[Node]
+    start: float
+    seconds: float
+
+
+@dataclass(eq=False)
+class Segment:
+    """Nodes that run together on one device, in a valid order. No value in it is empty.
+
+    A value that a node reads is a constant, a feed, an input, or the output of an earlier node.
+    """
+
+    device: Device
+    steps: list[tuple[Node, Kernel]] = field(default_factory=list)
+    feeds: list[Value] = field(default_factory=list)  # arrive as C-ordered NumPy arrays, not to be changed or kept
+    inputs: list[Value] = field(default_factory=list)  # arrive on the device
+    fetches: list[Value] = field(default_factory=list)  # leave as new NumPy arrays
+    outputs: list[Value] = field(default_factory=list)  # stay on the device
+    replaces: dict[Value, Value] = field(default_factory=dict)  # for an output, the input that it may overwrite
+    # In a profiled run, a list that the program may add to. If it adds nothing, the segment is timed as a whole.
+    timings: list[Timing] | None = None
+
+
+class Program(Protocol):
+    """A compiled segment."""
+
+    launches: int  # kernels started by a call
+    transfers: int  # arrays that a call copies between the host and the device
+
+    def __call__(self, feeds: Sequence[Array], inputs: Sequence[Any]) -> tuple[Sequence[Array], Sequence[Any]]:
+        """Run, and give the segment's fetches and outputs."""
+
+
+class Evaluator(ABC):
+    """Moves arrays to and from its devices. Its kernels are registered separately, by the `ts_kernels` hook."""
+
+    name: str
+    api_version: int  # the API_VERSION that it was written for
+    is_host = False  # whether its arrays are NumPy arrays, so that it can do a plan's shape arithmetic
+
+    @abstractmethod
+    def devices(self) -> Sequence[Device]:
+        """Its working devices, best first. Called once, when first needed. If there are none, raise to say why."""
+
+    @abstractmethod
+    def to_device(self, array: Array, device: Device) -> Any:
+        """The array on a device. It may share memory with `array` only if no kernel ever writes to its inputs."""
+
+    @abstractmethod
+    def to_host(self, array: Any, device: Device) -> Array:
+        """A new NumPy array with the contents of an array on a device."""
+
+    def compile(self, segment: Segment) -> Program:
+        """Prepare a segment, without running anything. By default its kernels are called one by one."""
+        return _Interpreted(segment)
+
+
+def _timed(segment: Segment, node: Node, function: Callable[..., Any]) -> Callable[..., Any]:
+    if (timings := segment.timings) is None:
+        return function
+
+    def timed(*arrays: Any) -> Any:
+        start, result = time.perf_counter(), function(*arrays)
+        timings.append(Timing([node], start, time.perf_counter() - start))
+        return result
+
+    return timed
+
+
+class _Interpreted:
+    """Each value has a number, which is its place in a call's list of arrays."""
+
+    def __init__(self, segment: Segment) -> None:
+        self._segment = segment
+        self.launches = len(segment.steps)
+        self.transfers = 0 if segment.device.evaluator.is_host else len(segment.feeds) + len(segment.fetches)
+        last_use = {value: node for node, _ in segment.steps for value in node.inputs}
+        self._constants = [value for value in last_use if value.constant is not None]
+        self._on_device: list[Any] | None = None
+        made = [value for node, _ in segment.steps for value in node.outputs]
+        place = {value: at for at, value in enumerate((*self._constants, *segment.inputs, *segment.feeds, *made))}
+        self._fetches, self._outputs = [place[x] for x in segment.fetches], [place[x] for x in segment.outputs]
+        results = {*segment.fetches, *segment.outputs}
+        self._steps = [
+            (
+                node,
+                _timed(segment, node, partial(kernel.function, **node.attrs) if node.attrs else kernel.function),
+                [place[x] for x in node.inputs],
+                len(node.outputs) == 1,
+                [place[x] for x in node.inputs if last_use[x] is node and x not in results],
+            )
+            for node, kernel in segment.steps
+        ]
+
+    def __call__(self, feeds: Sequence[Array], inputs: Sequence[Any]) -> tuple[Sequence[Array], Sequence[Any]]:
+        device, evaluator = self._segment.device, self._segment.device.evaluator
+        if self._on_device is None:
+            self._on_device = [evaluator.to_device(cast(Array, value.constant), device) for value in self._constants]
+        arrays = [*self._on_device, *inputs, *[evaluator.to_device(array, device) for array in feeds]]
+        array_at = arrays.__getitem__
+        for node, function, operands, has_one_output, finished in self._steps:
+            try:
+                result = function(*map(array_at, operands))
+            except ValueError as error:
+                raise InvalidArgumentError._at(node.origin, error) from error
+            except MemoryError as error:
+                raise ResourceExhaustedError._at(node.origin, error) from error
+            if has_one_output:
+                arrays.append(result)
+            elif node.outputs:
+                arrays += [array for _, array in zip(node.outputs, result, strict=True)]
+            for at in finished:
+                arrays[at] = None
+        return [evaluator.to_host(arrays[at], device) for at in self._fetches], list(map(array_at, self._outputs))

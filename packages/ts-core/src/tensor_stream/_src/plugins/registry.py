@@ -1,0 +1,209 @@
+"""The installed plugins, and what they register."""
+
+import functools
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import Any
+
+import pluggy
+
+from ..graph import errors
+from ..ir.nodes import Node
+from . import hooks
+from .evaluator import API_VERSION, Device, Evaluator, Kernel
+from .hooks import hookimpl
+
+INSTALL_ADVICE = "install ts-reference (NumPy) or ts-opencl beside ts-core, from the same clone or git URL"
+_BUNDLED = ("ts_reference", "ts_opencl")
+_FAILURES = (Exception, SystemExit)
+_NO_CONTEXT: AbstractContextManager[None] = nullcontext()
+
+
+@hookimpl(trylast=True)
+def ts_place(pinned: Device | None, preferred: Device) -> Device:
+    """The default policy."""
+    return pinned or preferred
+
+
+class Registry:
+    """Evaluators, devices and kernels. Each is looked up when it is first needed.
+
+    A plugin that fails, in whichever hook, gives one warning and is never asked again.
+    """
+
+    def __init__(self) -> None:
+        self.manager = pluggy.PluginManager("tensor_stream")
+        self.manager.add_hookspecs(hooks)
+        self.manager.register(sys.modules[__name__], "default placement")
+        self.evaluators: dict[str, Evaluator] = {}
+        self.plugin_of: dict[str, str] = {}  # by evaluator
+        self.problems: dict[str, str] = {}  # why an evaluator has no devices
+        self.ignored: dict[str, str] = {}  # why a plugin is left out
+        self._run_contexts: list[Callable[..., AbstractContextManager[None] | None]] = []
+        self._devices: dict[str, list[Device]] = {}
+        self._kernels: dict[str, dict[str, list[Kernel]]] = {}
+        self._lock = threading.RLock()
+
+    def register(self, plugin: object, name: str) -> None:
+        """Add all that a plugin gives, or raise and add nothing."""
+        self.manager.register(plugin, name)
+        try:
+            self.manager.check_pending()
+            evaluators: dict[str, Evaluator] = {}
+            for evaluator in self._ask(name, "ts_evaluators"):
+                if evaluator.api_version != API_VERSION:
+                    raise ValueError(f"it is written for API {evaluator.api_version}, and ts-core has {API_VERSION}")
+                if evaluator.name in self.evaluators | evaluators:
+                    owner = self.plugin_of.get(evaluator.name, name)
+                    raise ValueError(f"there is an evaluator '{evaluator.name}' already, from the plugin {owner}")
+                evaluators[evaluator.name] = evaluator
+            self._ask(name, "ts_ops")
+            self._run_contexts += self._ask(name, "ts_run_contexts")
+        except BaseException:
+            self.manager.unregister(name=name)
+            raise
+        self.evaluators |= evaluators
+        self.plugin_of |= dict.fromkeys(evaluators, name)
+        self._kernels.clear()
+
+    @contextmanager
+    def isolated(self, plugin: str) -> Iterator[None]:
+        """Around a plugin's own code, so that its failure stops nothing else."""
+        try:
+            yield
+        except _FAILURES as error:
+            self.manager.set_blocked(plugin)
+            self.ignored[plugin] = _described(error)
+            warnings.warn(f"the plugin {plugin} is ignored: {self.ignored[plugin]}", stacklevel=1)
+
+    def _plugins(self) -> list[str]:
+        return [name for name, plugin in self.manager.list_name_plugin() if plugin is not None]
+
+    def _hook_of(self, plugin: str, hook: str) -> pluggy.HookCaller:
+        """One plugin's part of a hook, so that its failure is its own."""
+        others = [self.manager.get_plugin(name) for name in self._plugins() if name != plugin]
+        return self.manager.subset_hook_caller(hook, others)
+
+    def _ask(self, plugin: str, hook: str, **arguments: Any) -> list[Any]:
+        return [item for answer in self._hook_of(plugin, hook)(**arguments) for item in answer]
+
+    def devices_of(self, evaluator: str) -> list[Device]:
+        """An evaluator's devices. If it has none, `problems` says why."""
+        with self._lock:
+            if evaluator not in self._devices:
+                try:
+                    found, problem = list(self.evaluators[evaluator].devices()), "it has no devices"
+                except _FAILURES as error:
+                    found, problem = [], _described(error)
+                if found:
+                    self._load_kernels(evaluator)  # before any work is placed on a device that turns out to have none
+                if (plugin := self.plugin_of[evaluator]) in self.ignored:
+                    found, problem = [], f"the plugin {plugin} is ignored"
+                self._devices[evaluator] = found
+                if not found:
+                    self.problems[evaluator] = problem
+            return self._devices[evaluator]
+
+    def devices(self, names: Iterable[str] | None = None) -> list[Device]:
+        """The devices of the named evaluators or of all, the host's first."""
+        ordered = sorted(self.evaluators if names is None else names, key=lambda n: (not self.evaluators[n].is_host, n))
+        return [device for name in ordered for device in self.devices_of(name)]
+
+    @functools.cached_property
+    def host(self) -> Device | None:
+        hosts = self.devices(name for name, evaluator in self.evaluators.items() if evaluator.is_host)
+        return min(hosts, key=lambda device: device.evaluator.name != "reference", default=None)
+
+    def best_device(self, evaluator: str | None) -> Device:
+        """The best device of one evaluator, or of all."""
+        names = [name for name in self.evaluators if evaluator in (None, name)]
+        if devices := self.devices(names):
+            return max(devices, key=lambda device: device.speed)
+        if names:
+            reasons = [f"the evaluator '{name}' is unavailable: {self.problems[name]}" for name in names]
+        elif evaluator is None:
+            reasons = [f"running a graph needs an evaluator: {INSTALL_ADVICE}"]
+        else:
+            present = ", ".join(sorted(self.evaluators)) or f"none; {INSTALL_ADVICE}"
+            reasons = [f"there is no evaluator '{evaluator}'; installed: {present}"]
+        reasons += [f"the plugin {plugin} failed with {reason}" for plugin, reason in self.ignored.items()]
+        raise errors.NotFoundError(None, None, "; ".join(reasons))
+
+    def place(self, node: Node, pinned: Device | None, preferred: Device, visible: Sequence[Device]) -> Device:
+        """The answer to `ts_place`."""
+        arguments = {"node": node, "pinned": pinned, "preferred": preferred, "visible": visible}
+        with suppress(*_FAILURES):  # the plugin at fault is found below
+            return _as_device(self.manager.hook.ts_place(**arguments))
+        for plugin in self._plugins():
+            with self.isolated(plugin):
+                _as_device(self._hook_of(plugin, "ts_place")(**arguments) or preferred)
+        return _as_device(self.manager.hook.ts_place(**arguments))
+
+    def around_run(self, fetches: Sequence[Any], fed: Iterable[Any]) -> AbstractContextManager[None]:
+        """The contexts that `ts_run_contexts` puts around a run, as one."""
+        around = _NO_CONTEXT
+        for function in self._run_contexts:
+            if context := function(fetches, fed):
+                around = _nested(around, context)
+        return around
+
+    def kernel(self, device: Device, node: Node) -> Kernel | None:
+        """The kernel for a node. The latest plugin to register one has the say."""
+        table = self._kernels.get(device.evaluator.name) or self._load_kernels(device.evaluator.name)
+        for kernel in reversed(table.get(node.type, ())):
+            if node.dtype in kernel.dtypes and (kernel.accepts is None or kernel.accepts(node)):
+                return kernel
+        return None
+
+    def _load_kernels(self, evaluator: str) -> dict[str, list[Kernel]]:
+        table: dict[str, list[Kernel]] = {}
+        # An evaluator's own kernels come first, so that other packages can replace them.
+        for plugin in sorted(self._plugins(), key=lambda plugin: plugin != self.plugin_of[evaluator]):
+            with self.isolated(plugin):
+                given = self._ask(plugin, "ts_kernels", evaluator=evaluator)
+                for kernel in [kernel for kernel in given if kernel.evaluator == evaluator]:
+                    table.setdefault(kernel.op_type, []).append(kernel)
+        return self._kernels.setdefault(evaluator, table)
+
+
+@contextmanager
+def _nested(outer: AbstractContextManager[None], inner: AbstractContextManager[None]) -> Iterator[None]:
+    with outer, inner:
+        yield
+
+
+def _as_device(answer: object) -> Device:
+    if not isinstance(answer, Device):
+        raise TypeError(f"ts_place must give a Device or None, not {answer!r}")
+    return answer
+
+
+def _described(error: BaseException) -> str:
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        return f"{error}; install the package that has it"
+    return str(error) if type(error) is RuntimeError else f"{type(error).__name__}: {error}"
+
+
+_loading = threading.RLock()
+
+
+@functools.cache
+def _load() -> Registry:
+    from importlib_metadata import entry_points  # slow to import, and not needed to build a graph
+
+    registry = Registry()
+    # The order settles who keeps an evaluator's name, so it must not be the file system's.
+    for entry in sorted(entry_points(group="tensor_stream"), key=lambda e: (e.value not in _BUNDLED, e.name, e.value)):
+        name = f"'{entry.name}' ({entry.dist.name} {entry.dist.version})" if entry.dist else f"'{entry.name}'"
+        with registry.isolated(name):
+            registry.register(entry.load(), name)
+    return registry
+
+
+def installed() -> Registry:
+    """The registry of the plugins in the entry-point group `tensor_stream`."""
+    with _loading:
+        return _load()

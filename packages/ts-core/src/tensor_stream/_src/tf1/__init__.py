@@ -1,0 +1,1 @@
+"""What exists only so that TensorFlow 1 programs run unedited."""

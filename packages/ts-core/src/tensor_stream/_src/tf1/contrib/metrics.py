@@ -1,0 +1,25 @@
+"""Metrics of one batch."""
+
+from typing import Any
+
+from ...graph import dtypes
+from ...graph.scopes import name_scope
+from ...graph.tensor import Tensor
+from ...namespaces import on_first_use
+from ...ops.basic.casts import cast
+from ...ops.basic.filling import ones_like
+from ...ops.basic.logic import equal
+from ...ops.basic.reductions import reduce_sum
+
+__getattr__ = on_first_use(__name__)
+
+
+def accuracy(predictions: Any, labels: Any, weights: Any = None, name: str | None = None) -> Tensor:
+    """The weighted share of the predictions that equal their labels."""
+    with name_scope(name, "accuracy", [predictions, labels]):
+        hits = cast(equal(predictions, labels), dtypes.float32)
+        counts = ones_like(hits) * (1.0 if weights is None else weights)
+        return reduce_sum(hits * counts) / reduce_sum(counts)
+
+
+__all__ = ["accuracy"]

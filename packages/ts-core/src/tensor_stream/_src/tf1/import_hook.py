@@ -1,0 +1,120 @@
+"""Makes the imports of a TensorFlow program resolve to TensorStream's modules."""
+
+import functools
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+
+from ..namespaces import public_spelling
+
+_V1 = "tensor_stream.compat.v1"
+
+# What serves for each module that is not simply an attribute of its parent: "module" or "module:attribute". Programs
+# import TensorFlow's inner modules for functions that are public too, so a public namespace serves for most of them.
+_SOURCES = {
+    f"tensorflow.{package}.{module}": source
+    for package, modules, source in [
+        ("contrib.framework.python", "ops", f"{_V1}:contrib.framework"),
+        ("contrib.layers.python", "layers", "tensor_stream._src.tf1.inner.layers"),
+        ("contrib.layers.python.layers", "initializers layers regularizers", f"{_V1}:contrib.layers"),
+        ("contrib.learn.python.learn.datasets", "base mnist", "tensor_stream.datasets"),
+        ("contrib.rnn.python.ops", "core_rnn core_rnn_cell rnn rnn_cell", f"{_V1}:contrib.rnn"),
+        ("contrib.tensorboard.plugins", "projector", "tensorboard.plugins.projector"),
+        ("core.framework", "graph_pb2 node_def_pb2 summary_pb2", "tensor_stream._src.formats.graphdef.messages"),
+        ("core.protobuf", "config_pb2", _V1),
+        ("examples.tutorials.mnist", "input_data", "tensor_stream.datasets"),
+        ("python", "pywrap_tensorflow", f"{_V1}:train"),
+        ("python.client", "device_lib", "tensor_stream._src.tf1.inner.device_lib"),
+        ("python.client", "timeline", "tensor_stream._src.tf1.inner.timeline"),
+        ("python.client", "session", _V1),
+        ("python.framework", "constant_op dtypes importer ops random_seed tensor_shape", _V1),
+        ("python.framework", "errors errors_impl", f"{_V1}:errors"),
+        ("python.framework", "graph_util graph_util_impl", f"{_V1}:graph_util"),
+        ("python.framework", "graph_io", f"{_V1}:train"),
+        ("python.layers", "convolutional core normalization pooling", f"{_V1}:layers"),
+        ("python.ops", "array_ops check_ops clip_ops functional_ops gradients gradients_impl", _V1),
+        ("python.ops", "init_ops linalg_ops math_ops random_ops state_ops variable_scope variables", _V1),
+        ("python.ops", "control_flow_ops", "tensor_stream._src.tf1.inner.control_flow_ops"),
+        ("python.ops", "embedding_ops nn nn_impl nn_ops rnn", f"{_V1}:nn"),
+        ("python.ops", "rnn_cell rnn_cell_impl", f"{_V1}:nn.rnn_cell"),
+        ("python.platform", "app", f"{_V1}:app"),
+        ("python.platform", "flags", f"{_V1}:flags"),
+        ("python.platform", "gfile", f"{_V1}:gfile"),
+        ("python.platform", "tf_logging", f"{_V1}:logging"),
+        ("python.training", "moving_averages", "tensor_stream._src.library.train.moving_averages"),
+        ("python.training", "optimizer saver training training_util", f"{_V1}:train"),
+        ("python.util", "compat", f"{_V1}:compat"),
+        ("python.util", "deprecation", "tensor_stream._src.tf1.inner.deprecation"),
+        ("python.util", "nest", f"{_V1}:nest"),
+    ]
+    for module in modules.split()
+} | {"tensorflow": _V1, "input_data": "tensor_stream.datasets"}
+
+# TensorBoard uses whatever `import tensorflow` gives, unless this module exists. It needs more than we have.
+_NO_TENSORFLOW = "tensorboard.compat.notf"
+
+
+def stand_in_for_tensorflow() -> None:
+    """From now on, in this process, `tensorflow` and its modules are ours, even if TensorFlow is installed."""
+    sys.meta_path.insert(0, _Importer())
+
+
+class _Importer(MetaPathFinder, Loader):
+    """Gives our modules a second name. Each is still loaded once, under its own."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        top = name.partition(".")[0]
+        if (
+            top == "tensor_stream" and PathFinder.find_spec(name, path) is None
+        ):  # as in `from tensorflow import estimator`
+            raise _lacking(public_spelling(name, "tensorflow"))
+        is_ours = top == "tensorflow" or name == _NO_TENSORFLOW
+        if is_ours or (name == "input_data" and PathFinder.find_spec(name) is None):  # a program's own copy comes first
+            return ModuleSpec(name, self, loader_state=_module_for(name), is_package=True)
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        assert module.__spec__ is not None
+        if (ours := module.__spec__.loader_state) is None:
+            vars(module)["__getattr__"] = functools.partial(_submodule, module.__name__)
+        else:
+            vars(ours).setdefault("__path__", [])  # Python looks for submodules only in a package
+            sys.modules[module.__name__] = ours
+
+
+def _module_for(name: str) -> ModuleType | None:
+    """Our module for a name, or None for a package that only leads to others, such as `tensorflow.python`."""
+    parent, _, child = name.rpartition(".")
+    found = None
+    with suppress(AttributeError):
+        if name in _SOURCES:
+            module, _, attribute = _SOURCES[name].partition(":")
+            found = pkgutil.resolve_name(f"{module}:{attribute}")  # without the colon, it hides an ImportError
+        elif not _only_leads_on(sys.modules[parent]):
+            found = getattr(sys.modules[parent], child)
+    if isinstance(found, ModuleType):
+        return found
+    if name == _NO_TENSORFLOW or any(known.startswith(f"{name}.") for known in _SOURCES):
+        return None
+    raise _lacking(name)
+
+
+def _lacking(name: str) -> ModuleNotFoundError:
+    # Given the error's `name`, a `from` import would replace the message with Python's own.
+    return ModuleNotFoundError(f"TensorStream has no {name}")
+
+
+def _only_leads_on(module: ModuleType) -> bool:
+    return module.__name__.startswith("tensorflow.")
+
+
+def _submodule(package: str, name: str) -> ModuleType:
+    try:
+        return importlib.import_module(f"{package}.{name}")
+    except ModuleNotFoundError as error:
+        raise AttributeError(error.msg) from None

@@ -1,0 +1,1 @@
+"""Stand-ins for the inner modules of TensorFlow that programs import."""

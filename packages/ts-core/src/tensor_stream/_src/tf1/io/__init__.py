@@ -1,0 +1,14 @@
+"""Files and parsing, with the names of TensorFlow 1.14 and later."""
+
+from ...namespaces import on_first_use
+from . import gfile
+
+__getattr__ = on_first_use(
+    __name__,
+    decode_csv="_src.ops.io.parsing:decode_csv",
+    decode_raw="_src.ops.io.parsing:decode_raw",
+    read_file="_src.ops.io.parsing:read_file",
+    write_graph="train:write_graph",
+)
+
+__all__ = ["gfile"]

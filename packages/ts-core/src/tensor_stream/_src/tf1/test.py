@@ -1,0 +1,25 @@
+"""The questions about GPUs that programs put to `tf.test`. An OpenCL GPU counts; it is not a CUDA one."""
+
+from typing import Any
+
+from ..namespaces import on_first_use
+from .inner.device_lib import list_local_devices
+
+__getattr__ = on_first_use(__name__)
+
+__all__ = ["gpu_device_name", "is_built_with_cuda", "is_gpu_available"]
+
+
+def gpu_device_name() -> str:
+    """The best GPU's name, or an empty one if there is no GPU."""
+    return next((device.name for device in list_local_devices() if device.device_type == "GPU"), "")
+
+
+def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
+    """Whether there is a GPU."""
+    return not cuda_only and bool(gpu_device_name())
+
+
+def is_built_with_cuda() -> bool:
+    """Never: GPUs are reached through OpenCL."""
+    return False

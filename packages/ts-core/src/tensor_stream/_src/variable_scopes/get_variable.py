@@ -1,0 +1,134 @@
+"""Making a variable by name, or finding it again."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from ..graph.dtypes import DType, as_dtype
+from ..graph.graph import GraphKeys, get_default_graph
+from ..graph.shapes import TensorShape
+from ..graph.tensor import Tensor
+from ..initializers import glorot_uniform_initializer, zeros_initializer
+from ..ops.basic.sources import convert_to_tensor
+from ..ops.state.variables import Variable
+from .scopes import AUTO_REUSE, Getter, Regularizer, get_variable_scope, refuse_partitioner, store_of
+
+
+def get_variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Regularizer | None = None,
+    trainable: bool | None = None,
+    collections: Iterable[str] | None = None,
+    caching_device: Any = None,
+    partitioner: None = None,
+    validate_shape: bool = True,
+    use_resource: bool | None = None,
+    custom_getter: Getter | None = None,
+    constraint: Callable[[Any], Tensor] | None = None,
+) -> Variable:
+    """Make the variable of this name in the current variable scope, or find it if the scope reuses.
+
+    `initializer` is an initializer or its class, or else the initial value, which then gives the shape and the dtype.
+    By default it is the scope's, or failing that Glorot's for floats and zeros for the rest. What `regularizer` makes
+    of a new variable joins the collection "regularization_losses". Optimizers apply `constraint` after each update.
+    """
+    refuse_partitioner(partitioner)
+    scope = get_variable_scope()
+    getter: Getter = partial(_find_or_make, scope.dtype if dtype is None else None)
+    if custom_getter := custom_getter or scope.custom_getter:
+        getter = partial(custom_getter, getter)
+    variable: Variable = getter(
+        name=scope._qualified(name),
+        shape=shape,
+        dtype=scope.dtype if dtype is None else as_dtype(dtype),
+        initializer=scope.initializer if initializer is None else initializer,
+        regularizer=regularizer or scope.regularizer,
+        reuse=scope.reuse,
+        trainable=trainable is None or trainable,
+        collections=collections,
+        constraint=constraint or scope.constraint,
+    )
+    return variable
+
+
+def get_local_variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Regularizer | None = None,
+    trainable: bool = False,
+    collections: Iterable[str] | None = None,
+    **options: Any,
+) -> Variable:
+    """Like `get_variable`, for a local variable. That is never trainable, and is left out of checkpoints."""
+    keys = [*(collections or ()), GraphKeys.LOCAL_VARIABLES]
+    return get_variable(name, shape, dtype, initializer, regularizer, False, keys, **options)
+
+
+def _find_or_make(
+    default_dtype: DType | None,
+    name: str,
+    shape: Any = None,
+    dtype: Any = "float32",
+    initializer: Any = None,
+    regularizer: Regularizer | None = None,
+    reuse: Any = None,
+    trainable: bool | None = None,
+    collections: Iterable[str] | None = None,
+    constraint: Callable[[Any], Tensor] | None = None,
+) -> Variable:
+    """The getter that custom ones are given. A dtype that is only the default yields to an existing value's."""
+    graph = get_default_graph()
+    variables, shape, dtype = store_of(graph).variables, TensorShape(shape), as_dtype(dtype)
+    required_dtype = None if dtype is default_dtype else dtype
+    if name in variables:
+        if not reuse:
+            raise ValueError(
+                f"the variable '{name}' already exists; to share it, open its scope with reuse=True or tf.AUTO_REUSE"
+                f"\n  built at {variables[name].op._origin}"
+            )
+        return _shared(variables[name], shape, required_dtype)
+    if reuse and reuse is not AUTO_REUSE:
+        raise ValueError(f"the variable '{name}' does not exist, or get_variable did not make it; try tf.AUTO_REUSE")
+
+    # The name is complete, and the variable belongs to the whole graph, whatever is open.
+    with graph.name_scope(None), graph._scoped(dependencies=(), branch=None):
+        with graph.name_scope(f"{name}/Initializer/"):
+            value = _initial_value(name, initializer, shape, dtype)
+        if required_dtype is not None and value.dtype is not dtype:
+            raise ValueError(f"the variable '{name}' is to be {dtype.name}, but its initializer is {value.dtype.name}")
+        variable = variables[name] = Variable(value, trainable, collections, name=name, constraint=constraint)
+        if regularizer:
+            with graph.name_scope(f"{name}/Regularizer/"):
+                if (loss := regularizer(variable)) is not None:
+                    graph.add_to_collection(GraphKeys.REGULARIZATION_LOSSES, loss)
+    return variable
+
+
+def _shared(variable: Variable, shape: TensorShape, dtype: DType | None) -> Variable:
+    if not shape.is_compatible_with(variable.shape):
+        raise ValueError(f"cannot share '{variable.op.name}' with the shape {shape}, as it has {variable.shape}")
+    if dtype is not None and dtype is not variable.dtype:
+        raise ValueError(f"cannot share '{variable.op.name}' as {dtype.name}, as it is {variable.dtype.name}")
+    return variable
+
+
+def _initial_value(name: str, initializer: Any, shape: TensorShape, dtype: DType) -> Tensor:
+    if initializer is None:
+        initializer = glorot_uniform_initializer if dtype.is_floating else zeros_initializer
+    if isinstance(initializer, type):
+        initializer = initializer()
+    if callable(initializer) and inspect.signature(initializer).parameters:
+        if not shape.is_fully_defined():
+            raise ValueError(f"the new variable '{name}' needs a fully known shape, but got {shape}")
+        # Initializers written for TensorFlow 1 may insist on this argument.
+        extra = {"partition_info": None} if "partition_info" in inspect.signature(initializer).parameters else {}
+        return convert_to_tensor(initializer(shape.as_list(), dtype=dtype, **extra))
+    if shape.ndims is not None:
+        raise ValueError(f"the initializer of '{name}' is a value with a shape of its own, so leave out `shape`")
+    return convert_to_tensor(initializer() if callable(initializer) else initializer)

@@ -1,8 +1,0 @@
-"""Keras's initializers and regularizers, which graph programs pass to `tf.layers`. There are no models or layers."""
-
-from ..._namespaces import on_first_use
-from . import initializers, regularizers
-
-__getattr__ = on_first_use(__name__.replace(".compat", ""))
-
-__all__ = ["initializers", "regularizers"]

@@ -1,0 +1,101 @@
+"""The building blocks of neural networks."""
+
+from .._src.namespaces import on_first_use
+from .._src.ops.array.sorting import top_k
+from .._src.ops.convolution.conv2d import conv2d, conv2d_backprop_filter, conv2d_backprop_input
+from .._src.ops.math.norms import l2_normalize
+from .._src.ops.math.sigmoids import sigmoid, tanh
+from .._src.ops.nn.cross_entropy import (
+    sigmoid_cross_entropy_with_logits,
+    softmax_cross_entropy_with_logits,
+    softmax_cross_entropy_with_logits_v2,
+    sparse_softmax_cross_entropy_with_logits,
+)
+from .._src.ops.nn.dropout import dropout
+from .._src.ops.nn.embeddings import embedding_lookup
+from .._src.ops.nn.relu import bias_add, relu, relu6
+from .._src.ops.nn.softmax import log_softmax, softmax
+
+__getattr__ = on_first_use(
+    __name__,
+    depth_to_space="_src.ops.array.space_to_depth:depth_to_space",
+    space_to_depth="_src.ops.array.space_to_depth:space_to_depth",
+    fused_batch_norm="_src.ops.nn.batch_norm:fused_batch_norm",
+    fixed_unigram_candidate_sampler="_src.ops.random.candidate_sampling:fixed_unigram_candidate_sampler",
+    log_uniform_candidate_sampler="_src.ops.random.candidate_sampling:log_uniform_candidate_sampler",
+    uniform_candidate_sampler="_src.ops.random.candidate_sampling:uniform_candidate_sampler",
+    atrous_conv2d="_src.ops.convolution.conv_variants:atrous_conv2d",
+    atrous_conv2d_transpose="_src.ops.convolution.conv_variants:atrous_conv2d_transpose",
+    conv1d="_src.ops.convolution.conv_variants:conv1d",
+    conv1d_transpose="_src.ops.convolution.conv_variants:conv1d_transpose",
+    conv2d_transpose="_src.ops.convolution.conv_variants:conv2d_transpose",
+    convolution="_src.ops.convolution.conv_variants:convolution",
+    depthwise_conv2d="_src.ops.convolution.depthwise:depthwise_conv2d",
+    depthwise_conv2d_backprop_filter="_src.ops.convolution.depthwise:depthwise_conv2d_backprop_filter",
+    depthwise_conv2d_native_backprop_filter="_src.ops.convolution.depthwise:depthwise_conv2d_backprop_filter",
+    depthwise_conv2d_backprop_input="_src.ops.convolution.depthwise:depthwise_conv2d_backprop_input",
+    depthwise_conv2d_native_backprop_input="_src.ops.convolution.depthwise:depthwise_conv2d_backprop_input",
+    depthwise_conv2d_native="_src.ops.convolution.depthwise:depthwise_conv2d_native",
+    separable_conv2d="_src.ops.convolution.depthwise:separable_conv2d",
+    log_poisson_loss="_src.ops.nn.likelihoods:log_poisson_loss",
+    weighted_cross_entropy_with_logits="_src.ops.nn.likelihoods:weighted_cross_entropy_with_logits",
+    local_response_normalization="_src.ops.nn.local_response:local_response_normalization",
+    lrn="_src.ops.nn.local_response:local_response_normalization",
+    in_top_k="_src.ops.nn.in_top_k:in_top_k",
+    l2_loss="_src.ops.math.norms:l2_loss",
+    relu_layer="_src.ops.nn.dense:relu_layer",
+    xw_plus_b="_src.ops.nn.dense:xw_plus_b",
+    zero_fraction="_src.ops.math.statistics:zero_fraction",
+    batch_norm_with_global_normalization="_src.ops.nn.normalization:batch_norm_with_global_normalization",
+    batch_normalization="_src.ops.nn.normalization:batch_normalization",
+    moments="_src.ops.nn.normalization:moments",
+    weighted_moments="_src.ops.nn.normalization:weighted_moments",
+    avg_pool="_src.ops.convolution.pooling:avg_pool",
+    avg_pool2d="_src.ops.convolution.pooling:avg_pool",
+    max_pool="_src.ops.convolution.pooling:max_pool",
+    max_pool2d="_src.ops.convolution.pooling:max_pool",
+    avg_pool1d="_src.ops.convolution.pooling_variants:avg_pool1d",
+    avg_pool3d="_src.ops.convolution.pooling_variants:avg_pool3d",
+    max_pool1d="_src.ops.convolution.pooling_variants:max_pool1d",
+    max_pool3d="_src.ops.convolution.pooling_variants:max_pool3d",
+    pool="_src.ops.convolution.pooling_variants:pool",
+    max_pool_with_argmax="_src.ops.convolution.pooling_argmax:max_pool_with_argmax",
+    crelu="_src.ops.nn.activations:crelu",
+    elu="_src.ops.nn.activations:elu",
+    leaky_relu="_src.ops.nn.activations:leaky_relu",
+    selu="_src.ops.nn.activations:selu",
+    softplus="_src.ops.nn.activations:softplus",
+    softsign="_src.ops.nn.activations:softsign",
+    silu="_src.ops.nn.activations:swish",
+    swish="_src.ops.nn.activations:swish",
+    nce_loss="_src.ops.nn.sampled_losses:nce_loss",
+    sampled_softmax_loss="_src.ops.nn.sampled_losses:sampled_softmax_loss",
+    conv3d="_src.ops.convolution.conv3d:conv3d",
+    conv3d_transpose="_src.ops.convolution.conv3d:conv3d_transpose",
+    rnn_cell="nn.rnn_cell",
+    bidirectional_dynamic_rnn="_src.library.recurrent:bidirectional_dynamic_rnn",
+    dynamic_rnn="_src.library.recurrent:dynamic_rnn",
+    static_bidirectional_rnn="_src.library.recurrent:static_bidirectional_rnn",
+    static_rnn="_src.library.recurrent:static_rnn",
+)
+
+__all__ = [
+    "bias_add",
+    "conv2d",
+    "conv2d_backprop_filter",
+    "conv2d_backprop_input",
+    "dropout",
+    "embedding_lookup",
+    "l2_normalize",
+    "log_softmax",
+    "relu",
+    "relu6",
+    "sigmoid",
+    "sigmoid_cross_entropy_with_logits",
+    "softmax",
+    "softmax_cross_entropy_with_logits",
+    "softmax_cross_entropy_with_logits_v2",
+    "sparse_softmax_cross_entropy_with_logits",
+    "tanh",
+    "top_k",
+]

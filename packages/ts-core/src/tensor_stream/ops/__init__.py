@@ -1,1 +1,0 @@
-"""Operations, by family. Each op's function, shape rule, gradient and decomposition stand together."""

@@ -1,0 +1,14 @@
+"""Summaries for TensorBoard. Running them, and their files, need the `exchange` extra."""
+
+from ._src.library.summary.operations import histogram, image, merge, merge_all, scalar
+from ._src.namespaces import on_first_use
+
+__getattr__ = on_first_use(
+    __name__,
+    Event="_src.formats.graphdef.messages:Event",
+    FileWriter="_src.library.summary.files:FileWriter",
+    Summary="_src.formats.graphdef.messages:Summary",
+    summary_iterator="_src.library.summary.files:summary_iterator",
+)
+
+__all__ = ["histogram", "image", "merge", "merge_all", "scalar"]

@@ -1,0 +1,184 @@
+"""A product, blocked for a CPU's registers and caches."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+from tensor_stream.backend import nominal
+
+from ...ir.sizes import ceil_div, is_open, multiples_of_four, power_of_two
+from ...ir.terms import Layout, Product
+from ..function import Function, fill
+from ..schedule import Limits, product_fields, uniform_scope
+from ..scope import Place, Scope
+from ..type_names import register_type
+from .loops import along_row, fetches_ahead, turned_fours
+
+TILES_PER_CORE = 4
+_WORTH_A_TILE = 2**16  # in multiplications
+_WORTH_PACKING = 64  # in rows
+_UNROLLING = {0: 1, 2**24: 2, 2**28: 8}  # steps of depth, by the multiplications that repay the longer build
+_WORTH_FETCHING = 2**16  # in elements
+
+
+@dataclass(frozen=True)
+class CpuTiles:
+    """Registers hold `lines` rows of `vectors` vectors of `width` columns: one panel's width of the result.
+
+    A tile has at most `max_rows` rows and `max_panels` panels, and takes the depth `max_depth` at a time. These are
+    fixed in the source. The numbers of blocks are arguments, so that they can follow the batch size.
+    """
+
+    width: int
+    vectors: int
+    lines: int
+    max_rows: int
+    max_panels: int
+    max_depth: int
+    packs_left: bool
+    packed_sweeps: int
+    row_blocks: int
+    column_blocks: int
+    local_bytes: int
+
+    @classmethod
+    def choose(cls, product: Product, limits: Limits) -> Self:
+        layout, item = product.layout, product.dtype.size
+        width, vectors, lines = _registers(layout.columns, item, limits)
+        if not is_open(layout.rows):
+            lines = ceil_div(layout.rows, ceil_div(layout.rows, lines))
+        panels = int(ceil_div(layout.columns, width * vectors))
+        packs_left = not layout.left_is_row_major and nominal(layout.columns) > 4 * width
+        # Packing the left factor is dear, so a tile that must is wider and shallower, and packs whole cache lines.
+        row_bytes, max_depth, max_rows, packed_sweeps = 512, 256, 256, 1
+        if layout.left_is_linear and limits.local_bytes >= 2**19:
+            row_bytes, max_depth, max_rows, packed_sweeps = (1024, 128, 256, 16) if packs_left else (384, 384, 512, 1)
+        max_panels = max(row_bytes // (item * width * vectors), 1)
+        if not is_open(layout.columns):
+            max_panels = min(max_panels, panels)
+        max_rows = max_rows // lines * lines
+
+        def local_bytes() -> int:
+            return (
+                (max_rows + max_depth) * max_panels * vectors * width + max_depth * lines * packed_sweeps
+            ) * item + max_depth * 4
+
+        while local_bytes() > limits.local_bytes - 64:
+            max_panels, max_rows = max(max_panels // 2, 1), max(max_rows // lines // 2, 1) * lines
+            max_depth //= 2
+
+        rows = int(layout.rows)
+        row_blocks, column_blocks = ceil_div(rows, max_rows), ceil_div(panels, max_panels)
+        work = int(layout.batches) * rows * int(layout.columns) * int(layout.chunk or layout.depth)
+        wanted = min(TILES_PER_CORE * limits.cores, ceil_div(work, _WORTH_A_TILE)) / int(layout.batches)
+        while row_blocks * column_blocks < wanted:
+            # Each block of rows packs the right factor again, which costs more than reading the left one again.
+            if column_blocks < panels and rows / row_blocks < 4 * layout.columns / column_blocks:
+                column_blocks += 1
+            elif row_blocks < ceil_div(rows, lines if row_blocks * column_blocks < wanted / 2 else _WORTH_PACKING):
+                row_blocks += 1
+            else:
+                break
+        return cls(
+            width,
+            vectors,
+            lines,
+            max_rows,
+            max_panels,
+            max_depth,
+            packs_left,
+            packed_sweeps,
+            row_blocks,
+            column_blocks,
+            local_bytes(),
+        )
+
+    def constants(self) -> dict[str, int]:
+        names = ("width", "vectors", "lines", "max_rows", "max_panels", "max_depth", "packs_left", "packed_sweeps")
+        return {name: int(getattr(self, name)) for name in names}
+
+
+def _registers(columns: int, item: int, limits: Limits) -> tuple[int, int, int]:
+    """The vector width, and the block of vectors that does the most useful work for each load."""
+    width, registers = min(limits.vector_bytes // item, 16), 32 if limits.vector_bytes >= 64 else 16
+    if is_open(columns):
+        return width, 2, min((registers - 3) // 2, 8)
+    width = min(width, max(power_of_two(columns), 2))
+
+    def lines(vectors: int) -> int:
+        return min((registers - vectors - 1) // vectors, 8)  # each row's address takes a general register
+
+    def cost(vectors: int) -> float:
+        return ceil_div(columns, width * vectors) * (vectors + 0.5 * (vectors + lines(vectors)) / lines(vectors))
+
+    vectors = min(range(1, 4 if registers == 16 else 5), key=cost)
+    return width, vectors, lines(vectors)
+
+
+def write(function: Function, product: Product, limits: Limits) -> None:
+    layout, tiles = product.layout, CpuTiles.choose(product, limits)
+    uniform, fields = uniform_scope(function, product.size), product_fields(function, product)
+    at_result = partial(Scope, function, product.size, Place("result_row", "column", layout.columns), uniform)
+
+    def epilogue(width: int, lanes: int) -> str:
+        scope = at_result(width, lanes)
+        c_type = scope.type(product.dtype)
+        scope.names[product] = scope.let(c_type, f"((local const {c_type} *)totals)[(column - first_column) / {width}]")
+        return scope.finished(function.task.stores)
+
+    loops = along_row(layout.columns, tiles.width, "first_column", "last_column", epilogue)
+    is_one_panel = not is_open(layout.columns) and layout.columns <= tiles.width * tiles.vectors
+    piece = math.gcd(tiles.lines, 4) if layout.in_fours[0] else 1  # rows of the left factor that are packed at once
+    work = nominal(product.size * (layout.chunk or layout.depth))
+    is_large = nominal(product.size) >= _WORTH_FETCHING
+    fetches = fetches_ahead(at_result(), stores=function.task.stores) if is_large else []
+    function.tiles = layout.batches * tiles.row_blocks * tiles.column_blocks
+    function.local_bytes = tiles.local_bytes
+    function.body = fill(
+        "cpu_product",
+        **fields,
+        **tiles.constants(),
+        V=register_type(product.dtype, tiles.width),
+        piece=piece,
+        Piece=register_type(product.dtype, piece),
+        row_blocks=function.number(tiles.row_blocks),
+        column_blocks=1 if is_one_panel else function.number(tiles.column_blocks),
+        right_is_row_major=int(layout.right_step == 1),
+        right_in_fours=int(layout.in_fours[1] and multiples_of_four(tiles.width, tiles.max_depth, layout.chunk or 0)),
+        right_fours=_right_fours(fields, tiles.width),
+        left_is_linear=int(layout.left_is_linear),
+        right_vector=_right_vector(layout, fields, tiles.width),
+        unrolled=max(steps for least, steps in _UNROLLING.items() if work >= least),
+        fetches_right=int(nominal(layout.depth * layout.columns) >= _WORTH_FETCHING and not is_one_panel),
+        fetches_epilogue=int(bool(fetches)),
+        epilogue_fetches="\n".join(fetches),
+        uniform=uniform or "",
+        epilogue=loops,
+    )
+
+
+def _right_vector(layout: Layout, fields: dict[str, str], width: int) -> str:
+    """A vector of the right factor's columns. The last one may be short, and those after it are zeros."""
+    step, columns = fields["right_step"], fields["columns"]
+
+    def gathered(positions: list[str]) -> str:
+        lanes = [f"from[({position}) * {step}]" for position in positions]
+        return f"({fields['T']}{width})({', '.join(lanes + ['0'] * (width - len(lanes)))})"
+
+    if is_open(layout.columns):
+        last = gathered([f"min(column + {lane}, {columns} - 1)" for lane in range(width)])
+    else:
+        last = gathered(list(map(str, range(layout.columns // width * width, layout.columns))))
+    whole = (
+        f"vload{width}(0, from + column)"
+        if layout.right_step == 1
+        else gathered([f"column + {n}" for n in range(width)])
+    )
+    return f"column + {width} <= {columns} ? {whole} : column < {columns} ? {last} : ({fields['T']}{width})0"
+
+
+def _right_fours(fields: dict[str, str], width: int) -> str:
+    """A vector of the right factor's columns for each of four steps. Beyond the last column, that one is repeated."""
+    last, step = f"{fields['columns']} - 1", fields["right_step"]
+    return turned_fours(fields["T"], width, lambda lane: f"from + min(column + {lane}, {last}) * {step}")

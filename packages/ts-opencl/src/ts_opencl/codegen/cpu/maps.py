@@ -1,0 +1,66 @@
+"""Elementwise work on a CPU."""
+
+from tensor_stream.backend import nominal
+
+from ...ir.sizes import ceil_div
+from ...ir.views import View
+from ..function import Function, fill
+from ..schedule import Limits, row_length, uniform_scope
+from ..scope import Place, Scope
+from ..type_names import register_type
+from .loops import BEYOND_CACHES, along_row, fetches_ahead, stream_stores, turned_fours, width_for
+
+_PIECE = 1024  # elements of a row that make one tile
+_AHEAD = 256  # in elements
+_TILE_WIDTH, _TILE_HEIGHT = 128, 256  # of what is transposed at once
+_LINE = _TILE_WIDTH + 16  # so that a column's elements fall in different sets of the cache
+
+
+def write(function: Function, widest: int) -> None:
+    task, length = function.task, row_length(function)
+    uniform, place = uniform_scope(function, task.size), Place("row", "column", length)
+    stream_stores(function, task.stores, length, widest)
+
+    def body(width: int, lanes: int) -> str:
+        scope = Scope(function, task.size, place, uniform, width, lanes)
+        if lanes == widest and nominal(task.size) >= BEYOND_CACHES:
+            scope.lines += fetches_ahead(scope, str(_AHEAD))
+        return scope.finished(task.stores)
+
+    pieces = ceil_div(length, _PIECE)
+    loops = along_row(length, width_for(length, widest), "begin", "end", body)
+    sizes = {"pieces": function.size(pieces), "piece": _PIECE, "length": function.size(length)}
+    function.tiles = task.size // length * pieces
+    function.body = fill("cpu_map", uniform=uniform or "", loops=loops, **sizes)
+
+
+def write_transposing(function: Function, view: View, run: int, columns: int, limits: Limits) -> None:
+    task, uniform, widest = function.task, uniform_scope(function, function.task.size), 16
+    height = min(_TILE_HEIGHT, limits.local_bytes // (512 * view.dtype.size))
+    stream_stores(function, task.stores, columns, widest)
+
+    def body(width: int, lanes: int) -> str:
+        scope = Scope(function, task.size, Place("row", "column", columns), uniform, width, lanes)
+        c_type, staged = scope.type(view.dtype), f"staged + (row - first_row) * {_LINE} + column - begin"
+        # What lies beyond a short row was never written.
+        lanes_staged = scope.gather(view.dtype, [f"({staged})[{lane}]" for lane in range(lanes)])
+        scope.names[view] = scope.let(c_type, f"*(local {c_type} *)({staged})" if lanes == width else lanes_staged)
+        return scope.finished(task.stores)
+
+    loops = along_row(columns, width_for(columns, widest), "begin", "end", body)
+    function.tiles = task.size // (run * columns) * ceil_div(run, height) * ceil_div(columns, _TILE_WIDTH)
+    function.local_bytes = height * _LINE * view.dtype.size
+    function.body = fill(
+        "cpu_transposing_map",
+        T=register_type(view.dtype),
+        width=_TILE_WIDTH,
+        height=height,
+        line=_LINE,
+        run=function.size(run),
+        columns=function.size(columns),
+        source=function.pointer(view.source),
+        address=view.address(Scope(function), f"first_row * {function.size(columns)} + column"),
+        turned_fours=turned_fours(register_type(view.dtype), 8, lambda lane: f"from[{lane}] + row"),
+        uniform=uniform or "",
+        loops=loops,
+    )

@@ -1,0 +1,144 @@
+"""Reductions on a CPU."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from tensor_stream.backend import nominal
+
+from ...ir.sizes import ceil_div, is_open, power_of_two
+from ...ir.terms import Extent, Map, Reduction, Term, walk
+from ..function import Function, block, fill
+from ..schedule import (
+    Limits,
+    accumulation,
+    accumulator,
+    chunk_bounds,
+    combine,
+    fold,
+    reductions_of,
+    stores_of,
+    sweeps_of,
+    uniform_scope,
+)
+from ..scope import Place, Scope
+from ..type_names import register_type
+from .loops import BEYOND_CACHES, along_row, fetches_ahead, stream_stores, widest_for, width_for
+
+_MOST_ABREAST = 4
+_LONG_ROW = 256
+
+
+def write(function: Function, extent: Extent, limits: Limits) -> None:
+    uniform = uniform_scope(function, extent.kept_size)
+    if extent.inner == 1:
+        widest = widest_for(function.task, limits) if nominal(extent.count) >= _LONG_ROW else limits.floats
+        blocks, work = 1, _reduce_row(function, extent, uniform, width_for(extent.count, widest), limits)
+    else:
+        width = width_for(extent.inner, min(2 * limits.floats, 16))  # a whole cache line of each row, if it can
+        vectors = _vectors_abreast(extent, width)
+        blocks = ceil_div(extent.inner, width * vectors)
+        begin = f"tile % {function.size(blocks)} * {width * vectors}"
+        end = f"min({begin} + {width}, {function.size(extent.inner)})"
+        work = along_row(extent.inner, width, begin, end, partial(_reduce_columns, function, extent, uniform, vectors))
+    bounds = chunk_bounds(function, extent)
+    function.tiles = extent.outer * extent.chunks * blocks
+    function.body = fill("cpu_reduce", uniform=uniform or "", blocks=function.size(blocks), bounds=bounds, work=work)
+
+
+def _reduce_row(function: Function, extent: Extent, uniform: Scope | None, width: int, limits: Limits) -> str:
+    """The lanes lie along the reduced axis, and are combined at the end."""
+    kept = Scope(function, extent.kept_size, Place("line"), uniform)
+    sweep, stores = partial(along_row, extent.count, width, "begin", "end"), stores_of(function, extent.full_size)
+    notes = _room_for_notes(function, extent, limits)
+    noted: dict[Term, int] = {}
+    stream_stores(function, stores, extent.count, width)
+
+    def full(scope_width: int, lanes: int) -> Scope:
+        scope = Scope(function, extent.full_size, Place("outer", "column", extent.count), kept, scope_width, lanes)
+        scope.names |= {term: _note(scope, term, start) for term, start in noted.items()}
+        return scope
+
+    def accumulate(reduction: Reduction, total: str, to_note: list[Term], scope_width: int, lanes: int) -> str:
+        scope = full(scope_width, lanes)
+        element = scope.value(reduction.operands[0])
+        lines = [f"{_note(scope, term, notes[term])} = {scope.names[term]};" for term in to_note]
+        if to_note and lanes == width and nominal(extent.full_size) >= BEYOND_CACHES:
+            lines += fetches_ahead(scope, function.size(extent.count))  # the next row, while memory would be idle
+        if lanes == width:
+            return "\n".join([str(scope), *lines, combine(reduction, f"{total}_lanes", element)])
+        return "\n".join([str(scope), *lines, fold(reduction, total, element, scope_width, lanes)])
+
+    for number, reduction in enumerate(reductions_of(function)):
+        total = f"total{number}"
+        to_note = [x for x in _dear_terms(function, extent, reduction.operands) if x in notes and x not in noted]
+        loops = sweep(partial(accumulate, reduction, total, to_note))
+        kept.lines += [accumulator(reduction, total, 1), accumulator(reduction, f"{total}_lanes", width), loops]
+        kept.lines.append(fold(reduction, total, f"{total}_lanes", width, width))
+        kept.names[reduction] = total
+        noted |= {term: notes[term] for term in to_note}
+    if stores:
+        kept.lines.append(sweep(lambda *vector: full(*vector).finished(stores)))
+    return kept.finished(stores_of(function, extent.kept_size))
+
+
+def _dear_terms(function: Function, extent: Extent, results: Sequence[Term]) -> list[Term]:
+    """The last dear terms that a sweep computes on its way to `results`."""
+
+    def is_computed(term: Term) -> bool:
+        return isinstance(term, Map) and term in function.task.members and term.size == extent.full_size
+
+    terms = walk(results, lambda term: term.operands if is_computed(term) and not term.is_dear else ())
+    return [term for term in terms if is_computed(term) and term.is_dear]
+
+
+def _room_for_notes(function: Function, extent: Extent, limits: Limits) -> dict[Term, int]:
+    """A dear term that several sweeps need is noted in local memory by the first. This says at which byte."""
+    sweeps = [*(each.operands for each in reductions_of(function)), stores_of(function, extent.full_size)]
+    uses = Counter(term for results in sweeps for term in _dear_terms(function, extent, results))
+    size, starts = 8 * max(power_of_two(extent.chunk or extent.count), 16), {}
+    for term, count in uses.items():
+        if count > 1 and function.local_bytes + size <= limits.local_bytes // 2:
+            starts[term] = function.local_bytes
+            function.local_bytes += size
+    return starts
+
+
+def _note(scope: Scope, term: Term, start: int) -> str:
+    row = f"(local {register_type(term.dtype)} *)(scratch + {start // 64})"
+    return f"(*(local {scope.type(term.dtype)} *)({row} + column - begin))"
+
+
+def _vectors_abreast(extent: Extent, width: int) -> int:
+    """Memory beyond the caches is fast only in long stretches, which is worth the longer code."""
+    if is_open(extent.inner) or extent.inner % width or not extent.chunk or nominal(extent.full_size) < BEYOND_CACHES:
+        return 1
+    return max(count for count in range(1, _MOST_ABREAST + 1) if extent.inner // width % count == 0)
+
+
+def _reduce_columns(
+    function: Function, extent: Extent, uniform: Scope | None, vectors: int, width: int, lanes: int
+) -> str:
+    """Each lane of so many neighbouring vectors is a reduction of its own."""
+    columns = ["column", *(f"(column + {width * number})" for number in range(1, vectors))]
+    kept = [Scope(function, extent.kept_size, Place("line", at, extent.inner), uniform, width, lanes) for at in columns]
+    row, lines = f"(outer * {function.size(extent.count)} + at)", kept[0].lines
+    for scope in kept:
+        scope.lines = lines  # the loops serve them all, so their statements must stay in one order
+
+    def full(outer: Scope) -> Scope:
+        return Scope(function, extent.full_size, Place(row, outer.column, extent.inner), outer, width, lanes)
+
+    loop = "for (int at = begin; at < end; at++)"
+    for sweep in sweeps_of(function):
+        steps = []
+        for number, scope in enumerate(kept):
+            totals = {reduction: f"{total}_{number}" for reduction, total in sweep.items()}
+            steps.append(accumulation(full(scope), totals))
+            lines += [accumulator(reduction, total, width) for reduction, total in totals.items()]
+            scope.names.update(totals.items())
+        lines.append(block(loop, "\n".join(steps)))
+    if stores := stores_of(function, extent.full_size):
+        lines.append(block(loop, "\n".join(full(scope).finished(stores) for scope in kept)))
+    kept_stores = [scope.stores(stores_of(function, extent.kept_size)) for scope in kept]
+    return "\n".join(lines + kept_stores)

@@ -1,0 +1,84 @@
+"""The CPU schedule: groups of one work-item, each running plain loops over explicit vectors."""
+
+from collections.abc import Sequence
+
+from tensor_stream.backend import dtypes, nominal
+
+from ...ir.sizes import ceil_div
+from ...ir.terms import Extent, Layout, Product, Routine
+from ..function import Function, block, fill
+from ..schedule import Schedule, routine_code, transposed_view
+from . import gemm, loops, maps, reductions
+
+_LONGEST_SUM = 2048  # additions into one lane, which bounds the rounding error
+_STREAMS = 16  # rows that a core's prefetcher can follow at once; down a whole column, every load would wait
+_WORTH_A_THREAD = 2**14  # in elements
+_WORTH_BALANCING = 2**22  # of a few groups, PoCL gives each thread its whole share at once, however slow its core
+
+
+class CpuSchedule(Schedule):
+    group_size = 1
+    pads_images = True
+    has_own_functions = True
+    merge_ways = 4
+    lanes = 16
+    item_steps = 256
+    tile_parameters = "int first_tile, int last_tile"
+
+    @property
+    def preamble(self) -> str:
+        return fill("cpu_hints")
+
+    def reduction_chunk(self, extent: Extent) -> int | None:
+        if nominal(extent.inner) >= 256 and nominal(extent.count) >= 256 and nominal(extent.full_size) >= 2**18:
+            return _STREAMS
+        longest = _LONGEST_SUM * (loops.width_for(extent.count, self.limits.floats) if extent.inner == 1 else 1)
+        return longest // 2 if nominal(extent.count) > longest else None
+
+    def depth_chunk(self, layout: Layout) -> int | None:
+        """Tiles of a small result would each pack most of both factors. Long chunks repay a larger partial result."""
+        chunks, depth = gemm.TILES_PER_CORE * self.limits.cores, nominal(layout.depth)
+        largest = max(2**13 * self.limits.cores, 2**17 if depth >= _LONGEST_SUM // 2 * chunks else 0)
+        if depth <= _LONGEST_SUM or nominal(layout.rows * layout.columns) > largest:
+            return None
+        return ceil_div(layout.depth, chunks)
+
+    def turns_left_factor(self, rows: int, columns: int) -> bool:
+        """Every tile across the result would otherwise pack it again."""
+        return nominal(rows) >= 128 and nominal(columns) >= 512
+
+    def write_map(self, function: Function) -> None:
+        transposed = transposed_view(function)
+        if transposed and transposed[0].dtype is not dtypes.float16 and self.limits.local_bytes >= 2**16:
+            maps.write_transposing(function, *transposed, self.limits)
+        else:
+            task = function.task
+            maps.write(function, self.lanes if task.has_stencil else loops.widest_for(task, self.limits))
+
+    def write_reductions(self, function: Function, extent: Extent) -> None:
+        reductions.write(function, extent, self.limits)
+
+    def write_product(self, function: Function, product: Product) -> None:
+        gemm.write(function, product, self.limits)
+
+    def write_routine(self, function: Function, routine: Routine) -> None:
+        function.tiles = routine.items
+        function.body = block("for (int item = first_tile; item < last_tile; item++)", routine_code(function, routine))
+
+    def dispatch(self, calls: Sequence[tuple[str, str]]) -> str:
+        """Every group does an even share of every task, however the driver deals the groups out to its threads."""
+        shares = (call.format(f"share(group, groups, {n}), share(group + 1, groups, {n})") for n, call in calls)
+        return "\n".join(["const int group = get_group_id(0), groups = get_num_groups(0);", *shares])
+
+    def groups(self, functions: Sequence[Function]) -> int:
+        work = sum(_work(function) for function in functions)
+        return 1 if work < _WORTH_A_THREAD else (16 if work < _WORTH_BALANCING else 256) * self.limits.cores
+
+
+def _work(function: Function) -> int:
+    task = function.task
+    if task.product:
+        return task.product.size * (1 + task.product.layout.depth // 32)
+    if task.routine:
+        return max(term.size for term in task.routine.arrays.values())
+    return task.extent.full_size if task.extent else task.size

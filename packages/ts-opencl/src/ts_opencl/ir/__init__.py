@@ -1,0 +1,1 @@
+"""The compiler's own form of a computation: terms."""

@@ -1,0 +1,57 @@
+"""Max and average pooling, and their gradients."""
+
+from tensor_stream.backend import Kernel, Node, Window, dtypes
+
+from ..ir.stencils import Fold, Stencil
+from ..ir.terms import Term
+from .context import Lowering
+from .elementwise import converted
+from .reductions import least, wide_dtype
+
+_ZERO = "{T} total = 0;"
+
+# The number of the first tap that holds a NaN, or else the greatest element. Oclgrind miscomputes `?:` between vectors
+# of 0 and 1, hence `select`.
+_WINNER = Fold(
+    "{T} best = 0; {I} winner = -1;",
+    """const {I} stays = winner >= 0 && (best != best || {x} <= best);
+    best = stays ? best : {x};
+    winner = select(({I}){tap}, winner, stays);""",
+    "winner",
+)
+_TO_WINNER = Fold(_ZERO, "total += {y} == {tap} ? {x} : ({T})0;")
+_MEAN = Fold(_ZERO, "total += {x};", "total / ({S}){count}")
+_SHARES = Fold(_ZERO, "total += {x} * (1 / ({S}){count});")
+
+
+def _pooled(lowering: Lowering, node: Node, fold: Fold) -> Term:
+    images = node.inputs[0]
+    window = Window.pooling(images.shape, **node.attrs)
+    return converted(Stencil(wide_dtype(node.dtype), fold, window, [lowering.dense(images)]), node.dtype)
+
+
+def _max_pool(lowering: Lowering, node: Node) -> Term:
+    start = f"{{T}} total = ({{S}}){least(node.dtype)};"
+    return _pooled(lowering, node, Fold(start, "total = {x} > total || {x} != {x} ? {x} : total;"))
+
+
+def _max_pool_grad(lowering: Lowering, node: Node) -> Term:
+    """The winners are found along with the maxima, so the way back reads only arrays of the pooled size."""
+    images, _, grad = node.inputs
+    window = Window.pooling(images.shape, **node.attrs)
+    index_type = dtypes.int64 if node.dtype is dtypes.float64 else dtypes.int32  # as wide as what it chooses between
+    sources = [lowering.dense(grad), Stencil(index_type, _WINNER, window, [lowering.dense(images)])]
+    return converted(Stencil(wide_dtype(node.dtype), _TO_WINNER, window, sources, backward=True), node.dtype)
+
+
+def _avg_pool_grad(lowering: Lowering, node: Node) -> Term:
+    window, grad = Window.pooling(node.outputs[0].shape, **node.attrs), lowering.dense(node.inputs[0])
+    return converted(Stencil(wide_dtype(node.dtype), _SHARES, window, [grad], backward=True), node.dtype)
+
+
+KERNELS = [
+    Kernel("opencl", "MaxPool", _max_pool),
+    Kernel("opencl", "MaxPoolGrad", _max_pool_grad),
+    Kernel("opencl", "AvgPool", lambda lowering, node: _pooled(lowering, node, _MEAN)),
+    Kernel("opencl", "AvgPoolGrad", _avg_pool_grad),
+]

@@ -1,0 +1,1 @@
+"""The passes between lowering and code generation: fusion, ordering, and memory planning."""

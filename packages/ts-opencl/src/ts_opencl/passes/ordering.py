@@ -1,0 +1,69 @@
+"""Puts tasks in order, so that variables can be updated in place."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from graphlib import TopologicalSorter
+
+from ..ir.terms import Term, copy_of
+from .fusion import Fusion, Task
+
+
+class Ordering:
+    """`waves` are lists of independent tasks. `homes` says which stored terms overwrite the memory of which others."""
+
+    def __init__(self, fusion: Fusion, replaces: Mapping[Term, Term]) -> None:
+        self.homes: dict[Term, Term] = {}
+        self._before: dict[Task, dict[Task, None]] = {task: {} for task in fusion.tasks}
+        self._after: dict[Task, list[Task]] = defaultdict(list)
+        readers: dict[Term, list[Task]] = defaultdict(list)
+        for task in fusion.tasks:
+            for term in task.reads:
+                readers[term].append(task)
+                if term in fusion.task_of:
+                    self._must_precede(fusion.task_of[term], task)
+        for task in fusion.tasks:
+            if task.routine and task.routine.base:  # no one who reads its base needs its result, so this cannot fail
+                self._write_after(readers[task.routine.base], task, task.routine, task.routine.base)
+        for new, old in replaces.items():
+            if new not in self.homes:
+                self._overwrite(old, new, fusion.task_of[new], readers[old])
+
+        position = {task: index for index, task in enumerate(self._before)}
+        sorter = TopologicalSorter(self._before)
+        sorter.prepare()
+        self.waves: list[list[Task]] = []
+        while wave := sorter.get_ready():
+            self.waves.append(sorted(wave, key=lambda task: (task.product is None, position[task])))
+            sorter.done(*wave)
+
+    def _must_precede(self, first: Task, second: Task) -> None:
+        self._before.setdefault(second, {})[first] = None
+        self._after[first].append(second)
+
+    def _overwrite(self, old: Term, new: Term, writer: Task, readers: list[Task]) -> None:
+        """The write waits for all reads. If it cannot, the value is stored elsewhere, and copied over afterwards."""
+        if old in writer.scattered_reads or self._leads_to(writer, set(readers)):
+            copier = Task(writer.level + 1, new.size)
+            self._must_precede(writer, copier)
+            copier.aligned_reads.add(new)
+            writer, new = copier, copy_of(new, new.size)
+            copier.members.add(new)
+            copier.stores.append(new)
+        self._write_after(readers, writer, new, old)
+
+    def _write_after(self, readers: list[Task], writer: Task, new: Term, old: Term) -> None:
+        for reader in readers:
+            if reader is not writer:
+                self._must_precede(reader, writer)
+        self.homes[new] = old
+
+    def _leads_to(self, start: Task, goals: set[Task]) -> bool:
+        seen, pending = set(), list(self._after[start])
+        while pending:
+            task = pending.pop()
+            if task in goals:
+                return True
+            if task not in seen:
+                seen.add(task)
+                pending += self._after[task]
+        return False

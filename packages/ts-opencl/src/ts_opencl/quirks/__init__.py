@@ -1,0 +1,1 @@
+"""Workarounds for the faults of particular drivers."""

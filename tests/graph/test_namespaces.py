@@ -1,0 +1,49 @@
+import subprocess
+import sys
+
+import pytest
+
+import tensor_stream as tf
+
+
+def test_the_rarer_functions_load_on_first_use():
+    loaded = "print('tensor_stream._src.ops.linalg.einsum' in sys.modules)"
+    program = f"import sys, tensor_stream as tf; hasattr(tf, '__wrapped__'); {loaded}; tf.einsum; {loaded}"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["False", "True"]
+
+
+def test_the_catalog_is_listed_and_shadows_nothing():
+    assert {"one_hot", "newaxis", "matmul"} <= set(dir(tf))
+    names = [*tf.__all__, *tf.__getattr__.names]
+    assert len(set(names)) == len(names)
+
+
+@pytest.mark.parametrize("namespace", ["math", "linalg", "random", "image"])
+def test_a_namespace_has_only_functions_and_names_what_it_lacks(namespace):
+    module = getattr(tf, namespace)
+    assert all(callable(getattr(module, name)) for name in module.__all__)
+    with pytest.raises(AttributeError, match=rf"has no tf\.{namespace}\.absent"):
+        _ = module.absent
+
+
+def test_uninitialized_variables_are_reported(reference):
+    first, _ = tf.Variable(1, name="first"), tf.Variable(2, name="second")
+    reference.run(first.initializer)
+    assert reference.run(tf.report_uninitialized_variables()).tolist() == [b"second"]
+    reference.run(tf.initialize_all_variables())
+    assert reference.run(tf.report_uninitialized_variables()).size == 0
+
+
+def test_a_tuple_waits_for_all_its_members(reference):
+    count = tf.Variable(0)
+    first, nothing, _ = tf.tuple([tf.constant(1), None, count.assign_add(1)])
+    reference.initialize()
+    assert (reference.run(first), nothing, reference.run(count)) == (1, None, 1)
+
+
+def test_asserting_that_variables_have_values(reference):
+    check = tf.assert_variables_initialized([tf.Variable(1, name="late")])
+    with pytest.raises(tf.errors.FailedPreconditionError, match="late"):
+        reference.run(check)
+    reference.initialize()
+    assert reference.run(check) is None

@@ -1,0 +1,244 @@
+import numpy as np
+import pytest
+
+import tensor_stream as tf
+from support import assert_all_close, assert_close, normal
+from tensor_stream._src.planning.loops import Loop
+
+
+def repeat(count, body, *initial):
+    return tf.while_loop(lambda i, *_: i < count, lambda i, *xs: (i + 1, body(i, *xs)), (0, *initial))[1]
+
+
+@pytest.fixture
+def planned(monkeypatch):
+    """The shapes that bodies have been planned for."""
+    plans, plan = [], Loop.iteration
+    monkeypatch.setattr(Loop, "iteration", lambda self, *a: plans.append(a[0]) or plan(self, *a))
+    return plans
+
+
+def test_a_body_is_planned_once_however_often_it_runs(session, planned):
+    count, rows = tf.placeholder(tf.int32, []), normal(40, 3)
+    x = session.feed(rows)
+    total = repeat(count, lambda i, total: total + x[i] * x[-1 - i] + tf.slice(x, [i, 0], [1, -1])[0], tf.zeros([3]))
+    for n in (0, 1, 40, 7):
+        assert_close(session.run(total, {count: n}), (rows * rows[::-1] + rows)[:n].sum(0))
+    assert len(planned) == 1
+    assert "the first iteration of 'while/While'" in str(session.explain(total, session.feeds | {count: 1}))
+
+
+def test_a_variable_may_grow_if_its_invariant_allows(session):
+    x, grown = session.feed([1.0, 2], "float32"), lambda x: tf.concat([x, x[-1:] * 2], 0)
+    result = tf.while_loop(lambda x: True, grown, [x], [tf.TensorShape([None])], maximum_iterations=3)
+    assert_all_close(session.run([result, tf.gradients(result, x)[0]]), [[1.0, 2, 4, 8, 16], [1.0, 15]], "float32")
+    with pytest.raises(ValueError, match="shape_invariants"):
+        tf.while_loop(lambda x: True, grown, [tf.ones([2])])
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"shape \(2,\) has become \(4,\)"):
+        session.run(tf.while_loop(lambda y: True, lambda y: tf.concat([y, x], 0), [tf.ones([2])]))
+
+
+def test_writes_keep_their_place_among_those_outside(session):
+    total = tf.Variable(1.0)
+    before, doubled = total + 0, total.assign(total * 2)
+
+    def body(i):
+        with tf.control_dependencies([total.assign_add(tf.cast(i, tf.float32))]):
+            return i + 1
+
+    steps = tf.while_loop(lambda i: total < 8, body, [0])
+    session.initialize()
+    assert session.run([before, doubled, steps, total * 10, total]) == [1, 2, 4, 80, 8]
+
+
+def test_a_result_does_not_share_a_variables_memory(session):
+    weights = tf.Variable([1.0, 2, 3])
+    same = [repeat(count, lambda i, x: weights, weights) for count in (0, 2)]
+    update = weights.assign(weights[::-1] * 2)
+    session.initialize()
+    got = session.run([same[0] + update[::-1], same[1] + update[::-1]])
+    assert_all_close(got, [[3.0, 6, 9]] * 2, "float32")
+
+
+def test_a_refused_iteration_changes_no_variable(session):
+    steps, rows = tf.Variable(0), session.feed(normal(3))
+    total = repeat(4, lambda i, x: x + tf.gather(rows, steps.assign_add(1) - 1), 0.0)
+    session.initialize()
+    with pytest.raises(tf.errors.InvalidArgumentError, match="GatherV2"):
+        session.run(total)
+    assert session.run(steps) == 0
+
+
+def test_each_iteration_draws_anew_and_the_gradient_does_not(session):
+    x = session.feed([2.0], "float32")
+    draws = tf.map_fn(lambda _: x[0] * tf.random_uniform([]), tf.range(5))
+    values, (grad,) = session.run([draws, tf.gradients(draws, x)[0]])
+    assert len(set(values)) == 5
+    assert_close(grad, values.sum() / 2)
+
+
+def test_what_no_fetch_needs_is_left_out(session):
+    calls = []
+
+    def body(i, noted):
+        return i + 1, noted + tf.reshape(tf.py_func(lambda: calls.append(1) or np.int32(1), [], tf.int32), [])
+
+    count, noted = tf.while_loop(lambda i, _: i < 3, body, [0, 0])
+    session.on_host = {"PyFunc"}
+    assert (session.run(count), calls) == (3, [])
+    assert (session.run(noted), calls) == (3, [1, 1, 1])
+
+
+def recurrent(w, xs):
+    return tf.scan(lambda h, x: tf.tanh(tf.matmul(h, w) + x), xs, tf.zeros_like(xs[0]))
+
+
+def branching(w, xs):
+    def step(i, h):
+        return tf.cond(tf.equal(i % 2, 0), lambda: tf.sin(tf.matmul(h, w)), lambda: h * xs[i] + w[i])
+
+    return repeat(3, step, xs[0])
+
+
+def nested(w, xs):
+    return repeat(3, lambda i, h: repeat(i, lambda j, g: tf.tanh(g @ w) + xs[j] * h, h), xs[1])
+
+
+def in_a_branch(w, xs):
+    return tf.cond(tf.reduce_sum(w * w) > 0, lambda: tf.foldr(lambda a, x: tf.sin(a @ w) * x, xs), lambda: xs[0])
+
+
+@pytest.mark.parametrize("function", [recurrent, branching, nested, in_a_branch])
+def test_gradients_against_finite_differences(function):
+    arrays = normal(3, 3, dtype="float64"), normal(4, 2, 3, dtype="float64")
+    tf.testing.check_gradients(function, *arrays, order=1, evaluator="reference")
+
+
+def test_a_device_keeps_the_tape(opencl, reference):
+    inputs = [opencl.feed(normal(3, 3)), opencl.feed(normal(4, 2, 3))]
+    grads = list(map(tf.convert_to_tensor, tf.gradients(branching(*inputs), inputs)))
+    assert_all_close(opencl.run(grads), reference.run(grads, opencl.feeds))
+
+
+def test_the_gradient_of_a_table_stays_sparse(reference):
+    table, ids = tf.Variable(normal(9, 2)), tf.placeholder(tf.int32, [None, None])
+    (grad,) = tf.gradients(tf.map_fn(lambda row: tf.gather(table, row) * 3, ids), table)
+    reference.initialize()
+    assert sorted(reference.run(grad.indices, {ids: [[1, 4], [4, 8]]})) == [1, 4, 4, 8]
+    assert reference.run(tf.convert_to_tensor(grad), {ids: [[1], [1]]})[1].tolist() == [6, 6]
+    assert not reference.run(tf.convert_to_tensor(grad), {ids: np.zeros((0, 2))}).any()
+
+
+def test_nestings_and_static_shapes(reference):
+    x = np.arange(6.0).reshape(3, 2)
+    mapped = tf.map_fn(lambda pair: {"sum": pair[0] + pair[1], "first": pair[0][0]}, (x, x * 2))
+    scanned = tf.scan(lambda total, row: total + row, x, reverse=True)
+    assert (mapped["sum"].shape, mapped["first"].shape, scanned.shape) == ([3, 2], [3], [3, 2])
+    assert_all_close(
+        reference.run([mapped["sum"], mapped["first"], scanned]), [x * 3, x[:, 0], x[::-1].cumsum(0)[::-1]]
+    )
+    words = tf.while_loop(
+        lambda i, d: i < 2, lambda i, d: [i + 1, {"a": d["b"], "b": d["a"]}], [0, {"a": "x", "b": "y"}]
+    )
+    assert reference.run(words) == [2, {"a": b"x", "b": b"y"}]
+
+
+def test_misuse_is_named(reference):
+    inside = []
+    result = repeat(2, lambda i, x: inside.append(x * 2) or inside[0] * x, x := tf.constant(1.0))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="cannot be used outside"):
+        reference.run(inside[0])
+    with pytest.raises(LookupError, match="differentiated twice"):
+        tf.gradients(tf.gradients(result * result, x), x)
+    with pytest.raises(ValueError, match="must give 2 tensors"):
+        tf.while_loop(lambda i, x: i < 1, lambda i, x: i, [0, 1])
+    with pytest.raises(TypeError, match="must be a bool"):
+        tf.while_loop(lambda i: i, lambda i: i, [0])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="the same shape"):
+        reference.run(tf.map_fn(tf.range, tf.range(3)))
+
+
+@pytest.mark.parametrize("grows", [False, True])
+def test_a_loop_fills_a_tensor_array(reference, grows):
+    x = reference.feed(rows := normal(5, 3))
+    source = tf.TensorArray(tf.float32, tf.shape(x)[0]).unstack(x)
+    empty = tf.TensorArray(tf.float32, 0 if grows else 5, dynamic_size=grows)
+    squares = repeat(source.size(), lambda i, array: array.write(i, source.read(i) ** 2), empty)
+    assert squares.stack().shape.as_list() == [None if grows else 5, 3]
+    fetches = squares.stack(), squares.concat(), squares.gather([4, 0]), *tf.gradients(squares.stack(), x)
+    expected = rows**2, rows.ravel() ** 2, rows[[4, 0]] ** 2, rows * 2
+    assert_all_close(reference.run(list(map(tf.convert_to_tensor, fetches))), expected)
+
+
+def test_a_tensor_array_refuses_what_does_not_fit(reference):
+    array = tf.TensorArray(tf.float32, 2).write(0, reference.feed(normal(3)))
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"shape \(3,\), not \(4,\)"):
+        reference.run(array.write(1, reference.feed(normal(4))).stack())
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"TensorArrayPut.*range"):
+        reference.run(array.write(2, normal(3)).stack())
+
+
+def test_a_condition_may_write_a_variable(session):
+    tests = tf.Variable(0)
+    count = tf.while_loop(lambda i: tests.assign_add(1) < 5, lambda i: i + 1, [0])
+    session.run(tests.initializer)
+    assert (session.run(count), session.run(tests)) == (4, 5)
+    assert (session.run(count), session.run(tests)) == (0, 6)
+
+
+def test_only_what_a_fetch_needs_must_be_fed(reference):
+    x, label, start = tf.constant(2.0), tf.placeholder(tf.float32, []), tf.placeholder(tf.float32, [])
+    _, power, loss = tf.while_loop(lambda i, *_: i < 3, lambda i, y, z: (i + 1, y * x, z + y * label), [0, 1.0, start])
+    assert reference.run([power, *tf.gradients(power, x), tf.group(power)]) == [8, 12, None]
+    assert reference.run([loss, *tf.gradients(loss, x)], {label: 1, start: 10}) == [17, 5]
+
+
+def test_the_body_chooses_between_a_list_and_a_tuple():
+    assert type(tf.while_loop(lambda i, x: i < 2, lambda i, x: [i + 1, x], (0, 1))) is list
+    assert type(tf.while_loop(lambda i, x: i < 2, lambda i, x: (i + 1, x), [0, 1])) is tuple
+
+
+def test_a_map_over_strings(reference):
+    assert reference.run(tf.map_fn(lambda word: word[...] + "s", tf.constant(["a", "be"]))).tolist() == [b"as", b"bes"]
+
+
+def test_python_numbers_take_the_expected_dtype():
+    x = tf.ones([2])
+    results = tf.map_fn(lambda _: 1, x), tf.map_fn(lambda _: 1, x, tf.int64), tf.scan(lambda *_: 1, x, 0.0)
+    assert [result.dtype for result in results] == [tf.float32, tf.int64, tf.float32]
+
+
+def test_a_scan_of_one_row_of_unknown_size_has_a_dense_gradient(reference):
+    x = tf.placeholder(tf.float32, [None, None])
+    products, squares = tf.scan(tf.multiply, x), tf.map_fn(tf.square, x)
+    fetches = products, *tf.gradients(products, x), *tf.gradients(squares, x)
+    assert [each.tolist() for each in reference.run(fetches, {x: [[2, 3]]})] == [[[2, 3]], [[1, 1]], [[4, 6]]]
+
+
+@pytest.mark.parametrize("row", [1.0, [1.0, 2.0]])
+def test_an_empty_tensor_array_has_the_shape_of_its_elements(reference, row):
+    empty, invariants = tf.TensorArray(tf.float32, 0, dynamic_size=True), [tf.TensorShape([])] * 2
+    _, array = tf.while_loop(lambda i, _: i < 0, lambda i, array: (i + 1, array.write(i, row)), [0, empty], invariants)
+    assert reference.run([array.identity().stack(), array.close()])[0].shape == (0, *np.shape(row))
+
+
+@pytest.mark.parametrize("grows", [False, True])
+def test_elements_may_differ_in_shape_if_it_is_not_inferred(reference, grows):
+    x, counts = reference.feed(rows := normal(3, 2)), tf.constant([1, 3, 0, 1])
+    empty = tf.TensorArray(tf.float32, 0 if grows else 4, dynamic_size=grows, infer_shape=False)
+    array = repeat(4, lambda i, array: array.write(i, x[: counts[i]]), empty)
+    fetches = array.concat(), array.read(1), array.read(2), array.gather([3, 0]), *tf.gradients(array.concat(), x)
+    expected = rows[[0, 0, 1, 2, 0]], rows, rows[:0], rows[[[0], [0]]], np.float32([[3, 3], [1, 1], [1, 1]])
+    assert_all_close(reference.run(fetches), expected)
+    assert_close(reference.run(empty.unstack(tf.tile(x, [2, 1])[:4]).stack()), rows[[0, 1, 2, 0]])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="differ in shape"):
+        reference.run(array.stack())
+
+
+def test_an_eager_loop_may_have_no_iterations():
+    tf.enable_eager_execution()
+    x = tf.constant([[1, 2]])
+    assert tf.foldl(tf.add, x).numpy().tolist() == [1, 2]
+    assert tf.scan(tf.add, x).numpy().tolist() == [[1, 2]]
+    assert tf.scan(tf.add, x[:0], x[0]).numpy().shape == (0, 2)
+    assert tf.map_fn(tf.reduce_sum, x[:0]).numpy().shape == (0,)
