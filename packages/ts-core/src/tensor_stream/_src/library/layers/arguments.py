@@ -15,6 +15,7 @@ from ...ops.basic.shapes import reshape
 from ...ops.math.sigmoids import sigmoid, tanh
 from ...ops.nn.activations import elu, selu, softplus, softsign, swish
 from ...ops.nn.relu import relu
+from ...ops.nn.softmax import softmax
 
 PADDINGS = ("valid", "same")
 
