@@ -3,7 +3,7 @@
 from unittest import mock
 
 import tensor_stream as tf
-from tensor_stream.train import meta_graph
+from tensor_stream._src.library.train import meta_graph
 
 
 def test_training_goes_on_in_an_imported_graph(reference, tmp_path):

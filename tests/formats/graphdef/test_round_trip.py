@@ -79,7 +79,7 @@ def test_the_results_are_the_same_whatever_the_order_of_the_nodes(name):
 
 def test_every_op_type_has_a_case():
     script = (
-        "from tensor_stream.formats import translation as t\n"
+        "from tensor_stream._src.formats.graphdef import translation as t\n"
         "t.installed = lambda: None  # only core's op types count, whichever plugins are here\n"
         "t.define_everything(); print(*t.DEFINITIONS)"
     )
@@ -167,7 +167,7 @@ def test_a_callback_is_refused_by_name_but_a_checkpoint_keeps_the_rest(reference
 
 
 def test_a_new_op_type_needs_no_declaration(monkeypatch, graph):
-    monkeypatch.setattr("tensor_stream._src.ops.definition.DEFINITIONS", {})
+    monkeypatch.setattr("tensor_stream._src.ir.op_def.DEFINITIONS", {})
     definition = OpDef("Novel")
     monkeypatch.undo()
     monkeypatch.setitem(sys.modules["tensor_stream._src.ir.op_def"].DEFINITIONS, "Novel", definition)
