@@ -110,7 +110,7 @@ def test_every_spelling_gives_our_modules_loaded_once(run):
         from tensorflow.python.platform import gfile
         from tensorboard.compat import tf as seen_by_tensorboard
         import tensor_stream
-        from tensor_stream._src.tf1.imports import _SOURCES
+        from tensor_stream._src.tf1.import_hook import _SOURCES
 
         assert v1 is tf is tf.compat.v1 and tensorflow.contrib.layers is tensor_stream.contrib.layers
         assert AdamOptimizer is tensor_stream.train.AdamOptimizer and gfile is tensor_stream.gfile
