@@ -153,6 +153,12 @@ def test_a_checkpoint_stands_for_its_graph(checkpoint, tmp_path):
         tf.load_graph(tmp_path / "model-4")
 
 
+def test_a_config_named_model_yaml_does_not_hide_a_checkpoints_graph(capsys, checkpoint, tmp_path):
+    (tmp_path / "model.yaml").write_text("learning_rate: 0.1\n")
+    assert y_of(tmp_path) == 7
+    assert command(capsys, "inspect", tmp_path)[0] == 0
+
+
 def test_inspect_describes_graphs_and_checkpoints(capsys, checkpoint, tmp_path):
     status, text = command(capsys, "inspect", f"{checkpoint}.meta")
     assert status == 0

@@ -38,7 +38,7 @@ def main(arguments: argparse.Namespace) -> None:
             checkpoint = open_checkpoint(arguments.file)
     if checkpoint is None and not (path.is_file() or (path / "model.yaml").is_file()):
         raise FileNotFoundError(f"there is no file or checkpoint at {path}")
-    if checkpoint is None or (path / "model.yaml").is_file():
+    if checkpoint is None or (checkpoint.kind == "Ruby" and (path / "model.yaml").is_file()):
         print(*_graph_report(path), sep="\n")
     if checkpoint is not None:
         print(*_checkpoint_report(checkpoint), sep="\n")

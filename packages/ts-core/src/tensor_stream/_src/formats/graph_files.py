@@ -54,10 +54,10 @@ def _located(path: Path) -> Path:
     """A checkpoint stands for the graph that was saved with it. In the gem's, `model.meta` is JSON and no graph."""
     if path.is_file():
         return path.with_suffix(".yaml") if path.name == "model.meta" and _head(path) == b"{" else path
-    if (path / "model.yaml").is_file():
-        return path / "model.yaml"
     prefix = latest_checkpoint(path) if path.is_dir() else path
-    return Path(f"{prefix}.meta") if prefix and checkpoint_exists(prefix) else path
+    if prefix and checkpoint_exists(prefix):  # a model.yaml beside it is the user's own file
+        return Path(f"{prefix}.meta")
+    return path / "model.yaml" if (path / "model.yaml").is_file() else path
 
 
 def _head(file: Path) -> bytes:
