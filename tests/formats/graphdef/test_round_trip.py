@@ -15,7 +15,8 @@ import tensor_stream as tf
 from formats.graphdef import models
 from formats.graphdef.other_cases import CASES as OTHER_CASES
 from support import ROOT
-from tensor_stream._src.formats.graphdef.signatures import PLAN_ONLY
+from tensor_stream._src.formats.graphdef.translation import definition_of
+from tensor_stream._src.ir.file_form import Unshared
 from tensor_stream._src.ir.op_def import OpDef
 
 
@@ -85,8 +86,9 @@ def test_every_op_type_has_a_case():
     )
     defined = set(subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split())
     covered = {op.type for name in CASES for op in built(name)[0].get_operations()}
-    assert defined - covered - PLAN_ONLY == {"PyFunc", "GeneratorDataset"}  # which hold Python functions
-    assert not covered & PLAN_ONLY
+    plan_only = {op_type for op_type in defined if definition_of(op_type).file_form is Unshared.PLAN_ONLY}
+    assert defined - covered - plan_only == {"PyFunc", "GeneratorDataset"}  # which hold Python functions
+    assert not covered & plan_only
 
 
 @pytest.mark.parametrize("name", models.MODELS)

@@ -10,6 +10,7 @@ from ..graph.dtypes import Array, DType
 from ..graph.graph import graph_of
 from ..graph.operation import Operation, users_line
 from ..graph.tensor import Spec, Tensor
+from .file_form import FileForm, Unshared
 from .nodes import Value, planner
 
 ShapeRule: TypeAlias = Callable[..., Spec | Sequence[Spec]]
@@ -31,6 +32,7 @@ class OpDef:
     variables: how many leading inputs are variables that the op may write. Its rewrite gets them as slots.
     passes_sparse: whether the gradient rule can be given IndexedSlices.
     pure: whether the outputs depend on the inputs alone. Only pure ops are folded, shared or dropped.
+    file_form: how a graph file holds it, if its node differs from what follows from `dtypes` and `known`.
     """
 
     def __init__(
@@ -43,12 +45,14 @@ class OpDef:
         variables: int = 0,
         passes_sparse: bool = False,
         pure: bool = True,
+        file_form: FileForm | Unshared | None = None,
     ) -> None:
         if op_type in DEFINITIONS:
             raise ValueError(f"the op type {op_type} is already defined")
         DEFINITIONS[op_type] = self
         self.type, self.dtypes, self.known, self.variables = op_type, dtypes, known or {}, variables
         self.passes_sparse, self.pure = passes_sparse, pure and not variables
+        self.file_form = file_form
         self._infer: ShapeRule = infer or like_input
         self._gradient: GradientRule | None = None
         self._rewrite: Expansion | None = None

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Sequence
 
 from ..graph import dtypes
+from ..ir.file_form import Unshared
 from ..ir.nodes import Value, planner
 from ..ir.op_def import OpDef
 from ..ops.array.row_primitives import PUT
@@ -12,10 +13,10 @@ from ..ops.basic.logic import SELECT
 from ..plugins.evaluator import Device
 
 # A copy that shares memory with nothing. A plan ends with one for each variable that it writes.
-SNAPSHOT = OpDef("Snapshot", pure=False)
+SNAPSHOT = OpDef("Snapshot", pure=False, file_form=Unshared.PLAN_ONLY)
 
 # Or with this: a Put into the stored value whose result no node reads, so that it can be done in place.
-FINAL_PUT = OpDef("FinalPut", pure=False)
+FINAL_PUT = OpDef("FinalPut", pure=False, file_form=Unshared.PLAN_ONLY)
 FINAL_PUT.decomposition(lambda x, indices, rows: SNAPSHOT(PUT(x, indices, rows)))
 
 

@@ -8,19 +8,20 @@ from ...graph import dtypes
 from ...graph.graph import Graph
 from ...graph.operation import Operation
 from ...graph.tensor import Tensor
+from ...ir.file_form import Unshared
 from ...ir.op_def import DEFINITIONS
 from ...ops.array.ranges import RANGE
 from ...ops.basic.casts import cast
 from ...ops.basic.sources import PLACEHOLDER
 from ...ops.basic.stand_ins import IDENTITY_N, UNSUPPORTED
 from ...ops.flow.conditionals import IF
-from ...ops.flow.loop_bodies import LOOP_VARIABLE, WHILE
+from ...ops.flow.loop_bodies import LOOP_VARIABLE, WHILE, WHILE_GRAD
 from ...ops.state.variables import VARIABLE
 from . import nodes
 from .attributes import decode, encode, shape_proto
 from .frames import Frame
 from .messages import GraphDef, NodeDef
-from .signatures import NAMESAKES, OUR_GRADIENTS, signature_of
+from .signatures import Signature
 from .written_forms import FORMS, Form
 
 Conditions = tuple[tuple[Tensor, bool], ...]
@@ -69,12 +70,14 @@ class _Writer:
     def _translate(self, op: Operation, name: str) -> None:
         if op.type in FORMS and self._expand(op, name, FORMS[op.type]):
             return
-        given = [x.dtype for x in op.inputs]
-        accepted = signature_of(op.type).accepted(given)
-        if accepted == given:
+        definition, given = DEFINITIONS[op.type], [x.dtype for x in op.inputs]
+        accepted = Signature(definition).accepted(given)
+        if definition.file_form is Unshared.PLACEHOLDER:
+            self._placeholders(op, name)
+        elif accepted == given:
             _SPECIAL.get(op.type, _Writer._plain)(self, op, name)
         else:
-            build = DEFINITIONS[op.type].build_operation
+            build = definition.build_operation
             self._expand(op, name, lambda *inputs, **attrs: build(*map(cast, inputs, accepted), **attrs))
 
     def _expand(self, op: Operation, name: str, form: Form) -> bool:
@@ -117,8 +120,9 @@ class _Writer:
         return str(self._node(op_type, self._scratch._unused(name), inputs, **attrs).name)
 
     def _plain(self, op: Operation, name: str) -> None:
-        signature, attrs = signature_of(op.type), dict(op._attrs)
-        is_extended = op.type in NAMESAKES or any(attrs[key] != value for key, value in signature.own.items())
+        definition, attrs = DEFINITIONS[op.type], dict(op._attrs)
+        signature, is_namesake = Signature(definition), definition.file_form is Unshared.NAMESAKE
+        is_extended = is_namesake or any(attrs[key] != value for key, value in signature.own.items())
         for key in () if is_extended else signature.own:
             del attrs[key]
         if "shape" in signature.defaults:
@@ -157,7 +161,7 @@ class _Writer:
     def _loop_variable(self, op: Operation, name: str) -> None:
         self._disguised(op, name, "FakeParam", [], dtype=op.get_attr("dtype"), shape=shape_proto(op.get_attr("shape")))
 
-    def _gradient(self, op: Operation, name: str) -> None:
+    def _placeholders(self, op: Operation, name: str) -> None:
         """TensorFlow refuses a whole graph for one unknown type. Placeholders let it run all the rest."""
         unfed = [
             NodeDef(
@@ -200,7 +204,7 @@ _SPECIAL: dict[str, Callable[[_Writer, Operation, str], None]] = {
     IF.type: _Writer._conditional,
     WHILE.type: _Writer._loop,
     LOOP_VARIABLE.type: _Writer._loop_variable,
-    **dict.fromkeys(OUR_GRADIENTS, _Writer._gradient),
+    WHILE_GRAD.type: _Writer._placeholders,
 }
 
 

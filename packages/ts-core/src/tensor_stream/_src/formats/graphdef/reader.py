@@ -20,9 +20,9 @@ from .functions import CALLERS, as_graph_def, has_unnamed_outputs, with_effects
 from .messages import DataType, GraphDef, NodeDef
 from .nodes import Source, source_of
 from .ordering import by_name, in_building_order, is_ordered
-from .signatures import fixed_dtype, signature_of
+from .signatures import Signature, fixed_dtype
 from .switches import SWITCHES, Choice, Switches, conditional, is_pivot
-from .translation import translate
+from .translation import definition_of, translate
 
 # Up to this `versions.producer`, a placeholder's empty shape means an unknown one.
 _LAST_WITHOUT_SCALAR_PLACEHOLDERS = 21
@@ -179,9 +179,10 @@ class Reader:
         uses: dict[str, dict[int, DType | None]] = {}
         for node in self.nodes.values():
             data = [(name, index) for name, index in map(source_of, node.input) if index is not None]
-            words = signature_of(node.op).words(len(data))
-            for (name, index), word in zip(data, words + [""] * len(data)):
-                known = uses.setdefault(name, {})
+            definition = definition_of(node.op)
+            words = Signature(definition).words(len(data)) if definition else {0: "T"}
+            for at, (name, index) in enumerate(data):
+                known, word = uses.setdefault(name, {}), words.get(at, "")
                 known[index] = known.get(index) or fixed_dtype(word) or _dtype_in(node, word, None)
         return uses
 

@@ -10,6 +10,7 @@ from ... import ops
 from ...graph.graph import get_default_graph
 from ...graph.operation import Operation
 from ...graph.tensor import Tensor
+from ...ir.file_form import Unshared
 from ...ir.op_def import DEFINITIONS, OpDef
 from ...namespaces import upper_layer
 from ...ops.convolution.data_formats import channels_last, in_layout, sizes_channels_last
@@ -19,7 +20,7 @@ from .attributes import decode
 from .messages import NodeDef
 from .nodes import EXACT, EXTENDED, written_by
 from .read_forms import ALIASES, FORMS
-from .signatures import NAMESAKES, PLAN_ONLY, signature_of
+from .signatures import Signature
 
 # For the ops that can take images with the channels first: which inputs are such images, or their sizes.
 _IMAGE_INPUTS = {
@@ -35,9 +36,14 @@ def translate(node: NodeDef, inputs: Sequence[Tensor], find: Callable[[str], Ten
     """Build a node's operation or outputs. NotImplementedError if its type is unknown."""
     is_extended = node.op.startswith(EXTENDED)
     op_type = ALIASES.get(node.op) or node.op.removeprefix(EXTENDED)
-    if op_type in PLAN_ONLY or (op_type in NAMESAKES and not is_extended) or not _is_known(op_type):
+    definition = definition_of(op_type)
+    form = definition.file_form if definition else None
+    if form is Unshared.PLAN_ONLY or (form is Unshared.NAMESAKE and not is_extended):
         raise NotImplementedError
-    keys = [key for key in node.attr if not key.startswith("_") and not _is_type(key, node)]
+    if definition is None and op_type not in FORMS:
+        raise NotImplementedError
+    defaults = Signature(definition).defaults if definition else {}
+    keys = [key for key in node.attr if key in defaults or not (key.startswith("_") or _is_type(key, node))]
     attrs = {key: decode(node.attr[key], find) for key in keys} | overrides
     attrs |= {key: float(decode(node.attr[EXACT + key])) for key in keys if EXACT + key in node.attr}
     if node.op in ALIASES and op_type != VARIABLE.type:
@@ -50,11 +56,7 @@ def translate(node: NodeDef, inputs: Sequence[Tensor], find: Callable[[str], Ten
 def _is_type(key: str, node: NodeDef) -> bool:
     """Whether an attribute only repeats the dtypes of some inputs or outputs, as `T` and `Tidx` do."""
     is_named_so = key.startswith("T") or (key == "output_types" and not node.op.startswith(EXTENDED))
-    return (
-        is_named_so
-        and key not in signature_of(node.op).defaults
-        and node.attr[key].WhichOneof("value") in ("type", "list")
-    )
+    return is_named_so and node.attr[key].WhichOneof("value") in ("type", "list")
 
 
 def _build(op_type: str, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Any:
@@ -62,7 +64,8 @@ def _build(op_type: str, inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Any
         return _with_channels_first(op_type, inputs, attrs)
     if op_type in FORMS and (results := FORMS[op_type](*inputs, **attrs)) is not None:
         return results
-    definition, attrs = DEFINITIONS[op_type], signature_of(op_type).ours(attrs)
+    definition = DEFINITIONS[op_type]
+    attrs = Signature(definition).ours(attrs)
     attrs |= {key: attrs[key] % 2**32 for key in ("seed", "seed2") if key in attrs}
     if definition.variables:
         return _with_variables(definition, inputs, attrs)
@@ -91,10 +94,10 @@ def _with_channels_first(op_type: str, inputs: Sequence[Tensor], attrs: dict[str
     return [first if op_type.endswith("Filter") else in_layout(first, "NCHW"), *others]
 
 
-def _is_known(op_type: str) -> bool:
+def definition_of(op_type: str) -> OpDef | None:
     if op_type not in DEFINITIONS:
         define_everything()
-    return op_type in FORMS or op_type in DEFINITIONS
+    return DEFINITIONS.get(op_type)
 
 
 @cache

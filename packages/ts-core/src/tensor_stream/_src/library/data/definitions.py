@@ -13,6 +13,7 @@ from ...graph.nesting import flatten
 from ...graph.operation import Operation
 from ...graph.shapes import compatible, describe
 from ...graph.tensor import Spec
+from ...ir.file_form import Unshared
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
 from ...ops.basic.callbacks import as_op_error, box, on_host
@@ -32,7 +33,7 @@ def _dataset(op_type: str) -> Callable[[Callable[..., Stream]], OpDef]:
             op = planner().origin
             return on_host(lambda *arrays: [box(make(op, *arrays))], inputs, [HANDLE])
 
-        definition = OpDef(op_type, lambda *inputs, **attrs: HANDLE, pure=False)
+        definition = OpDef(op_type, lambda *inputs, **attrs: HANDLE, pure=False, file_form=Unshared.NAMESAKE)
         definition.rewrite(rewrite)
         return definition
 

@@ -11,6 +11,7 @@ from ...graph.nesting import flatten, map_nested, pack_like
 from ...graph.operation import Operation
 from ...graph.shapes import Dims, TensorShape, compatible
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import Unshared
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef, no_gradient
 from ...ops.basic.callbacks import box, on_host, outputs_from_host
@@ -101,10 +102,10 @@ def _own_handle() -> Array:
     return box(planner().origin.name.encode())
 
 
-ITERATOR = OpDef("IteratorV2", lambda: HANDLE, pure=False)
+ITERATOR = OpDef("IteratorV2", lambda: HANDLE, pure=False, file_form=Unshared.NAMESAKE)
 ITERATOR.rewrite(lambda: planner().constant(_own_handle(), dtypes.string))
 
-MAKE_ITERATOR = OpDef("MakeIterator", lambda dataset, iterator: [], pure=False)
+MAKE_ITERATOR = OpDef("MakeIterator", lambda dataset, iterator: [], pure=False, file_form=Unshared.NAMESAKE)
 
 
 @MAKE_ITERATOR.rewrite
@@ -123,7 +124,7 @@ def initializable(dataset: Dataset) -> Iterator:
 
 
 # The dataset is an attribute, because an input would be computed again in every run.
-ONE_SHOT = OpDef("OneShotIterator", lambda dataset: HANDLE, pure=False)
+ONE_SHOT = OpDef("OneShotIterator", lambda dataset: HANDLE, pure=False, file_form=Unshared.NAMESAKE)
 
 
 @ONE_SHOT.rewrite
@@ -146,7 +147,7 @@ def one_shot(dataset: Dataset) -> Iterator:
         return Iterator(ONE_SHOT.build(dataset=dataset._handle), dataset._specs)
 
 
-GET_NEXT = OpDef("IteratorGetNext", dtypes={dtypes.string}, pure=False)
+GET_NEXT = OpDef("IteratorGetNext", dtypes={dtypes.string}, pure=False, file_form=Unshared.NAMESAKE)
 GET_NEXT.gradient(no_gradient)
 
 

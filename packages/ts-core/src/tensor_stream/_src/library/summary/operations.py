@@ -11,6 +11,7 @@ from ...graph.dtypes import DType
 from ...graph.graph import GraphKeys, get_default_graph
 from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ...ops.basic.callbacks import box, on_host
@@ -62,7 +63,7 @@ def _collected(summary: Tensor, collections: Iterable[str]) -> Tensor:
     return summary
 
 
-SCALAR = OpDef("ScalarSummary", dtypes={dtypes.string})
+SCALAR = OpDef("ScalarSummary", dtypes={dtypes.string}, file_form=FileForm("string T"))
 
 
 def scalar(name: str, tensor: Any, collections: Iterable[str] | None = None, family: str | None = None) -> Tensor:
@@ -82,7 +83,7 @@ def _rewrite_scalar(tags: Value, values: Value) -> Sequence[Value]:
     return _serialized(_serializers().scalar, tags, values)
 
 
-HISTOGRAM = OpDef("HistogramSummary", SCALAR._infer, dtypes={dtypes.string})
+HISTOGRAM = OpDef("HistogramSummary", SCALAR._infer, dtypes={dtypes.string}, file_form=FileForm("string T"))
 
 
 def histogram(name: str, values: Any, collections: Iterable[str] | None = None, family: str | None = None) -> Tensor:
@@ -93,7 +94,8 @@ def histogram(name: str, values: Any, collections: Iterable[str] | None = None, 
 HISTOGRAM.rewrite(lambda tag, values: _serialized(_serializers().histogram, tag, values))
 
 
-IMAGE = OpDef("ImageSummary", dtypes={dtypes.string}, pure=False)  # never shared, as an imported colour is an array
+# Never shared, as an imported colour is an array.
+IMAGE = OpDef("ImageSummary", dtypes={dtypes.string}, pure=False, file_form=FileForm("string T", max_images=3))
 
 
 def image(
@@ -125,7 +127,7 @@ def _rewrite_image(tag: Value, images: Value, max_images: int = 3, bad_color: Se
     return _serialized(serializer, tag, ENCODE_PNG(*scaled, compression=-1))
 
 
-MERGE = OpDef("MergeSummary", lambda *summaries: _SERIALIZED, dtypes={dtypes.string})
+MERGE = OpDef("MergeSummary", lambda *summaries: _SERIALIZED, dtypes={dtypes.string}, file_form=FileForm("string*N"))
 
 
 def merge(inputs: Iterable[Any], collections: Iterable[str] | None = None, name: str | None = None) -> Tensor:

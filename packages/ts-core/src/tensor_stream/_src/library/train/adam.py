@@ -7,6 +7,7 @@ from ...autodiff.backprop import Gradient
 from ...graph.graph import Graph, get_default_graph
 from ...graph.operation import Operation
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import Unshared
 from ...ir.nodes import Value, VariableSlot, planner
 from ...ir.op_def import OpDef
 from ...ops.basic.arithmetic import SQRT
@@ -15,7 +16,9 @@ from .built_in import BuiltInOptimizer
 from .updates import update
 
 # The new variable and slots. It is one op so that a compiler can take it whole, which makes planning much cheaper.
-_ADAM_STEP = OpDef("AdamStep", lambda variable, *_: [Spec(variable.dtype, variable.shape)] * 3)
+_ADAM_STEP = OpDef(
+    "AdamStep", lambda variable, *_: [Spec(variable.dtype, variable.shape)] * 3, file_form=Unshared.PLAN_ONLY
+)
 
 
 @_ADAM_STEP.decomposition

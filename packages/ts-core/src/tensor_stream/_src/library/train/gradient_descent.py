@@ -26,7 +26,7 @@ class GradientDescentOptimizer(BuiltInOptimizer):
         return _descend.build(state, settings, grad)
 
 
-@update("Momentum", slots=1, gradient_at=1)
+@update("Momentum", slots=1, gradient_at=1, use_nesterov=False)
 def _roll(
     variable: VariableSlot, velocity: VariableSlot, rate: Value, momentum: Value, grad: Value, use_nesterov: bool
 ) -> None:

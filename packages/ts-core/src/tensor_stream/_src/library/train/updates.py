@@ -1,12 +1,14 @@
 """The ops that update a variable and its slots: one for a dense gradient, and one for some rows of it."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from ...graph import dtypes
 from ...graph.indexed_slices import IndexedSlices
 from ...graph.shapes import merge
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value, VariableSlot
 from ...ir.op_def import OpDef
 from ...ops.basic.shape_rules import common_dtype, with_rank
@@ -26,16 +28,20 @@ class Update:
     """An optimizer's formula, as ops. It is called as `formula(variable, *slots, *settings, grad, **attrs)`.
 
     The formula sets the `value` of the variable and of its slots. `gradient_at` is the gradient's place among the
-    settings in TensorFlow's op.
+    settings in TensorFlow's op, and `defaults` are the attributes that a graph file may leave out.
     """
 
-    def __init__(self, name: str, formula: Callable[..., None], slots: int, gradient_at: int, is_sparse: bool) -> None:
+    def __init__(
+        self, name: str, formula: Callable[..., None], slots: int, gradient_at: int, is_sparse: bool, **defaults: Any
+    ) -> None:
         self._formula, self._variables, self._at = formula, 1 + slots, 1 + slots + gradient_at
-        self._dense = OpDef(f"Apply{name}", self._dense_shape, dtypes=dtypes.FLOATS, variables=self._variables)
+        define = partial(OpDef, dtypes=dtypes.FLOATS, variables=self._variables)
+        self._dense = define(f"Apply{name}", self._dense_shape, file_form=FileForm(**defaults))
         self._dense.rewrite(self._update_all)
         self._sparse = None
         if is_sparse:
-            self._sparse = OpDef(f"SparseApply{name}", self._sparse_shape, dtypes=dtypes.FLOATS, variables=1 + slots)
+            form = FileForm("T " * (self._at + 1) + "Tindices T", **defaults)
+            self._sparse = define(f"SparseApply{name}", self._sparse_shape, file_form=form)
             self._sparse.rewrite(self._update_rows)
 
     def build(
@@ -81,5 +87,7 @@ class Update:
         return state[0].value
 
 
-def update(name: str, slots: int, gradient_at: int, is_sparse: bool = True) -> Callable[[Callable[..., None]], Update]:
-    return lambda formula: Update(name, formula, slots, gradient_at, is_sparse)
+def update(
+    name: str, slots: int, gradient_at: int, is_sparse: bool = True, **defaults: Any
+) -> Callable[[Callable[..., None]], Update]:
+    return lambda formula: Update(name, formula, slots, gradient_at, is_sparse, **defaults)

@@ -12,6 +12,7 @@ from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import describe, merge
 from ...graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor, TensorLike
+from ...ir.file_form import FileForm, Unshared
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.control import identity
@@ -23,7 +24,7 @@ from ..basic.sources import as_indices, as_operands, convert_to_tensor
 from .slice_primitives import CROP, along
 
 # Its kernels see at least two parts, none of them empty, and an axis counted from the front.
-CONCAT = OpDef("ConcatV2", known={-1: "axis"})
+CONCAT = OpDef("ConcatV2", known={-1: "axis"}, file_form=FileForm("T*N Tidx"))
 
 
 def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
@@ -90,8 +91,8 @@ def pieces(x: Value, lengths: Iterable[int], axis: int) -> list[Value]:
     return found
 
 
-PACK = OpDef("Pack")
-UNPACK = OpDef("Unpack")
+PACK = OpDef("Pack", file_form=FileForm("T*N", axis=0))
+UNPACK = OpDef("Unpack", file_form=FileForm(axis=0))
 PACK.gradient(lambda op, grad: unstack(grad, len(op.inputs), op.get_attr("axis")))
 UNPACK.gradient(lambda op, *grads: stack(with_zeros(grads, op.outputs), op.get_attr("axis")))
 PACK.rewrite(lambda *parts, axis: CONCAT(*(EXPAND_DIMS(part, axis=axis) for part in parts), axis=axis))
@@ -155,7 +156,12 @@ def _unpack_shape(x: Spec, num: int, axis: int) -> list[Spec]:
 
 TILE = OpDef("Tile", known={1: "multiples"})
 # The sum of the tiles of a tensor.
-TILE_GRAD = OpDef("TileGrad", lambda x, multiples, shape: Spec(x.dtype, shape), known={1: "multiples", 2: "shape"})
+TILE_GRAD = OpDef(
+    "TileGrad",
+    lambda x, multiples, shape: Spec(x.dtype, shape),
+    known={1: "multiples", 2: "shape"},
+    file_form=Unshared.NAMESAKE,
+)
 TILE.gradient(lambda op, grad: TILE_GRAD.build(grad, op.inputs[1], shape(op.inputs[0])))
 TILE_GRAD.gradient(lambda op, grad: TILE.build(grad, op.inputs[1]))
 

@@ -6,6 +6,7 @@ from typing import Any
 from ...graph import dtypes
 from ...graph.operation import Operation
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm, Unshared
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.reductions import axes_of, reducer, reduction_primitive, spread
@@ -18,7 +19,9 @@ from .slice_primitives import CROP, EMBED, along
 
 def _running(op_type: str, identity: int) -> OpDef:
     """Its kernels see an axis counted from the front, and neither `exclusive` nor `reverse`."""
-    definition = OpDef(op_type, dtypes=dtypes.NUMBERS, known={1: "axis"})
+    definition = OpDef(
+        op_type, dtypes=dtypes.NUMBERS, known={1: "axis"}, file_form=FileForm(exclusive=False, reverse=False)
+    )
 
     @definition.shape_rule
     def infer(x: Spec, axis: Any, **_: bool) -> Spec:
@@ -60,7 +63,7 @@ def cumprod(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = Fals
 CUMSUM.gradient(lambda op, grad: cumsum(grad, op.inputs[1], op.get_attr("exclusive"), not op.get_attr("reverse")))
 
 # At each position, the sum of the `terms` before it, each multiplied by the `factors` that lie in between.
-_CARRIED = OpDef("CarriedSum", known={2: "axis"})
+_CARRIED = OpDef("CarriedSum", known={2: "axis"}, file_form=Unshared.PLACEHOLDER)
 
 
 @CUMPROD.gradient

@@ -9,6 +9,7 @@ from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import Dims, describe, merge
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
 from ..basic.arithmetic import add, subtract
@@ -43,7 +44,9 @@ def _rows(whole: tuple[int, ...], indices: Value) -> tuple[Value, int, tuple[int
     return positions, math.prod(whole[:depth]), whole[depth:]
 
 
-GATHER_ND = OpDef("GatherNd", lambda x, indices: Spec(x.dtype, _slices(x.shape, indices)))
+GATHER_ND = OpDef(
+    "GatherNd", lambda x, indices: Spec(x.dtype, _slices(x.shape, indices)), file_form=FileForm("Tparams Tindices")
+)
 GATHER_ND.gradient(lambda op, grad: scatter_nd(op.inputs[1], grad, shape(op.inputs[0])))
 
 
@@ -71,7 +74,7 @@ def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
     return gather(params, indices, name=name or "BatchGather", batch_dims=-1)
 
 
-SCATTER_ND = OpDef("ScatterNd", known={2: "shape"})
+SCATTER_ND = OpDef("ScatterNd", known={2: "shape"}, file_form=FileForm("Tindices T Tindices"))
 SCATTER_ND.gradient(lambda op, grad: [None, gather_nd(grad, op.inputs[0])])
 
 
@@ -93,7 +96,7 @@ def _rewrite_scatter_nd(indices: Value, updates: Value, shape: tuple[int, ...]) 
     return RESHAPE(SEGMENT_SUM(as_rows(updates, positions.size, row), positions, num_segments=count), shape=shape)
 
 
-TENSOR_SCATTER_UPDATE = OpDef("TensorScatterUpdate")
+TENSOR_SCATTER_UPDATE = OpDef("TensorScatterUpdate", file_form=FileForm("T Tindices T"))
 
 
 def tensor_scatter_nd_update(tensor: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:

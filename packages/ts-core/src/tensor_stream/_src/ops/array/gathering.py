@@ -9,6 +9,7 @@ from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import compatible, describe, merge
 from ...graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor, TensorLike
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.arithmetic import maximum
@@ -21,7 +22,7 @@ from .concatenation import concat
 from .row_primitives import PUT, TAKE, as_rows, checked, without_repeats
 from .slice_primitives import zeros
 
-GATHER = OpDef("GatherV2", known={2: "axis"})
+GATHER = OpDef("GatherV2", known={2: "axis"}, file_form=FileForm("Tparams Tindices Taxis"))
 # The transpose of a gather: slices added into zeros of this shape.
 GATHER_GRAD = OpDef("GatherGrad", lambda x, indices, axis, shape: Spec(x.dtype, shape), known={2: "axis", 3: "shape"})
 GATHER_GRAD.gradient(lambda op, grad: GATHER.build(grad, *op.inputs[1:3]))
@@ -117,7 +118,12 @@ def _rewrite_gather_grad(grad: Value, indices: Value, axis: int, shape: tuple[in
     return TRANSPOSE(sums, perm=(*range(1, at + 1), 0, *after))
 
 
-SEGMENT_SUM = OpDef("UnsortedSegmentSum", dtypes=dtypes.NUMBERS, known={2: "num_segments"})
+SEGMENT_SUM = OpDef(
+    "UnsortedSegmentSum",
+    dtypes=dtypes.NUMBERS,
+    known={2: "num_segments"},
+    file_form=FileForm("T Tindices Tnumsegments"),
+)
 
 
 def unsorted_segment_sum(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:

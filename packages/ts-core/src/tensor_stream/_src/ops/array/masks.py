@@ -6,6 +6,7 @@ from ...graph import dtypes
 from ...graph.dtypes import as_dtype
 from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef, no_gradient
 from ..basic.arithmetic import maximum
@@ -21,7 +22,7 @@ from .gathering import gather
 from .ranges import range_
 from .selecting import where
 
-ONE_HOT = OpDef("OneHot", dtypes=dtypes.INTEGERS, known={1: "depth"})
+ONE_HOT = OpDef("OneHot", dtypes=dtypes.INTEGERS, known={1: "depth"}, file_form=FileForm("TI int32 T", axis=-1))
 ONE_HOT.gradient(no_gradient)
 
 

@@ -9,6 +9,7 @@ from ...graph.dtypes import as_dtype
 from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor, TensorLike
+from ...ir.file_form import FileForm
 from ...ir.op_def import OpDef, no_gradient
 from ...ir.sizes import open_like
 from ..basic.casts import CAST, cast
@@ -18,7 +19,7 @@ from ..basic.shapes import broadcast_to, expand_dims
 from ..basic.sources import as_indices, constant, convert_to_tensor
 from .concatenation import concat, stack
 
-RANGE = OpDef("Range", known={0: "start", 1: "limit", 2: "delta"})
+RANGE = OpDef("Range", known={0: "start", 1: "limit", 2: "delta"}, file_form=FileForm("Tidx"))
 RANGE.gradient(no_gradient)
 
 

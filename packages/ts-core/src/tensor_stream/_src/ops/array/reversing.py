@@ -8,6 +8,7 @@ from ...graph import dtypes
 from ...graph.scopes import name_scope
 from ...graph.shapes import describe, merge
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.casts import CAST
@@ -47,7 +48,7 @@ def _rewrite_reverse(x: Value, axis: tuple[int, ...]) -> Value:
     return CROP(x, shape=x.shape, starts=starts, steps=tuple(-1 if at in flipped else 1 for at in range(len(starts))))
 
 
-REVERSE_SEQUENCE = OpDef("ReverseSequence")
+REVERSE_SEQUENCE = OpDef("ReverseSequence", file_form=FileForm("T Tlen", batch_dim=0))
 REVERSE_SEQUENCE.gradient(lambda op, grad: REVERSE_SEQUENCE.build(grad, op.inputs[1], **op._attrs))
 
 
@@ -94,7 +95,7 @@ def _rewrite_reverse_sequence(x: Value, lengths: Value, seq_dim: int, batch_dim:
     return TRANSPOSE(RESHAPE(rows, shape=x.shape), perm=tuple(map(order.index, range(len(order)))))
 
 
-ROLL = OpDef("Roll", known={2: "axis"})
+ROLL = OpDef("Roll", known={2: "axis"}, file_form=FileForm("T Tshift Taxis"))
 ROLL.gradient(lambda op, grad: roll(grad, -op.inputs[1], op.inputs[2]))
 
 

@@ -2,6 +2,7 @@
 
 from ...graph import dtypes
 from ...graph.tensor import Spec
+from ...ir.file_form import Unshared
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.casts import CAST
@@ -13,17 +14,23 @@ from .slice_primitives import CROP, along
 
 # Along the last axis, the positions of the `k` least elements in order, or of the greatest if `descending`. Equal
 # elements keep their order, and NaN is greater than everything.
-SORT_ORDER = OpDef("SortOrder", lambda x, k, descending: Spec(dtypes.int32, (*x.shape[:-1], k)))
+SORT_ORDER = OpDef(
+    "SortOrder", lambda x, k, descending: Spec(dtypes.int32, (*x.shape[:-1], k)), file_form=Unshared.PLAN_ONLY
+)
 
 # The slices of `x` along an axis that a vector of indices names. They are all in range.
-TAKE = OpDef("Take", lambda x, indices, axis: Spec(x.dtype, (*x.shape[:axis], indices.size, *x.shape[axis + 1 :])))
+TAKE = OpDef(
+    "Take",
+    lambda x, indices, axis: Spec(x.dtype, (*x.shape[:axis], indices.size, *x.shape[axis + 1 :])),
+    file_form=Unshared.PLAN_ONLY,
+)
 
 # `x`, with `rows[i]` in place of `x[indices[i]]`. A negative index is skipped, and no other one is repeated.
-PUT = OpDef("Put")
+PUT = OpDef("Put", file_form=Unshared.PLAN_ONLY)
 PUT.rewrite(lambda x, indices, rows: None if rows.size else x)
 
 # For rows with sorted keys: at the last row of each run of equal keys, the run's sum, taken in order. Elsewhere zero.
-RUN_SUMS = OpDef("RunSums")
+RUN_SUMS = OpDef("RunSums", file_form=Unshared.PLAN_ONLY)
 
 
 def checked(indices: Value, size: int, what: str = "an index", skip_negative: bool = False) -> Value:

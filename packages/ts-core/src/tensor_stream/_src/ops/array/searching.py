@@ -8,6 +8,7 @@ from ...graph.dtypes import DType, as_dtype
 from ...graph.scopes import name_scope
 from ...graph.shapes import merge
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ...ir.sizes import nominal
@@ -33,7 +34,7 @@ def _positions(rows: Spec, values: Spec, out_type: DType) -> Spec:
 
 
 def _search(op_type: str, goes_after: Callable[[Value, Value], Value]) -> OpDef:
-    definition = OpDef(op_type, _positions, dtypes=dtypes.NUMBERS)
+    definition = OpDef(op_type, _positions, dtypes=dtypes.NUMBERS, file_form=FileForm(out_type=dtypes.int32))
 
     @definition.decomposition
     def decompose(rows: Value, values: Value, out_type: DType) -> Value:

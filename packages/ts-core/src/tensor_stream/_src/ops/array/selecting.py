@@ -14,6 +14,7 @@ from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import merge
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm, Unshared
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
 from ...ir.sizes import OpenSize
@@ -39,7 +40,7 @@ def true_positions(masks: Sequence[Value]) -> list[Value]:
 
 
 WHERE = OpDef("Where", lambda x: Spec(dtypes.int64, (None, None if x.shape is None else len(x.shape))))
-SELECT_ROWS = OpDef("Select", dtypes={dtypes.bool_})
+SELECT_ROWS = OpDef("Select", dtypes={dtypes.bool_}, file_form=FileForm("bool T"))
 
 
 def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
@@ -90,7 +91,7 @@ def _rewrite_select_rows(condition: Value, x: Value, y: Value) -> Value:
     return SELECT(RESHAPE(condition, shape=condition.shape + (1,) * (len(x.shape) - len(condition.shape))), x, y)
 
 
-PARTITION = OpDef("DynamicPartition")
+PARTITION = OpDef("DynamicPartition", file_form=FileForm("T int32"))
 
 
 def dynamic_partition(data: Any, partitions: Any, num_partitions: int, name: str | None = None) -> list[Tensor]:
@@ -123,7 +124,7 @@ def _rewrite_partition(data: Value, partitions: Value, num_partitions: int) -> l
     return [TAKE(rows, part, axis=0) for part in positions]
 
 
-STITCH = OpDef("DynamicStitch")
+STITCH = OpDef("DynamicStitch", file_form=FileForm("int32*N T*N"))
 
 
 def dynamic_stitch(indices: Sequence[Any], data: Sequence[Any], name: str | None = None) -> Tensor:
@@ -174,10 +175,10 @@ def _rewrite_stitch(*inputs: Value) -> Value:
     return PUT(zeros(rows, (count, *row)), *without_repeats(checked(joined, count), rows, add=False))
 
 
-LIST_DIFF = OpDef("ListDiff")
+LIST_DIFF = OpDef("ListDiff", file_form=FileForm(out_idx=dtypes.int32))
 
 # Whether each element of one vector is in another.
-IS_IN = OpDef("IsIn", lambda x, y: Spec(dtypes.bool_, x.shape))
+IS_IN = OpDef("IsIn", lambda x, y: Spec(dtypes.bool_, x.shape), file_form=Unshared.PLAN_ONLY)
 IS_IN.decomposition(
     lambda x, y: SUM(CAST(EQUAL(EXPAND_DIMS(x, axis=1), y), DstT=dtypes.int32), axes=1, keep_dims=False) > 0
 )

@@ -6,6 +6,7 @@ wholly inside the array. A step may be negative.
 
 from ...graph import dtypes
 from ...graph.tensor import Spec
+from ...ir.file_form import Unshared
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.shapes import BROADCAST_TO
@@ -23,10 +24,10 @@ def _in_shape(x: Spec, shape: Ints, starts: Ints, steps: Ints) -> Spec:
 
 
 # The elements of `x` on a grid of this shape.
-CROP = OpDef("Crop", _in_shape)
+CROP = OpDef("Crop", _in_shape, file_form=Unshared.PLAN_ONLY)
 
 # Zeros of this shape, with the elements of `x` on a grid.
-EMBED = OpDef("Embed", _in_shape)
+EMBED = OpDef("Embed", _in_shape, file_form=Unshared.PLAN_ONLY)
 
 
 @CROP.rewrite

@@ -10,6 +10,7 @@ from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import Dimension, Dims, describe
 from ...graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor, TensorLike
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef, as_attribute
 from ...ir.sizes import open_like
@@ -21,7 +22,7 @@ from .gathering import gather
 from .masks import boolean_mask
 from .slice_primitives import CROP, EMBED
 
-SLICE = OpDef("Slice", known={1: "begin", 2: "size"})
+SLICE = OpDef("Slice", known={1: "begin", 2: "size"}, file_form=FileForm("T Index"))
 # The slice among zeros, in the shape that it was cut from.
 SLICE_GRAD = OpDef("SliceGrad", lambda x, shape, **_: Spec(x.dtype, shape), known={1: "begin", 2: "shape"})
 SLICE.gradient(lambda op, grad: SLICE_GRAD.build(grad, op.inputs[1], shape(op.inputs[0])))
@@ -62,11 +63,15 @@ def _sliced(x: Spec, begin: Any, size: Any) -> Spec:
 
 SLICE.rewrite(lambda x, begin, size: CROP(x, shape=_sliced(x, begin, size).shape, starts=begin, steps=(1,) * len(size)))
 
-STRIDED_SLICE = OpDef("StridedSlice", known={1: "begin", 2: "end", 3: "strides"})
+_NO_MASKS: dict[str, Any] = {f"{kind}_mask": 0 for kind in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")}
+STRIDED_SLICE = OpDef(
+    "StridedSlice", known={1: "begin", 2: "end", 3: "strides"}, file_form=FileForm("T Index", **_NO_MASKS)
+)
 STRIDED_SLICE_GRAD = OpDef(
     "StridedSliceGrad",
     lambda x, shape, **_: Spec(x.dtype, shape),
     known={0: "shape", 1: "begin", 2: "end", 3: "strides"},
+    file_form=FileForm("Index Index Index Index T", **_NO_MASKS),
 )
 STRIDED_SLICE.gradient(lambda op, g: STRIDED_SLICE_GRAD.build(shape(op.inputs[0]), *op.inputs[1:], g, **op._attrs))
 STRIDED_SLICE_GRAD.gradient(lambda op, g: [*[None] * 4, STRIDED_SLICE.build(g, *op.inputs[1:4], **op._attrs)])

@@ -8,6 +8,7 @@ from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import describe
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.casts import CAST
@@ -20,7 +21,7 @@ from ..basic.sources import as_indices, convert_to_tensor
 from .gathering import gather, unsorted_segment_sum
 from .row_primitives import SORT_ORDER, TAKE
 
-TOP_K = OpDef("TopKV2", dtypes=dtypes.NUMBERS, known={1: "k"})
+TOP_K = OpDef("TopKV2", dtypes=dtypes.NUMBERS, known={1: "k"}, file_form=FileForm("T int32"))
 
 # Positions along the last axis of `x`, as positions in the whole of it.
 _FLAT_POSITIONS = OpDef("FlatPositions")

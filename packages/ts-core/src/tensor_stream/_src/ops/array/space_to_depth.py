@@ -4,13 +4,15 @@ from typing import Any
 
 from ...graph.shapes import describe
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.shape_rules import with_rank
 from ..basic.shapes import RESHAPE, TRANSPOSE
 from ..basic.sources import convert_to_tensor
 
-SPACE_TO_DEPTH, DEPTH_TO_SPACE = OpDef("SpaceToDepth"), OpDef("DepthToSpace")
+SPACE_TO_DEPTH = OpDef("SpaceToDepth", file_form=FileForm(data_format="NHWC"))
+DEPTH_TO_SPACE = OpDef("DepthToSpace", file_form=FileForm(data_format="NHWC"))
 SPACE_TO_DEPTH.gradient(lambda op, grad: DEPTH_TO_SPACE.build(grad, **op._attrs))
 DEPTH_TO_SPACE.gradient(lambda op, grad: SPACE_TO_DEPTH.build(grad, **op._attrs))
 

@@ -7,6 +7,7 @@ import numpy as np
 from ...graph.scopes import name_scope
 from ...graph.shapes import Dimension, describe
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.filling import with_zeros
@@ -14,8 +15,8 @@ from ..basic.shape_rules import axis_of
 from ..basic.sources import as_indices, convert_to_tensor
 from .concatenation import CONCAT, pieces
 
-SPLIT = OpDef("Split", known={0: "axis"})
-SPLIT_V = OpDef("SplitV", known={1: "sizes", 2: "axis"})
+SPLIT = OpDef("Split", known={0: "axis"}, file_form=FileForm("int32 T"))
+SPLIT_V = OpDef("SplitV", known={1: "sizes", 2: "axis"}, file_form=FileForm("T Tlen int32"))
 SPLIT.gradient(lambda op, *grads: [None, CONCAT.build(*with_zeros(grads, op.outputs), op.inputs[0])])
 SPLIT_V.gradient(lambda op, *grads: CONCAT.build(*with_zeros(grads, op.outputs), op.inputs[2]))
 

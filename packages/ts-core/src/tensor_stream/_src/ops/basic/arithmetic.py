@@ -9,6 +9,7 @@ from ...graph import dtypes
 from ...graph.scopes import name_scope
 from ...graph.shapes import merge
 from ...graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from .casts import cast
@@ -135,7 +136,7 @@ def _rewrite_pow(x: Value, y: Value) -> Value | None:
     return None
 
 
-ADD_N = OpDef("AddN", dtypes=dtypes.NUMBERS)
+ADD_N = OpDef("AddN", dtypes=dtypes.NUMBERS, file_form=FileForm("T*N"))
 ADD_N.gradient(lambda op, grad: [grad] * len(op.inputs))
 ADD_N.decomposition(lambda *terms: functools.reduce(operator.add, terms))
 

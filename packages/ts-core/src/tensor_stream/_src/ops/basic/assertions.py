@@ -12,6 +12,7 @@ from ...graph.errors import InvalidArgumentError
 from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.tensor import Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Evidence, Value, planner
 from ...ir.op_def import OpDef
 from .arithmetic import ABS
@@ -20,7 +21,9 @@ from .logic import equal
 from .reductions import ALL, require
 from .sources import as_operands, convert_to_tensor
 
-ASSERT = OpDef("Assert", lambda condition, *data, problem, summarize=3: [], dtypes={dtypes.bool_})
+ASSERT = OpDef(
+    "Assert", lambda condition, *data, problem, summarize=3: [], dtypes={dtypes.bool_}, file_form=FileForm("bool ...T")
+)
 
 
 @ASSERT.rewrite

@@ -12,13 +12,14 @@ from ...graph.dtypes import Array, DType, as_dtype
 from ...graph.operation import Operation
 from ...graph.shapes import compatible
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import Unshared
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef, no_gradient
 from ...ir.sizes import opened
 from .sources import convert_to_tensor
 
 # Calls `function` on the host with copies of its inputs, for arrays like `results`. It appears in plans only.
-CALLBACK = OpDef("Callback", lambda *inputs, function, results: results, pure=False)
+CALLBACK = OpDef("Callback", lambda *inputs, function, results: results, pure=False, file_form=Unshared.PLAN_ONLY)
 
 _OBJECT = Spec(dtypes.string, ())  # a scalar string is an array of one Python object, so it can carry any
 
@@ -69,7 +70,12 @@ def _as_declared(result: Any, spec: Spec) -> Array:
     return array
 
 
-PY_FUNC = OpDef("PyFunc", lambda *inputs, function, Tout: [Spec(dtype, None) for dtype in Tout], pure=False)
+PY_FUNC = OpDef(
+    "PyFunc",
+    lambda *inputs, function, Tout: [Spec(dtype, None) for dtype in Tout],
+    pure=False,
+    file_form=Unshared.NAMESAKE,
+)
 PY_FUNC.gradient(no_gradient)
 
 

@@ -9,11 +9,12 @@ from ...graph import dtypes
 from ...graph.dtypes import DType, as_dtype
 from ...graph.operation import Operation
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from .sources import convert_to_tensor
 
-CAST = OpDef("Cast", dtypes=dtypes.ALL - {dtypes.string})
+CAST = OpDef("Cast", dtypes=dtypes.ALL - {dtypes.string}, file_form=FileForm("SrcT"))
 CAST.gradient(lambda op, grad: cast(grad, op.inputs[0].dtype))
 CAST.rewrite(lambda x, DstT: x if x.dtype is DstT else None)
 

@@ -10,6 +10,7 @@ from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import as_dims, merge
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.op_def import OpDef
 from .assertions import assertion, check_numerics, comparison, with_message
 from .logic import equal, greater, greater_equal, less, less_equal, not_equal
@@ -113,7 +114,9 @@ def verify_tensor_all_finite(
     return check_numerics(either(t=t, x=x), either(msg=msg, message=message), name or "VerifyFinite")
 
 
-ENSURE_SHAPE = OpDef("EnsureShape", lambda x, shape: Spec(x.dtype, merge(x.shape, shape)))
+ENSURE_SHAPE = OpDef(
+    "EnsureShape", lambda x, shape: Spec(x.dtype, merge(x.shape, shape)), file_form=FileForm(shape=None)
+)
 ENSURE_SHAPE.gradient(lambda op, grad: grad)
 ENSURE_SHAPE.rewrite(lambda x, shape: x)
 

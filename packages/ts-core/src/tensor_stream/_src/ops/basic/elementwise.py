@@ -7,6 +7,7 @@ from ...graph import dtypes
 from ...graph.dtypes import DType
 from ...graph.operation import Operation
 from ...graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.op_def import OpDef, no_gradient
 from .reductions import sum_to_shape_of
 from .shape_rules import broadcast, common_dtype
@@ -74,7 +75,7 @@ def binary(
     def function(x: Any, y: Any, name: str | None = None) -> Tensor:
         return definition.build(*as_operands(x, y), name=name or default_name)
 
-    definition = OpDef(op_type, shape_rule, dtypes=accepted)
+    definition = OpDef(op_type, shape_rule, dtypes=accepted, file_form=FileForm())
     definition.gradient(gradient_rule)
     _published(function, op_type, public_name, doc)
     return definition, function

@@ -7,6 +7,7 @@ from ...graph import dtypes
 from ...graph.dtypes import DType, as_dtype
 from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm, Unshared
 from ...ir.op_def import OpDef
 from .reductions import reduce_sum
 from .shape_rules import as_sizes, with_rank
@@ -15,9 +16,9 @@ from .shapes import shape as shape_of
 from .sources import as_indices, constant, convert_to_tensor
 
 # 0, 1, ..., size - 1. It appears in plans only.
-IOTA = OpDef("Iota", lambda size, dtype: Spec(dtype, (size,)))
+IOTA = OpDef("Iota", lambda size, dtype: Spec(dtype, (size,)), file_form=Unshared.PLAN_ONLY)
 
-FILL = OpDef("Fill", known={0: "dims"})
+FILL = OpDef("Fill", known={0: "dims"}, file_form=FileForm("index_type T"))
 FILL.gradient(lambda op, grad: [None, reduce_sum(grad)])
 FILL.rewrite(lambda value, dims: BROADCAST_TO(value, shape=dims))
 

@@ -8,6 +8,7 @@ from ...graph.dtypes import DType
 from ...graph.graph import graph_of
 from ...graph.operation import Operation
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.op_def import OpDef
 from .elementwise import BinaryFunction, binary, unary
 from .reductions import sum_to_shape_of
@@ -33,7 +34,7 @@ LOGICAL_XOR, logical_xor = _test("LogicalXor", "logical_xor", "!=", _BOOL)
 LOGICAL_XOR.decomposition(NOT_EQUAL)
 LOGICAL_NOT, logical_not = unary("LogicalNot", "logical_not", "`not x` for each element.", accepted=_BOOL)
 
-SELECT = OpDef("SelectV2", dtypes=_BOOL)
+SELECT = OpDef("SelectV2", dtypes=_BOOL, file_form=FileForm("bool T"))
 
 
 def select(condition: Any, x: Any, y: Any, name: str | None = None) -> Tensor:

@@ -12,6 +12,7 @@ from ...graph.dtypes import Array, DType
 from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Evidence, Value, planner
 from ...ir.op_def import OpDef
 from .casts import CAST, cast
@@ -40,7 +41,7 @@ def reduced(x: Spec, axes: Any, keep_dims: bool) -> Spec:
 
 def reduction_primitive(op_type: str, identity: Callable[[DType], Any], accepted: Set[DType] = dtypes.NUMBERS) -> OpDef:
     """A reduction whose kernels see sorted axes that hold at least two elements between them."""
-    definition = OpDef(op_type, reduced, dtypes=accepted, known={1: "axes"})
+    definition = OpDef(op_type, reduced, dtypes=accepted, known={1: "axes"}, file_form=FileForm(keep_dims=False))
 
     @definition.rewrite
     def rewrite(x: Value, axes: Any, keep_dims: bool) -> Value | None:
@@ -108,7 +109,7 @@ SUM = reduction_primitive("Sum", lambda dtype: 0)
 SUM.gradient(spread)
 reduce_sum = reducer(SUM, "reduce_sum", "The sum")
 
-MEAN = OpDef("Mean", reduced, dtypes=dtypes.NUMBERS, known={1: "axes"})
+MEAN = OpDef("Mean", reduced, dtypes=dtypes.NUMBERS, known={1: "axes"}, file_form=FileForm(keep_dims=False))
 reduce_mean = reducer(MEAN, "reduce_mean", "The mean, which for integers is rounded towards zero,")
 
 
@@ -150,11 +151,11 @@ MIN.gradient(_extreme_gradient)
 reduce_min = reducer(MIN, "reduce_min", "The least element, or NaN if there is one,")
 
 
-ALL = OpDef("All", reduced, dtypes={dtypes.bool_}, known={1: "axes"})
+ALL = OpDef("All", reduced, dtypes={dtypes.bool_}, known={1: "axes"}, file_form=FileForm(keep_dims=False))
 ALL.decomposition(lambda x, **attrs: MIN(CAST(x, DstT=dtypes.int32), **attrs) > 0)
 reduce_all = reducer(ALL, "reduce_all", "Whether every element is true")
 
-ANY = OpDef("Any", reduced, dtypes={dtypes.bool_}, known={1: "axes"})
+ANY = OpDef("Any", reduced, dtypes={dtypes.bool_}, known={1: "axes"}, file_form=FileForm(keep_dims=False))
 ANY.decomposition(lambda x, **attrs: MAX(CAST(x, DstT=dtypes.int32), **attrs) > 0)
 reduce_any = reducer(ANY, "reduce_any", "Whether any element is true")
 
@@ -180,7 +181,10 @@ def _first_failure(condition: Array, *shown: Array) -> str:
 
 
 BROADCAST_GRADIENT_ARGS = OpDef(
-    "BroadcastGradientArgs", lambda s0, s1: [Spec(dtypes.int32, (None,))] * 2, known={0: "s0", 1: "s1"}
+    "BroadcastGradientArgs",
+    lambda s0, s1: [Spec(dtypes.int32, (None,))] * 2,
+    known={0: "s0", 1: "s1"},
+    file_form=FileForm("int32"),
 )
 
 

@@ -10,6 +10,7 @@ from ...graph.dtypes import DType, as_dtype
 from ...graph.operation import Operation
 from ...graph.shapes import Dims, compatible, describe
 from ...graph.tensor import Spec, Tensor, TensorLike
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
 from .shape_rules import as_sizes, axis_of, broadcast, either, element_count
@@ -29,7 +30,11 @@ def _static(x: Tensor, answer: Any, out_type: Any, name: str) -> Tensor:
         return constant(answer, _size_type(out_type), name=name)
 
 
-SHAPE = OpDef("Shape", lambda x, out_type: Spec(out_type, (None if x.shape is None else len(x.shape),)))
+SHAPE = OpDef(
+    "Shape",
+    lambda x, out_type: Spec(out_type, (None if x.shape is None else len(x.shape),)),
+    file_form=FileForm(out_type=dtypes.int32),
+)
 SHAPE.static_value(lambda op: op.inputs[0]._spec.shape)
 SHAPE.rewrite(lambda x, out_type: planner().constant(x.shape, out_type))
 
@@ -53,7 +58,7 @@ def size_along(x: Tensor, axis: int) -> Any:
     return shape(x)[axis] if static is None else static
 
 
-SIZE = OpDef("Size", lambda x, out_type: Spec(out_type, ()))
+SIZE = OpDef("Size", lambda x, out_type: Spec(out_type, ()), file_form=FileForm(out_type=dtypes.int32))
 SIZE.rewrite(lambda x, out_type: planner().constant(x.size, out_type))
 
 
@@ -125,7 +130,7 @@ def _rewrite_reshape(x: Value, shape: Any) -> Value | None:
     return x if shape == x.shape else None
 
 
-EXPAND_DIMS = OpDef("ExpandDims", known={1: "axis"})
+EXPAND_DIMS = OpDef("ExpandDims", known={1: "axis"}, file_form=FileForm("T Tdim"))
 EXPAND_DIMS.gradient(_reshaped_back)
 EXPAND_DIMS.static_value(_same_elements)
 
@@ -149,7 +154,7 @@ def _expanded(x: Spec, axis: Any) -> Spec:
 
 EXPAND_DIMS.rewrite(lambda x, axis: RESHAPE(x, shape=_expanded(x, axis).shape))
 
-SQUEEZE = OpDef("Squeeze")
+SQUEEZE = OpDef("Squeeze", file_form=FileForm(squeeze_dims=()))
 SQUEEZE.gradient(_reshaped_back)
 
 
@@ -172,7 +177,7 @@ def _squeezed(x: Spec, squeeze_dims: tuple[int, ...]) -> Spec:
 
 SQUEEZE.rewrite(lambda x, squeeze_dims: RESHAPE(x, shape=_squeezed(x, squeeze_dims).shape))
 
-BROADCAST_TO = OpDef("BroadcastTo", known={1: "shape"})
+BROADCAST_TO = OpDef("BroadcastTo", known={1: "shape"}, file_form=FileForm("T Tidx"))
 BROADCAST_TO.rewrite(lambda x, shape: x if shape == x.shape else None)
 
 

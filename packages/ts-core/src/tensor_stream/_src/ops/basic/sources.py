@@ -13,11 +13,12 @@ from ...graph.graph import graph_of
 from ...graph.indexed_slices import IndexedSlices
 from ...graph.shapes import Dims, TensorShape, as_dims, describe, merge
 from ...graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor, TensorLike
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
 from .shape_rules import either
 
-CONST = OpDef("Const", lambda value: Spec(as_dtype(value.dtype), value.shape))
+CONST = OpDef("Const", lambda value: Spec(as_dtype(value.dtype), value.shape), file_form=FileForm("-> dtype"))
 CONST.static_value(lambda op: op.get_attr("value"))
 CONST.rewrite(lambda value: planner().constant(value, as_dtype(value.dtype)))
 
@@ -46,7 +47,7 @@ def _fitted(array: Array, shape: tuple[int, ...], exactly: bool) -> Array:
     return np.pad(array.ravel(), (0, missing), "edge").reshape(shape) if missing else array.reshape(shape)
 
 
-PLACEHOLDER = OpDef("Placeholder", Spec, pure=False)
+PLACEHOLDER = OpDef("Placeholder", Spec, pure=False, file_form=FileForm(shape=None))
 
 
 def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
@@ -59,7 +60,7 @@ def _rewrite_placeholder(dtype: DType, shape: Dims | None) -> Value:
     raise ValueError(f"this placeholder needs a value in feed_dict, of dtype {dtype.name} and shape {describe(shape)}")
 
 
-PLACEHOLDER_WITH_DEFAULT = OpDef("PlaceholderWithDefault")
+PLACEHOLDER_WITH_DEFAULT = OpDef("PlaceholderWithDefault", file_form=FileForm("dtype", shape=None))
 PLACEHOLDER_WITH_DEFAULT.gradient(lambda op, grad: grad)
 PLACEHOLDER_WITH_DEFAULT.rewrite(lambda default, shape: default)
 

@@ -6,15 +6,21 @@ from typing import Any
 from ...graph import errors
 from ...graph.operation import Operation
 from ...graph.tensor import Spec
+from ...ir.file_form import FileForm, Unshared
 from ...ir.op_def import OpDef
 
 # Gives one name to the results of several operations.
-IDENTITY_N = OpDef("IdentityN", lambda *inputs: [Spec(x.dtype, x.shape) for x in inputs], passes_sparse=True)
+IDENTITY_N = OpDef(
+    "IdentityN",
+    lambda *inputs: [Spec(x.dtype, x.shape) for x in inputs],
+    passes_sparse=True,
+    file_form=FileForm("...T"),
+)
 IDENTITY_N.gradient(lambda op, *grads: grads)
 IDENTITY_N.rewrite(lambda *inputs: inputs)
 
 # A `node` that cannot run here, with the `reason` if its type is known. Its outputs can still be fed.
-UNSUPPORTED = OpDef("Unsupported", pure=False)
+UNSUPPORTED = OpDef("Unsupported", pure=False, file_form=Unshared.PLAN_ONLY)
 
 
 @UNSUPPORTED.shape_rule

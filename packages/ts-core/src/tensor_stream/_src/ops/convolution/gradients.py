@@ -1,12 +1,14 @@
 """The rules that every kind of convolution shares with its two gradients. Each is a gradient of the other two."""
 
 from collections.abc import Callable, Set
+from functools import partial
 from typing import Any
 
 from ...graph.dtypes import DType
 from ...graph.operation import Operation
 from ...graph.shapes import compatible, describe, merge
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..array.slice_primitives import zeros
@@ -47,9 +49,18 @@ def filtering_ops(
         check_gradient(images, filter, grad, attrs)
         return filter
 
-    forward = OpDef(op_type, convolved, dtypes=accepted)
-    for_images = OpDef(f"{op_type}BackpropInput", like_images, dtypes=accepted, known={0: "input_sizes"})
-    for_filter = OpDef(f"{op_type}BackpropFilter", like_filter, dtypes=accepted, known={1: "filter_sizes"})
+    in_files = partial(FileForm, dilations=(1, 1, 1, 1), explicit_paddings=())
+    forward = OpDef(op_type, convolved, dtypes=accepted, file_form=in_files())
+    for_images = OpDef(
+        f"{op_type}BackpropInput", like_images, dtypes=accepted, known={0: "input_sizes"}, file_form=in_files("int32 T")
+    )
+    for_filter = OpDef(
+        f"{op_type}BackpropFilter",
+        like_filter,
+        dtypes=accepted,
+        known={1: "filter_sizes"},
+        file_form=in_files("T int32 T"),
+    )
     _link_gradients(forward, for_images, for_filter)
     for definition in (forward, for_images, for_filter):
         _zero_if_empty(definition)

@@ -6,6 +6,7 @@ from ...graph import dtypes
 from ...graph.operation import Operation
 from ...graph.shapes import merge
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import Unshared
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..array.concatenation import CONCAT, pieces
@@ -18,7 +19,9 @@ from .taps import pixels_by_tap, sum_over_taps
 from .windows import Window, output_pixels
 
 PATCHES = OpDef("ExtractImagePatches", dtypes=dtypes.ALL - {dtypes.string})
-PATCHES_GRAD = OpDef("ExtractImagePatchesGrad", dtypes=dtypes.FLOATS, known={1: "shape"})
+PATCHES_GRAD = OpDef(
+    "ExtractImagePatchesGrad", dtypes=dtypes.FLOATS, known={1: "shape"}, file_form=Unshared.PLACEHOLDER
+)
 
 
 def extract_image_patches(

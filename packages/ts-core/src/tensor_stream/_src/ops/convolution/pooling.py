@@ -11,6 +11,7 @@ from ...graph import dtypes
 from ...graph.operation import Operation
 from ...graph.shapes import merge
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.arithmetic import MAXIMUM
@@ -46,11 +47,11 @@ def _pool(
     return built_in(data_format, definition, channels_last(convert_to_tensor(value), data_format), name=name, **attrs)
 
 
-MAX_POOL = OpDef("MaxPool", pooled, dtypes=dtypes.NUMBERS)
+MAX_POOL = OpDef("MaxPool", pooled, dtypes=dtypes.NUMBERS, file_form=FileForm(explicit_paddings=()))
 
 # These take the images and their maxima too. One sends a value from each window to its winner, and one fetches it.
-MAX_POOL_GRAD = OpDef("MaxPoolGrad", dtypes=dtypes.FLOATS)
-MAX_POOL_GRAD_GRAD = OpDef("MaxPoolGradGrad", dtypes=dtypes.FLOATS)
+MAX_POOL_GRAD = OpDef("MaxPoolGrad", dtypes=dtypes.FLOATS, file_form=FileForm(explicit_paddings=()))
+MAX_POOL_GRAD_GRAD = OpDef("MaxPoolGradGrad", dtypes=dtypes.FLOATS, file_form=FileForm(own={"explicit_paddings": ()}))
 
 
 def max_pool(
@@ -119,8 +120,8 @@ def _decompose_max_pool_grad_grad(images: Value, maxima: Value, grad: Value, **a
     return at_winners(grad, images, maxima, Window.pooling(images.shape, **attrs))
 
 
-AVG_POOL = OpDef("AvgPool", pooled, dtypes=dtypes.FLOATS)
-AVG_POOL_GRAD = OpDef("AvgPoolGrad", dtypes=dtypes.FLOATS, known={0: "orig_input_shape"})
+AVG_POOL = OpDef("AvgPool", pooled, dtypes=dtypes.FLOATS, file_form=FileForm())
+AVG_POOL_GRAD = OpDef("AvgPoolGrad", dtypes=dtypes.FLOATS, known={0: "orig_input_shape"}, file_form=FileForm("int32 T"))
 
 
 def avg_pool(

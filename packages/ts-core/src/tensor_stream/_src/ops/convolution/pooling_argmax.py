@@ -7,6 +7,7 @@ from ...graph import dtypes
 from ...graph.dtypes import DType, as_dtype
 from ...graph.operation import Operation
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.filling import IOTA
@@ -17,7 +18,9 @@ from .data_formats import per_dimension, plain_padding
 from .pooling import MAX_POOL, MAX_POOL_GRAD, at_winners, pooled
 from .windows import Window
 
-WITH_ARGMAX = OpDef("MaxPoolWithArgmax", dtypes=dtypes.NUMBERS)
+WITH_ARGMAX = OpDef(
+    "MaxPoolWithArgmax", dtypes=dtypes.NUMBERS, file_form=FileForm(Targmax=dtypes.int64, include_batch_in_index=False)
+)
 
 
 class MaxPoolWithArgmax(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any
 from ...graph import dtypes
 from ...graph.dtypes import DType, as_dtype
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm, Unshared
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
 from ..basic.shape_rules import with_rank
@@ -16,11 +17,15 @@ _PIXELS = frozenset({dtypes.uint8, dtypes.uint16})
 
 # These two appear in plans only. The first reads (height, width, channels) from a file's header, so that what keys a
 # plan is the size of an image and not its bytes. The second decodes the file to a shape.
-IMAGE_SHAPE = OpDef("ImageShape", lambda contents, channels, ratio: Spec(dtypes.int32, (3,)))
-IMAGE_PIXELS = OpDef("ImagePixels", lambda contents, shape, dtype, ratio: Spec(dtype, shape))
+IMAGE_SHAPE = OpDef(
+    "ImageShape", lambda contents, channels, ratio: Spec(dtypes.int32, (3,)), file_form=Unshared.PLAN_ONLY
+)
+IMAGE_PIXELS = OpDef(
+    "ImagePixels", lambda contents, shape, dtype, ratio: Spec(dtype, shape), file_form=Unshared.PLAN_ONLY
+)
 
 
-def _decoder(op_type: str) -> OpDef:
+def _decoder(op_type: str, file_form: FileForm) -> OpDef:
     def shape_rule(contents: Spec, channels: int, dtype: DType, ratio: int, new_shape: tuple[int, ...] | None) -> Spec:
         with_rank(contents, 0, "the contents")
         if channels not in (0, 1, 3, 4):
@@ -39,7 +44,7 @@ def _decoder(op_type: str) -> OpDef:
         *size, channels = planner().known(IMAGE_SHAPE(contents, channels=channels, ratio=ratio)).tolist()
         return IMAGE_PIXELS(contents, shape=(*(new_shape or size), channels), dtype=dtype, ratio=ratio)
 
-    definition = OpDef(op_type, shape_rule, dtypes={dtypes.string})
+    definition = OpDef(op_type, shape_rule, dtypes={dtypes.string}, file_form=file_form)
     definition.rewrite(rewrite)
     return definition
 
@@ -49,7 +54,7 @@ def _decode(definition: OpDef, contents: Any, new_shape: Sequence[int] | None, *
     return definition.build(convert_to_tensor(contents), new_shape=size, **attrs)
 
 
-DECODE_PNG = _decoder("DecodePng")
+DECODE_PNG = _decoder("DecodePng", FileForm(own={"new_shape": None, "ratio": 1}, channels=0, dtype=dtypes.uint8))
 
 
 def decode_png(
@@ -68,7 +73,7 @@ def decode_png(
     return _decode(DECODE_PNG, contents, new_shape, channels=channels, dtype=as_dtype(dtype), ratio=1, name=name)
 
 
-DECODE_JPEG = _decoder("DecodeJpeg")
+DECODE_JPEG = _decoder("DecodeJpeg", FileForm(own={"new_shape": None, "dtype": dtypes.uint8}, channels=0, ratio=1))
 
 
 def decode_jpeg(
@@ -92,7 +97,7 @@ def decode_jpeg(
     return _decode(DECODE_JPEG, contents, new_shape, channels=channels, dtype=dtypes.uint8, ratio=ratio, name=name)
 
 
-ENCODE_PNG = OpDef("EncodePng", dtypes=_PIXELS)
+ENCODE_PNG = OpDef("EncodePng", dtypes=_PIXELS, file_form=FileForm(compression=-1))
 
 
 def encode_png(image: Any, compression: int = -1, name: str | None = None) -> Tensor:

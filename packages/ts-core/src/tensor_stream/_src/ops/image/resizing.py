@@ -10,6 +10,7 @@ from ...graph.dtypes import Array
 from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm, Unshared
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
 from ..array.row_primitives import TAKE
@@ -109,9 +110,12 @@ def _method(op_type: str, taps: Callable[[_Axis], Taps]) -> OpDef:
         sources, weights = taps(axis)
         return sources.clip(0, axis.old - 1).astype(int), weights
 
-    forward = OpDef(op_type, resized, dtypes=dtypes.NUMBERS, known={1: "size"})
-    # The transpose, which gives images of the size that they had before.
-    backward = OpDef(f"{op_type}Grad", resized, dtypes=dtypes.FLOATS, known={1: "size"})
+    options: dict[str, Any] = {} if taps is _area else {"half_pixel_centers": False}
+    form = FileForm("T int32", align_corners=False, **options)
+    forward = OpDef(op_type, resized, dtypes=dtypes.NUMBERS, known={1: "size"}, file_form=form)
+    # The transpose, which gives images of the size that they had before. TensorFlow has only the nearest one so.
+    backward_form = form if taps is _nearest else Unshared.PLACEHOLDER
+    backward = OpDef(f"{op_type}Grad", resized, dtypes=dtypes.FLOATS, known={1: "size"}, file_form=backward_form)
 
     def undone_by(other: OpDef) -> Callable[[Operation, Tensor], Tensor]:
         return lambda op, g: cast(other.build(g, shape(op.inputs[0])[1:3], **op._attrs), op.inputs[0].dtype)

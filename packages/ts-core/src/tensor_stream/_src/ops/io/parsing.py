@@ -14,6 +14,7 @@ from ...graph.dtypes import Array, DType, as_dtype
 from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
 from ..basic.callbacks import box, on_host, outputs_from_host
@@ -44,7 +45,7 @@ def _rewrite_read_file(filename: Value) -> Sequence[Value]:
     return on_host(read, [filename], [Spec(dtypes.string, ())])
 
 
-DECODE_RAW = OpDef("DecodeRaw", dtypes=_STRING)
+DECODE_RAW = OpDef("DecodeRaw", dtypes=_STRING, file_form=FileForm(little_endian=True))
 
 
 def decode_raw(
@@ -88,7 +89,12 @@ def _parsed(text: bytes, dtype: DType, op: Operation) -> Any:
         raise errors.InvalidArgumentError._at(op, f"{text!r} is not a valid {dtype.name}") from error
 
 
-STRING_TO_NUMBER = OpDef("StringToNumber", lambda x, out_type: Spec(out_type, x.shape), dtypes=_STRING)
+STRING_TO_NUMBER = OpDef(
+    "StringToNumber",
+    lambda x, out_type: Spec(out_type, x.shape),
+    dtypes=_STRING,
+    file_form=FileForm(out_type=dtypes.float32),
+)
 
 
 def string_to_number(
@@ -109,7 +115,11 @@ def _rewrite_string_to_number(x: Value, out_type: DType) -> Sequence[Value]:
     return on_host(parse, [x], [Spec(out_type, x.shape)])
 
 
-DECODE_CSV = OpDef("DecodeCSV", dtypes=_STRING)
+DECODE_CSV = OpDef(
+    "DecodeCSV",
+    dtypes=_STRING,
+    file_form=FileForm("string ...OUT_TYPE", field_delim=",", use_quote_delim=True, na_value="", select_cols=()),
+)
 
 
 def decode_csv(

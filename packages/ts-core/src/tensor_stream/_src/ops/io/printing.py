@@ -12,6 +12,7 @@ from ...graph.nesting import flatten, map_nested
 from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.tensor import Tensor, TensorLike
+from ...ir.file_form import FileForm, Unshared
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
 from ..basic.callbacks import on_host
@@ -42,7 +43,7 @@ class _Verbatim(str):
 
 
 # Its text is the strings of `template`, with an input between each two. `output_stream` is a name in `sys`, or a file.
-PRINT_V2 = OpDef("PrintV2", lambda *inputs, **attrs: [], pure=False)
+PRINT_V2 = OpDef("PrintV2", lambda *inputs, **attrs: [], pure=False, file_form=Unshared.NAMESAKE)
 
 _GAP = "\0tensor\0"
 
@@ -79,7 +80,7 @@ def _rewrite_print_v2(*inputs: Value, template: tuple[str, ...], summarize: int,
     return []
 
 
-PRINT = OpDef("Print", pure=False)
+PRINT = OpDef("Print", pure=False, file_form=FileForm("T ...U", message="", first_n=-1, summarize=3))
 PRINT.gradient(lambda op, grad: grad)
 
 

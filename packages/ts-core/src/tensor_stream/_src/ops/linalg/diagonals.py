@@ -7,6 +7,7 @@ from ...graph import dtypes
 from ...graph.scopes import name_scope
 from ...graph.shapes import describe
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..array.concatenation import concat
@@ -45,7 +46,7 @@ def matrix_transpose(a: Any, name: str | None = "matrix_transpose", conjugate: b
         return einsum("...ij->...ji", a) if rank is None else transpose(a, [*range(rank - 2), rank - 1, rank - 2])
 
 
-BAND_PART = OpDef("MatrixBandPart")
+BAND_PART = OpDef("MatrixBandPart", file_form=FileForm("T Tindex"))
 BAND_PART.gradient(lambda op, grad: BAND_PART.build(grad, *op.inputs[1:]))
 
 

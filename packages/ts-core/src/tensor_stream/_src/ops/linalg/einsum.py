@@ -11,6 +11,7 @@ from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import Dims, describe
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm, Unshared
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.filling import IOTA
@@ -24,9 +25,14 @@ from .matmul import BATCH_MAT_MUL
 # A label for each axis: its letter, or within an ellipsis its place from the right.
 Labels = tuple[str | int, ...]
 
-EINSUM = OpDef("Einsum", dtypes=dtypes.NUMBERS)
+EINSUM = OpDef("Einsum", dtypes=dtypes.NUMBERS, file_form=FileForm("T*N"))
 # An Einsum with a result of this shape, which may have labels that are repeated, that no operand has, or of size 1.
-EINSUM_GRAD = OpDef("EinsumGrad", lambda x, *_, shape, equation: Spec(x.dtype, shape), known={-1: "shape"})
+EINSUM_GRAD = OpDef(
+    "EinsumGrad",
+    lambda x, *_, shape, equation: Spec(x.dtype, shape),
+    known={-1: "shape"},
+    file_form=Unshared.PLACEHOLDER,
+)
 
 _TERM = r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*"
 

@@ -12,6 +12,7 @@ from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import describe, merge
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef, ShapeRule
 from ..basic.arithmetic import log
@@ -41,9 +42,9 @@ def _solutions(a: Spec, b: Spec, **_: Any) -> Spec:
     return Spec(dtype, (*(broadcast(left[:-2], right[:-2]) or ()), *(merge(left[-1:], right[-2:-1]) or ()), right[-1]))
 
 
-def by_numpy(op_type: str, shape_rule: ShapeRule, function: Callable[..., Any]) -> OpDef:
-    """An op whose results are `function(*arrays, **attrs)`."""
-    definition = OpDef(op_type, shape_rule, dtypes={dtypes.float32, dtypes.float64})
+def by_numpy(op_type: str, shape_rule: ShapeRule, function: Callable[..., Any], **defaults: Any) -> OpDef:
+    """An op whose results are `function(*arrays, **attrs)`. A graph file may leave out the `defaults`."""
+    definition = OpDef(op_type, shape_rule, dtypes={dtypes.float32, dtypes.float64}, file_form=FileForm(**defaults))
 
     @definition.decomposition
     def decompose(*inputs: Value, **attrs: Any) -> Any:
@@ -65,7 +66,7 @@ def _adjoint_if(adjoint: bool, a: Array) -> Array:
     return a.mT if adjoint else a
 
 
-INVERSE = by_numpy("MatrixInverse", _square, lambda a, adjoint: np.linalg.inv(_adjoint_if(adjoint, a)))
+INVERSE = by_numpy("MatrixInverse", _square, lambda a, adjoint: np.linalg.inv(_adjoint_if(adjoint, a)), adjoint=False)
 
 
 def matrix_inverse(input: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
@@ -100,7 +101,9 @@ def slogdet(input: Any, name: str | None = None) -> tuple[Tensor, ...]:
     return tuple(LOG_DETERMINANT.build_operation(convert_to_tensor(input), name=name).outputs)
 
 
-SOLVE = by_numpy("MatrixSolve", _solutions, lambda a, b, adjoint: np.linalg.solve(_adjoint_if(adjoint, a), b))
+SOLVE = by_numpy(
+    "MatrixSolve", _solutions, lambda a, b, adjoint: np.linalg.solve(_adjoint_if(adjoint, a), b), adjoint=False
+)
 
 
 def matrix_solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None = None) -> Tensor:

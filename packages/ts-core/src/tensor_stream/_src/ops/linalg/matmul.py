@@ -8,6 +8,7 @@ from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import describe
 from ...graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..array.slice_primitives import zeros
@@ -17,8 +18,8 @@ from ..basic.shapes import BROADCAST_TO, RESHAPE, expand_dims, squeeze
 from ..basic.sources import as_operands
 
 # Its kernels see two matrices, or two stacks of equally many.
-MAT_MUL = OpDef("MatMul", dtypes=dtypes.NUMBERS)
-BATCH_MAT_MUL = OpDef("BatchMatMulV2", dtypes=dtypes.NUMBERS)
+MAT_MUL = OpDef("MatMul", dtypes=dtypes.NUMBERS, file_form=FileForm(transpose_a=False, transpose_b=False))
+BATCH_MAT_MUL = OpDef("BatchMatMulV2", dtypes=dtypes.NUMBERS, file_form=FileForm(adj_x=False, adj_y=False))
 
 
 def matmul(

@@ -6,12 +6,13 @@ import numpy as np
 
 from ...graph import dtypes
 from ...graph.tensor import Spec
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.callbacks import on_host
 
 # Only what the orthogonal initializer needs: one matrix, of known shape, that is at least as tall as it is wide.
-QR = OpDef("Qr", dtypes={dtypes.float32, dtypes.float64})
+QR = OpDef("Qr", dtypes={dtypes.float32, dtypes.float64}, file_form=FileForm(full_matrices=False))
 
 
 @QR.shape_rule

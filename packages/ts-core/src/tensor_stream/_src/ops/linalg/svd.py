@@ -32,7 +32,7 @@ def _decomposed(x: Array, compute_uv: bool, full_matrices: bool) -> list[Array]:
     return [s, u, v.mT]
 
 
-SVD = by_numpy("Svd", _factors, _decomposed)
+SVD = by_numpy("Svd", _factors, _decomposed, compute_uv=True, full_matrices=False)
 
 
 def svd(tensor: Any, full_matrices: bool = False, compute_uv: bool = True, name: str | None = None) -> Any:

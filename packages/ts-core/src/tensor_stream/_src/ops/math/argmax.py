@@ -7,6 +7,7 @@ import numpy as np
 from ...graph import dtypes
 from ...graph.dtypes import DType, as_dtype
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.casts import CAST
@@ -27,7 +28,13 @@ def _position(x: Spec, axis: Any, output_type: DType) -> Spec:
 
 
 def _first(op_type: str, extreme: OpDef, worst: float) -> OpDef:
-    definition = OpDef(op_type, _position, dtypes=dtypes.ALL - {dtypes.string}, known={1: "axis"})
+    definition = OpDef(
+        op_type,
+        _position,
+        dtypes=dtypes.ALL - {dtypes.string},
+        known={1: "axis"},
+        file_form=FileForm(output_type=dtypes.int64),
+    )
 
     @definition.decomposition
     def decompose(x: Value, axis: int, output_type: DType) -> Value:

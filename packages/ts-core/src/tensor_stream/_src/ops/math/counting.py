@@ -6,6 +6,7 @@ from ...graph import dtypes
 from ...graph.dtypes import DType, as_dtype
 from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
 from ..array.concatenation import stack
@@ -26,7 +27,7 @@ from ..basic.shapes import reshape, size
 from ..basic.sources import as_indices, as_operands, convert_to_tensor
 from .clipping import clip_by_value
 
-UNIQUE = OpDef("Unique")
+UNIQUE = OpDef("Unique", file_form=FileForm(out_idx=dtypes.int32))
 
 
 class Unique(NamedTuple):

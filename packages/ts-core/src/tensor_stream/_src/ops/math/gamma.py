@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...graph import dtypes
+from ...ir.file_form import Unshared
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.arithmetic import ABS, LOG, LOG1P, ROUND, horner
@@ -18,7 +19,7 @@ _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617
 _LARGE = 10  # from here on, the asymptotic series are as accurate as float64
 
 # The derivative of this order of the digamma function.
-_DIGAMMA_GRAD = OpDef("DigammaGrad", dtypes=dtypes.FLOATS)
+_DIGAMMA_GRAD = OpDef("DigammaGrad", dtypes=dtypes.FLOATS, file_form=Unshared.PLACEHOLDER)
 _DIGAMMA_GRAD.gradient(lambda op, grad: grad * _DIGAMMA_GRAD.build(op.inputs[0], order=op.get_attr("order") + 1))
 
 DIGAMMA, digamma = unary(

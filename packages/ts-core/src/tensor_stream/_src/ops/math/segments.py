@@ -46,7 +46,9 @@ def unsorted_segment_sqrt_n(data: Any, segment_ids: Any, num_segments: Any, name
 
 
 def _extreme(op_type: str, is_least: bool) -> OpDef:
-    definition = OpDef(op_type, SEGMENT_SUM._infer, dtypes=dtypes.NUMBERS, known={2: "num_segments"})
+    definition = OpDef(
+        op_type, SEGMENT_SUM._infer, dtypes=dtypes.NUMBERS, known={2: "num_segments"}, file_form=SEGMENT_SUM.file_form
+    )
 
     @definition.gradient
     def gradient(op: Operation, grad: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from ...graph import dtypes
 from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.tensor import Tensor, TensorLike
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..array.concatenation import concat
@@ -23,9 +24,11 @@ from .relu import relu
 _SELU_SCALE, _SELU_FLOOR = 1.0507009873554805, 1.7580993408473768
 
 
-def _slope(op_type: str, formula: Callable[..., Value], curvature: Callable[[Tensor], Tensor] | None = None) -> OpDef:
+def _slope(
+    op_type: str, formula: Callable[..., Value], curvature: Callable[[Tensor], Tensor] | None = None, **defaults: Any
+) -> OpDef:
     """An activation's gradient as one op of (grad, x), where `x` is its input or its output."""
-    definition = OpDef(op_type, dtypes=dtypes.FLOATS)
+    definition = OpDef(op_type, dtypes=dtypes.FLOATS, file_form=FileForm(**defaults))
     definition.decomposition(formula)
 
     @definition.gradient
@@ -62,8 +65,8 @@ def selu(features: Any, name: str | None = None) -> Tensor:
     return SELU.build(convert_to_tensor(features), name=name)
 
 
-LEAKY_RELU_GRAD = _slope("LeakyReluGrad", lambda grad, x, alpha: SELECT(x > 0, grad, grad * alpha))
-LEAKY_RELU = OpDef("LeakyRelu", dtypes=dtypes.FLOATS)
+LEAKY_RELU_GRAD = _slope("LeakyReluGrad", lambda grad, x, alpha: SELECT(x > 0, grad, grad * alpha), alpha=0.2)
+LEAKY_RELU = OpDef("LeakyRelu", dtypes=dtypes.FLOATS, file_form=FileForm(alpha=0.2))
 LEAKY_RELU.decomposition(lambda x, alpha: SELECT(x > 0, x, x * alpha))
 LEAKY_RELU.gradient(lambda op, grad: LEAKY_RELU_GRAD.build(grad, op.inputs[0], **op._attrs))
 

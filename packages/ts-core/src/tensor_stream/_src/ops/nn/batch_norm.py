@@ -10,6 +10,7 @@ from ...graph.dtypes import DType
 from ...graph.operation import Operation
 from ...graph.shapes import Dims, merge
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm, Unshared
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
 from ..array.slice_primitives import zeros
@@ -31,16 +32,22 @@ _LEAST_EPSILON = 1.001e-5  # TensorFlow raises a smaller one to this
 
 # From the images, scale, offset, mean and variance, it gives the result, the new mean and variance, and three things
 # for the gradient: the mean and variance that it used, and a spare.
-BATCH_NORM = OpDef("FusedBatchNormV3", dtypes=dtypes.FLOATS)
+BATCH_NORM = OpDef(
+    "FusedBatchNormV3",
+    dtypes=dtypes.FLOATS,
+    file_form=FileForm("T U", epsilon=1e-4, exponential_avg_factor=1.0, is_training=True),
+)
 
 # From the result's gradient, the images, the scale and those three, it gives three gradients and two spares.
-BATCH_NORM_GRAD = OpDef("FusedBatchNormGradV3", dtypes=dtypes.FLOATS)
+BATCH_NORM_GRAD = OpDef(
+    "FusedBatchNormGradV3", dtypes=dtypes.FLOATS, file_form=FileForm("T T U", epsilon=1e-4, is_training=True)
+)
 
 # The mean and the variance of each column of a matrix. It appears in plans only.
-COLUMN_MOMENTS = OpDef("ColumnMoments", lambda x: [Spec(x.dtype, x.shape[1:])] * 2)
+COLUMN_MOMENTS = OpDef("ColumnMoments", lambda x: [Spec(x.dtype, x.shape[1:])] * 2, file_form=Unshared.PLAN_ONLY)
 
 # `factor * (x - mean)`, in plans only. As one op, it leaves a compiler no centred copy of the images to store.
-CENTRED = OpDef("CentredProduct", lambda factor, x, mean: Spec(x.dtype, x.shape))
+CENTRED = OpDef("CentredProduct", lambda factor, x, mean: Spec(x.dtype, x.shape), file_form=Unshared.PLAN_ONLY)
 CENTRED.decomposition(lambda factor, x, mean: factor * (x - mean))
 
 

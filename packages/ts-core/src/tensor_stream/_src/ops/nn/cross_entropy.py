@@ -7,6 +7,7 @@ from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import merge
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.arithmetic import EXP, LOG, add_n, exp, log1p
@@ -73,7 +74,9 @@ def _decompose_cross_entropy(logits: Value, labels: Value) -> list[Value]:
     return [SUM(labels * (LOG(total) - shifted), axes=-1, keep_dims=False), EXP(shifted) / total - labels]
 
 
-SPARSE_CROSS_ENTROPY = OpDef("SparseSoftmaxCrossEntropyWithLogits", dtypes=dtypes.FLOATS)
+SPARSE_CROSS_ENTROPY = OpDef(
+    "SparseSoftmaxCrossEntropyWithLogits", dtypes=dtypes.FLOATS, file_form=FileForm("T Tlabels")
+)
 
 
 def sparse_softmax_cross_entropy_with_logits(*, labels: Any, logits: Any, name: str | None = None) -> Tensor:

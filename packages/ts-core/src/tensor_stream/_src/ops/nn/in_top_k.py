@@ -8,6 +8,7 @@ from ...graph import dtypes
 from ...graph.scopes import name_scope
 from ...graph.shapes import merge
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.casts import CAST
@@ -18,7 +19,7 @@ from ..basic.shape_rules import with_rank
 from ..basic.shapes import EXPAND_DIMS
 from ..basic.sources import as_indices, convert_to_tensor
 
-IN_TOP_K = OpDef("InTopKV2", dtypes=dtypes.FLOATS)
+IN_TOP_K = OpDef("InTopKV2", dtypes=dtypes.FLOATS, file_form=FileForm("float32 T"))
 
 
 def in_top_k(predictions: Any, targets: Any, k: Any, name: str | None = None) -> Tensor:

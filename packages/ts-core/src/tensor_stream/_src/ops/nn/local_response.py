@@ -7,6 +7,7 @@ from typing import Any
 from ...graph import dtypes
 from ...graph.operation import Operation
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..array.padding import pad
@@ -17,7 +18,7 @@ from ..basic.shape_rules import with_rank
 from ..basic.sources import convert_to_tensor
 from .normalization import at_least_single
 
-LRN = OpDef("LRN", dtypes=dtypes.FLOATS)
+LRN = OpDef("LRN", dtypes=dtypes.FLOATS, file_form=FileForm(depth_radius=5, bias=1.0, alpha=1.0, beta=0.5))
 
 
 def local_response_normalization(

@@ -10,6 +10,7 @@ from ...graph.dtypes import Array
 from ...graph.scopes import name_scope
 from ...graph.shapes import merge
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef, no_gradient
 from ..basic.callbacks import on_host
@@ -64,7 +65,7 @@ def _sampler(op_type: str, distribution_of: Callable[..., _Distribution]) -> OpD
         run = planner().draw(seeded=bool(seed or seed2))
         return on_host(sample, [true_classes, run], _specs(true_classes, **attrs))
 
-    definition = OpDef(op_type, _specs, dtypes={dtypes.int64}, pure=False)
+    definition = OpDef(op_type, _specs, dtypes={dtypes.int64}, pure=False, file_form=FileForm(seed=0, seed2=0))
     definition.rewrite(rewrite)
     definition.gradient(no_gradient)
     return definition

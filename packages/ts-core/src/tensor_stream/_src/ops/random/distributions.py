@@ -9,6 +9,7 @@ from ...graph.dtypes import DType, as_dtype
 from ...graph.graph import get_default_graph
 from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm, Unshared
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef, no_gradient
 from ..array.concatenation import pieces
@@ -22,7 +23,7 @@ from ..math.trigonometry import COS
 
 # `size` words of Philox4x32-10 under the two words of `key`. Word `i` is word `i % 4` of the block whose counter is
 # (low and high word of `i // 4`, low and high word of the uint64 scalar `draw`). It appears in plans only.
-RANDOM_BITS = OpDef("RandomBits", lambda draw, size, key: Spec(dtypes.uint32, (size,)))
+RANDOM_BITS = OpDef("RandomBits", lambda draw, size, key: Spec(dtypes.uint32, (size,)), file_form=Unshared.PLAN_ONLY)
 
 Words = Callable[[int], Value]
 
@@ -64,7 +65,7 @@ def _distribution(op_type: str, sample: Callable[[Words, int, DType], Value]) ->
     def rewrite(shape: tuple[int, ...], dtype: DType, seed: int, seed2: int) -> Value:
         return RESHAPE(CAST(sample(random_words(seed, seed2), math.prod(shape), dtype), DstT=dtype), shape=shape)
 
-    definition = OpDef(op_type, shape_rule, known={0: "shape"}, pure=False)
+    definition = OpDef(op_type, shape_rule, known={0: "shape"}, pure=False, file_form=FileForm("T", seed=0, seed2=0))
     definition.rewrite(rewrite)
     definition.gradient(no_gradient)
     return definition
@@ -113,7 +114,13 @@ RANDOM_NORMAL = _distribution("RandomStandardNormal", _normal)
 TRUNCATED_NORMAL = _distribution("TruncatedNormal", _truncated_normal)
 
 
-RANDOM_UNIFORM_INT = OpDef("RandomUniformInt", dtypes={dtypes.int32, dtypes.int64}, known={0: "shape"}, pure=False)
+RANDOM_UNIFORM_INT = OpDef(
+    "RandomUniformInt",
+    dtypes={dtypes.int32, dtypes.int64},
+    known={0: "shape"},
+    pure=False,
+    file_form=FileForm("T Tout", seed=0, seed2=0),
+)
 
 
 @RANDOM_UNIFORM_INT.shape_rule

@@ -8,6 +8,7 @@ from ...graph import dtypes
 from ...graph.dtypes import DType, as_dtype
 from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef, no_gradient
 from ..array.concatenation import pieces
@@ -24,7 +25,13 @@ from ..basic.shapes import shape
 from ..basic.sources import as_indices, convert_to_tensor
 from .distributions import RANDOM_UNIFORM, random_uniform, random_words, seed_attributes
 
-MULTINOMIAL = OpDef("Multinomial", dtypes=dtypes.FLOATS, known={1: "num_samples"}, pure=False)
+MULTINOMIAL = OpDef(
+    "Multinomial",
+    dtypes=dtypes.FLOATS,
+    known={1: "num_samples"},
+    pure=False,
+    file_form=FileForm("T int32", output_dtype=dtypes.int64, seed=0, seed2=0),
+)
 MULTINOMIAL.gradient(no_gradient)
 
 
@@ -68,7 +75,7 @@ def _rewrite_multinomial(logits: Value, num_samples: int, output_dtype: DType, s
     return SEARCH_RIGHT(totals, unit * MAX(totals, axes=1, keep_dims=True), out_type=output_dtype)
 
 
-RANDOM_SHUFFLE = OpDef("RandomShuffle", pure=False)
+RANDOM_SHUFFLE = OpDef("RandomShuffle", pure=False, file_form=FileForm(seed=0, seed2=0))
 
 
 def random_shuffle(value: Any, seed: int | None = None, name: str | None = None) -> Tensor:

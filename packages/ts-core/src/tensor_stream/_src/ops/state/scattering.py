@@ -7,6 +7,7 @@ from ...graph import dtypes
 from ...graph.scopes import name_scope
 from ...graph.shapes import merge
 from ...graph.tensor import Spec, Tensor
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value, VariableSlot
 from ...ir.op_def import OpDef, no_gradient
 from ..array.gather_nd import tensor_scatter_nd_add, tensor_scatter_nd_sub, tensor_scatter_nd_update
@@ -47,7 +48,13 @@ def _scatter(op_type: str, combine: Callable[[Value, Value], Value] | None) -> O
         variable.put(indices, combine(rows_of(variable, indices), rows) if combine else rows)
         return variable.value
 
-    definition = OpDef(op_type, shape_rule, dtypes=dtypes.NUMBERS if combine else dtypes.ALL, variables=1)
+    definition = OpDef(
+        op_type,
+        shape_rule,
+        dtypes=dtypes.NUMBERS if combine else dtypes.ALL,
+        variables=1,
+        file_form=FileForm("T Tindices T"),
+    )
     definition.rewrite(rewrite)
     definition.gradient(no_gradient)
     return definition

@@ -10,6 +10,7 @@ from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import merge
 from ...graph.tensor import Spec, Tensor, TensorLike
+from ...ir.file_form import FileForm
 from ...ir.nodes import Value, VariableSlot
 from ...ir.op_def import OpDef, no_gradient
 from ..array.slice_updates import with_slice
@@ -19,7 +20,7 @@ from ..basic.sources import as_operands, convert_to_tensor
 from ..flow.conditionals import cond
 
 # Its output refers to the variable: each op that takes it reads or writes the variable at its own place in the run.
-VARIABLE = OpDef("VariableV2", Spec, pure=False)
+VARIABLE = OpDef("VariableV2", Spec, pure=False, file_form=FileForm(shape=None))
 
 
 class Variable(TensorLike):
@@ -131,7 +132,9 @@ def reference_to(variable: Any) -> Tensor:
     return variable._tensor
 
 
-IS_INITIALIZED = OpDef("IsVariableInitialized", lambda variable: Spec(dtypes.bool_, ()), variables=1)
+IS_INITIALIZED = OpDef(
+    "IsVariableInitialized", lambda variable: Spec(dtypes.bool_, ()), variables=1, file_form=FileForm("dtype")
+)
 IS_INITIALIZED.rewrite(lambda variable: variable.is_initialized())
 
 
@@ -148,7 +151,7 @@ def _write(op_type: str, new_value: Callable[[VariableSlot, Value], Value], **op
         variable.value = new_value(variable, value)
         return variable.value
 
-    definition = OpDef(op_type, shape_rule, variables=1, **options)
+    definition = OpDef(op_type, shape_rule, variables=1, file_form=FileForm(), **options)
     definition.rewrite(rewrite)
     definition.gradient(no_gradient)
     return definition
