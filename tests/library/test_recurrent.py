@@ -49,6 +49,48 @@ def test_the_batch_and_the_time_may_be_unknown(reference, batch, time):
     assert [result.shape for result in results] == [(batch, time, 4), (batch, 4)]
 
 
+def unrolled(cell, x, lengths, dtype):
+    outputs, state = tf.nn.static_rnn(cell, tf.unstack(x, axis=1), dtype=dtype, sequence_length=lengths)
+    return tf.stack(outputs, 1), state
+
+
+def both_ways(cell, x, lengths, dtype):
+    outputs, states = tf.nn.bidirectional_dynamic_rnn(cell, cell, x, lengths, dtype=dtype)
+    return tf.concat(outputs, 2), sum(states)
+
+
+@pytest.mark.parametrize("lengths", [[3, 1], [0, 0], [3, 3]])
+@pytest.mark.parametrize("network", [tf.nn.dynamic_rnn, unrolled, both_ways])
+def test_padding_past_the_longest_sequence_reaches_nothing(reference, network, lengths):
+    x, cell = reference.feed(clean := normal(2, 5, 2)), cells.GRUCell(3)
+    outputs, state = network(cell, x, reference.feed(lengths), dtype=tf.float32)
+    assert outputs.shape[:2].as_list() == [None, 5]
+    fetches = [outputs, state, *tf.gradients([outputs, state], [x, *cell.variables])]
+    dirty = clean.copy()
+    dirty[:, max(lengths) :] = np.nan
+    reference.initialize()
+    got = reference.run(fetches, {x: dirty})
+    assert_all_close(got, reference.run(fetches))
+    assert got[0].shape[:2] == (2, 5)
+    assert not got[0][:, max(lengths) :].any()
+
+
+class Counter(cells.RNNCell):
+    state_size, output_size = (), 2
+
+    def call(self, inputs, state):
+        return inputs, state + 1
+
+
+@pytest.mark.parametrize(("lengths", "steps"), [([1, 2], 2), ([9, 0], 4)])
+def test_only_the_steps_of_the_longest_sequence_are_taken(session, lengths, steps):
+    x, lengths = session.feed(normal(2, 4, 2)), session.feed(lengths)
+    outputs, looped = tf.nn.dynamic_rnn(Counter(), x, lengths, tf.constant(0))
+    each, static = tf.nn.static_rnn(Counter(), tf.unstack(x, axis=1), tf.constant(0), sequence_length=lengths)
+    assert session.run([looped, static]) == [steps, steps]
+    assert_close(*session.run([outputs, tf.stack(each, 1)]))
+
+
 def test_a_state_can_be_fed_back(reference):
     x, cell = tf.placeholder(tf.float32, [None, None, 3]), cells.MultiRNNCell([cells.LSTMCell(2), cells.GRUCell(2)])
     initial, steps = cell.zero_state(2, tf.float32), normal(2, 4, 3)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 from ..graph.graph import graph_of
-from ..graph.indexed_slices import IndexedSlices
+from ..graph.indexed_slices import IndexedSlices, PendingSlices
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor, TensorLike
 from ..ir.op_def import DEFINITIONS
@@ -60,21 +60,32 @@ def gradients(
         raise ValueError(f"there are {len(ys)} ys but {len(weights)} grad_ys")
     graph = graph_of([*ys, *sources])
     with graph.as_default(), graph.name_scope(name):
-        targets = [convert_to_tensor(y) for y in ys]
-        ops, influenced = _between(sources, targets, set(stops))
-        sums = _Sums()
-        for y, weight in zip(targets, weights):
-            if y in influenced:
-                sums.add(
-                    y, ones_like(y) if weight is None else broadcast_to(convert_to_tensor(weight, y.dtype), shape(y))
-                )
-        for op in reversed(ops):
-            grads = [None if output in stops else sums.total(output) for output in op.outputs]
-            for x, grad in zip(op.inputs, _input_gradients(op, grads)):
-                if grad is not None and x in influenced:
-                    sums.add(x, grad)
-        found = [sums.total(x) for x in sources]
+        found = backpropagate([convert_to_tensor(y) for y in ys], sources, weights, stops)
+        found = [_as_dense(g, x) if isinstance(g, PendingSlices) else g for x, g in zip(sources, found)]
         return [zeros_like(x) if g is None and unconnected_gradients == "zero" else g for x, g in zip(sources, found)]
+
+
+def backpropagate(
+    ys: Sequence[Tensor], xs: Sequence[Tensor], weights: Sequence[Any], stops: Iterable[Tensor]
+) -> list[Gradient | None]:
+    """`gradients` for the rules of ops that have bodies. It may give PendingSlices."""
+    stops, sums = set(stops), _Sums()
+    ops, influenced = _between(xs, ys, stops)
+    for y, weight in zip(ys, weights):
+        if y in influenced:
+            sums.add(y, ones_like(y) if weight is None else broadcast_to(convert_to_tensor(weight, y.dtype), shape(y)))
+    for op in reversed(ops):
+        grads = [None if output in stops else sums.total(output) for output in op.outputs]
+        for x, grad in zip(op.inputs, _input_gradients(op, grads)):
+            if grad is not None and x in influenced:
+                sums.add(x, grad)
+    return [sums.total(x) for x in xs]
+
+
+def _as_dense(grad: Gradient, x: Tensor) -> Tensor:
+    dense = convert_to_tensor(grad)
+    dense.set_shape(x.shape)
+    return dense
 
 
 def _as_list(items: Any) -> list[Any]:
@@ -129,10 +140,12 @@ class _Sums:
     def total(self, tensor: Tensor) -> Gradient | None:
         parts = self._parts.get(tensor, [])
         sparse = [part for part in parts if isinstance(part, IndexedSlices)]
-        if len(sparse) == len(parts) > 1:
+        if len(sparse) == len(parts) > 1 and len({part._axis for part in sparse}) == 1:
             widest = max((part.indices.dtype for part in sparse), key=lambda dtype: dtype.size)
             indices = concat([cast(part.indices, widest) for part in sparse], 0)
-            parts[:] = [IndexedSlices(concat([part.values for part in sparse], 0), indices, sparse[0].dense_shape)]
+            # A sum is dense if any of its terms is.
+            model = next((part for part in sparse if isinstance(part, PendingSlices)), sparse[0])
+            parts[:] = [model._with(concat([part.values for part in sparse], 0), indices, model.dense_shape)]
         elif len(parts) > 1:
             parts[:] = [add_n(parts)]
         return parts[0] if parts else None

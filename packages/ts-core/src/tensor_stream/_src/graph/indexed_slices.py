@@ -1,6 +1,7 @@
 """Sparse gradients."""
 
-from typing import Any, NamedTuple
+from copy import copy
+from typing import Any, NamedTuple, Self
 
 from .dtypes import DType
 from .graph import Graph
@@ -14,6 +15,8 @@ class IndexedSlices(Operators[Tensor]):
 
     Optimizers update only those rows. Any other op takes it as the dense tensor.
     """
+
+    _axis = 0
 
     def __init__(self, values: Tensor, indices: Tensor, dense_shape: Tensor | None = None) -> None:
         self.values, self.indices, self.dense_shape = values, indices, dense_shape
@@ -34,11 +37,29 @@ class IndexedSlices(Operators[Tensor]):
     def name(self) -> str:
         return self.values.name
 
+    def _with(self, values: Tensor, indices: Tensor, dense_shape: Tensor | None) -> Self:
+        """Other slices of the same kind."""
+        twin = copy(self)
+        twin.values, twin.indices, twin.dense_shape = values, indices, dense_shape
+        return twin
+
     def _operate(self, op_type: str, name: str, *operands: Any) -> Tensor:
         return self.values._operate(op_type, name, *operands)
 
     def __repr__(self) -> str:
         return f"IndexedSlices(values={self.values!r}, indices={self.indices!r})"
+
+
+class PendingSlices(IndexedSlices):
+    """A dense gradient whose slices have not been added up yet. Programs never see one.
+
+    A loop collects the slices of all its iterations, where a dense sum would cost the whole tensor in each. They lie
+    along `axis` of the dense tensor, and that axis comes first in `values`.
+    """
+
+    def __init__(self, values: Tensor, indices: Tensor, dense_shape: Tensor | None, axis: int = 0) -> None:
+        super().__init__(values, indices, dense_shape)
+        self._axis = axis
 
 
 class IndexedSlicesValue(NamedTuple):

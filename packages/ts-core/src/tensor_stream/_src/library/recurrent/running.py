@@ -6,9 +6,13 @@ from ...graph import dtypes
 from ...graph.nesting import flatten, map_nested, pack_like
 from ...graph.tensor import Tensor
 from ...ops.array.concatenation import concat
-from ...ops.array.gathering import gather
+from ...ops.array.gathering import dense_gather
+from ...ops.array.padding import pad
+from ...ops.basic.arithmetic import maximum, minimum
 from ...ops.basic.casts import cast
+from ...ops.basic.filling import zeros_like
 from ...ops.basic.logic import select
+from ...ops.basic.reductions import reduce_max
 from ...ops.basic.shapes import reshape, shape, transpose
 from ...ops.basic.sources import constant, convert_to_tensor
 from ...ops.flow.loops import loop
@@ -33,8 +37,12 @@ def static_rnn(
         steps = map_nested(convert_to_tensor, inputs)
         batch = _size(flatten(steps)[0], 0)
         state, lengths, outputs = _first_state(cell, initial_state, dtype, batch), _lengths(sequence_length, batch), []
+        longest = None if lengths is None else reduce_max(lengths)
         for time, step in enumerate(steps):
-            output, state = _advance(cell, step, state, time, lengths)
+            if longest is None:
+                output, state = cell(step, state)
+            else:
+                output, state = _advance_if(time < longest, cell, step, state, time, lengths)
             outputs.append(output)
             opened.reuse_variables()
         return outputs, state
@@ -61,7 +69,7 @@ def dynamic_rnn(
     """The outputs and the last state, from inputs [batch, time, depth], or [time, batch, depth] if `time_major`.
 
     The batch and the time may be unknown. Past an example's `sequence_length`, its outputs are zeros and its state
-    stays as it was.
+    stays as it was. The steps past the longest sequence are not run.
     """
     with variable_scope(scope or "rnn", values=flatten(inputs)):
         inputs = map_nested(_as_sequence, inputs)
@@ -69,16 +77,17 @@ def dynamic_rnn(
         first = flatten(inputs)[0]
         duration, batch = _size(first, 0), _size(first, 1)
         state, lengths = _first_state(cell, initial_state, dtype, batch), _lengths(sequence_length, batch)
+        limit = duration if lengths is None else minimum(maximum(reduce_max(lengths), 0), duration)
         output: Any = None  # only its nesting is used outside the loop
 
         def body(time: Tensor, *parts: Tensor) -> tuple[list[Tensor], list[Tensor]]:
             nonlocal output
-            step = map_nested(lambda sequence: gather(sequence, time), inputs)
+            step = map_nested(lambda sequence: dense_gather(sequence, time), inputs)
             output, new_state = _advance(cell, step, pack_like(state, parts), time, lengths)
             return [time + 1, *flatten(zip_nested(_shaped_like, parts, new_state))], flatten(output)
 
-        (_, *last), outputs = loop(lambda time, *_: time < duration, body, [constant(0), *flatten(state)])
-        outputs = [_with_time_and_batch_of(first, each) for each in outputs]
+        (_, *last), outputs = loop(lambda time, *_: time < limit, body, [constant(0), *flatten(state)])
+        outputs = [_with_time_and_batch_of(first, each, None if lengths is None else limit) for each in outputs]
         outputs = outputs if time_major else list(map(_swap_batch_and_time, outputs))
         return pack_like(output, outputs), pack_like(state, last)
 
@@ -94,9 +103,13 @@ def _swap_batch_and_time(x: Tensor) -> Tensor:
     return transpose(x, [1, 0, *range(2, len(x.shape))])
 
 
-def _with_time_and_batch_of(inputs: Tensor, outputs: Tensor) -> Tensor:
-    """A loop that never runs cannot tell the size of its batch."""
-    result = reshape(outputs, concat([shape(inputs)[:2], shape(outputs)[2:]], 0))
+def _with_time_and_batch_of(inputs: Tensor, outputs: Tensor, steps: Any) -> Tensor:
+    """The outputs of so many steps, or of all if None, padded with zeros to the length of the inputs."""
+    duration, batch = shape(inputs)[0], shape(inputs)[1]
+    # A loop that never runs cannot tell the size of its batch.
+    result = reshape(outputs, concat([[duration if steps is None else steps, batch], shape(outputs)[2:]], 0))
+    if steps is not None:
+        result = pad(result, [[0, duration - steps], *[[0, 0]] * (len(outputs.shape) - 1)])
     result.set_shape(outputs.shape.merge_with(inputs.shape[:2].concatenate(outputs.shape[2:])))
     return result
 
@@ -141,3 +154,16 @@ def _advance(cell: RNNCell, inputs: Any, state: Any, time: Any, lengths: Tensor 
         return _shaped_like(new, select(reshape(is_running, [-1] + [1] * (len(new.shape) - 1)), new, old))
 
     return map_nested(lambda new: latest(0, new), output), zip_nested(latest, state, new_state)
+
+
+def _advance_if(
+    is_needed: Tensor, cell: RNNCell, inputs: Any, state: Any, time: int, lengths: Tensor | None
+) -> tuple[Any, Any]:
+    """An unrolled step that has no effect unless some example needs it.
+
+    The cell is then given zeros, as a NaN in the padding would reach its weights' gradients. That is faster than a
+    conditional at each step.
+    """
+    inputs = map_nested(lambda x: select(is_needed, x, zeros_like(x)), inputs)
+    output, stepped = _advance(cell, inputs, state, time, lengths)
+    return output, zip_nested(lambda old, new: select(is_needed, new, old) if new.shape == () else new, state, stepped)

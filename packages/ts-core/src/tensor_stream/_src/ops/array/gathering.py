@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ...graph import dtypes
-from ...graph.indexed_slices import IndexedSlices
+from ...graph.indexed_slices import IndexedSlices, PendingSlices
 from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import compatible, describe, merge
@@ -16,13 +16,14 @@ from ..basic.arithmetic import maximum
 from ..basic.casts import cast
 from ..basic.filling import IOTA
 from ..basic.shape_rules import as_sizes, axis_of
-from ..basic.shapes import RESHAPE, TRANSPOSE, broadcast_to, rank, reshape, shape, size
+from ..basic.shapes import RESHAPE, TRANSPOSE, broadcast_to, rank, reshape, shape, size, transpose
 from ..basic.sources import as_indices, constant, convert_to_tensor
 from .concatenation import concat
 from .row_primitives import PUT, TAKE, as_rows, checked, without_repeats
 from .slice_primitives import zeros
 
-GATHER = OpDef("GatherV2", known={2: "axis"}, file_form=FileForm("Tparams Tindices Taxis"))
+# TensorFlow ignores attributes that start with an underscore.
+GATHER = OpDef("GatherV2", known={2: "axis"}, file_form=FileForm("Tparams Tindices Taxis", _dense_gradient=False))
 # The transpose of a gather: slices added into zeros of this shape.
 GATHER_GRAD = OpDef("GatherGrad", lambda x, indices, axis, shape: Spec(x.dtype, shape), known={2: "axis", 3: "shape"})
 GATHER_GRAD.gradient(lambda op, grad: GATHER.build(grad, *op.inputs[1:3]))
@@ -49,6 +50,12 @@ def gather(
         if batch_dims:
             params, indices, axis = *_without_batch(params, indices, axis, batch_dims), 0
         return GATHER.build(params, indices, as_indices(axis), name=scope)
+
+
+def dense_gather(params: Tensor, indices: Any, axis: Any = 0, name: str | None = None) -> Tensor:
+    """A gather for building other ops, such as slices, whose gradients must not come out as IndexedSlices."""
+    indices, axis = as_indices(indices, [params]), as_indices(axis, [params])
+    return GATHER.build(params, indices, axis, name=name, _dense_gradient=True)
 
 
 # Each example's indices along the last of the `leading` dimensions, as indices into all of those made one.
@@ -84,7 +91,7 @@ def _rewrite_flat_indices(indices: Value, leading: tuple[int, ...], batch_dims: 
 
 
 @GATHER.shape_rule
-def _gathered(x: Spec, indices: Spec, axis: Any) -> Spec:
+def _gathered(x: Spec, indices: Spec, axis: Any, **_: bool) -> Spec:
     if x.shape is None or indices.shape is None:
         return Spec(x.dtype, None)
     if axis is None:
@@ -96,15 +103,22 @@ def _gathered(x: Spec, indices: Spec, axis: Any) -> Spec:
 @GATHER.gradient
 def _gather_gradient(op: Operation, grad: Tensor) -> Tensor | IndexedSlices:
     params, indices, axis = op.inputs
-    whole = shape(params)
-    if axis._static_value is None or axis._static_value != 0:
+    whole, ndims, is_dense = shape(params), params.shape.ndims, op._attrs.get("_dense_gradient")
+    at = None if axis._static_value is None else axis._static_value.item()
+    if at is None or (at and not (is_dense and ndims)):
         return GATHER_GRAD.build(grad, indices, axis, whole)
     count = reshape(size(indices), [1]) if indices.shape.num_elements() is None else [indices.shape.num_elements()]
-    return IndexedSlices(reshape(grad, concat([count, whole[1:]], 0)), reshape(indices, count), whole)
+    if at and ndims and (at := at % ndims):
+        rows = reshape(grad, concat([whole[:at], count, whole[at + 1 :]], 0))
+        rows = transpose(rows, [at, *range(at), *range(at + 1, ndims)])
+    else:
+        rows = reshape(grad, concat([count, whole[1:]], 0))
+    indices = reshape(indices, count)
+    return PendingSlices(rows, indices, whole, at) if is_dense else IndexedSlices(rows, indices, whole)
 
 
 @GATHER.rewrite
-def _rewrite_gather(x: Value, indices: Value, axis: int) -> Value:
+def _rewrite_gather(x: Value, indices: Value, axis: int, **_: bool) -> Value:
     at = axis_of(axis, len(x.shape))
     return RESHAPE(TAKE(x, checked(indices, x.shape[at]), axis=at), shape=_gathered(x, indices, axis).shape)
 
@@ -170,7 +184,9 @@ def _rewrite_segment_sum(data: Value, ids: Value, num_segments: int) -> Value:
 def _densify(slices: IndexedSlices) -> Tensor:
     if slices.dense_shape is None:
         raise ValueError(f"{slices} cannot be made dense, as it has no dense_shape")
-    return unsorted_segment_sum(slices.values, slices.indices, convert_to_tensor(slices.dense_shape)[0])
+    whole, at = convert_to_tensor(slices.dense_shape), slices._axis
+    sums = unsorted_segment_sum(slices.values, slices.indices, whole[at])
+    return transpose(sums, [*range(1, at + 1), 0, *range(at + 1, int(whole.shape[0]))]) if at else sums
 
 
 OPERATOR_FUNCTIONS["densify"] = _densify

@@ -14,7 +14,7 @@ from ..basic.reductions import reduce_sum
 from ..basic.shapes import broadcast_to, reshape, size_along
 from ..basic.sources import as_indices, convert_to_tensor
 from .cumulative import cumsum
-from .gathering import gather
+from .gathering import dense_gather
 from .ranges import range_
 from .searching import searchsorted
 
@@ -37,4 +37,4 @@ def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None =
             total = int(np.broadcast_to(static, length).sum()) if is_known else reduce_sum(counts)
             sources = searchsorted(cumsum(counts), range_(total), "right")
         with x.graph.control_dependencies([check]):
-            return gather(x, sources, name=scope, axis=axis)
+            return dense_gather(x, sources, axis, scope)

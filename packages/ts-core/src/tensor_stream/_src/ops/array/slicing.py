@@ -18,7 +18,7 @@ from ..basic.casts import cast
 from ..basic.shapes import RESHAPE, shape
 from ..basic.sources import as_indices, convert_to_tensor
 from .concatenation import stack
-from .gathering import gather
+from .gathering import dense_gather
 from .masks import boolean_mask
 from .slice_primitives import CROP, EMBED
 
@@ -39,7 +39,7 @@ def slice_(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tenso
         starts = [begin[axis] if start is None else start for axis, start in enumerate(begin._static_value.tolist())]
         for axis, length in enumerate(sizes.tolist()):
             if isinstance(starts[axis], Tensor) and (length or 0) > 0:
-                x, starts[axis] = gather(x, starts[axis] + np.arange(length), axis=axis), 0
+                x, starts[axis] = dense_gather(x, starts[axis] + np.arange(length), axis), 0
         begin = as_indices(starts, [x])
     return SLICE.build(x, begin, size, name=name)
 
@@ -109,13 +109,20 @@ def _index(x: Any, key: Any, name: str) -> Tensor:
     items = key if isinstance(key, tuple) else (key,)
     with name_scope(name, values=[x]) as scope:
         moving = [at for at, item in enumerate(items) if _is_index(item) and _moves(item)]
-        if not moving or any(item is ... for item in items[: moving[0]]):
+        if not moving:
             return sliced_by(x, items, scope)
-        at = moving[0]
-        axis = sum(isinstance(item, slice) or item is None for item in items[:at])
-        whole = _index(x, (*items[:at], slice(None), *items[at + 1 :]), name)
-        index, length = cast(items[at], dtypes.int32), shape(whole)[axis]
-        return gather(whole, index + length * cast(index < 0, dtypes.int32), axis=axis, name=scope)
+        # The moving index goes first, so that an iteration and its gradient touch only the slice that it names.
+        at, x = moving[0], convert_to_tensor(x)
+        before, after = items[:at], items[at + 1 :]
+        if any(item is ... for item in before):
+            axis = -1 - sum(item is not None for item in after)
+        else:
+            axis = sum(item is not None for item in before)
+        index, length = cast(items[at], dtypes.int32), shape(x)[axis]
+        index += length * cast(index < 0, dtypes.int32)
+        if not before and not after:
+            return dense_gather(x, index, axis, scope)
+        return _index(dense_gather(x, index, axis), before + after, scope)
 
 
 def _is_index(item: Any) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ...autodiff.backprop import gradients
+from ...autodiff.backprop import backpropagate
 from ...graph import dtypes
 from ...graph.graph import Branch, Graph, get_default_graph
 from ...graph.indexed_slices import IndexedSlices
@@ -203,7 +203,7 @@ def _while_gradient(op: Operation, *grads: Tensor | None) -> list[Any]:
         pieces = [gather(grad, start + range_(shape(piece)[0])) for start, (piece, grad) in zip(starts, rows.items())]
         xs = [forward.parameters[at] for at in carried]
         ys = [*(forward.results[at] for at in carried), *rows]
-        found = gradients(ys, xs + captured, parameters + pieces, stop_gradients=captured)
+        found = backpropagate(ys, xs + captured, parameters + pieces, captured)
         results = [zeros_like(x) if grad is None else convert_to_tensor(grad) for x, grad in zip(xs, found)]
         dense = {x: grad for x, grad in zip(captured, found[len(xs) :]) if isinstance(grad, Tensor)}
         sparse = {x: grad for x, grad in zip(captured, found[len(xs) :]) if isinstance(grad, IndexedSlices)}
@@ -218,13 +218,14 @@ def _while_gradient(op: Operation, *grads: Tensor | None) -> list[Any]:
     outputs = iter(_build(WHILE_GRAD, scope, body, inputs, op).outputs)
     firsts = dict(zip(carried, outputs))
     totals: dict[Tensor, Any] = dict(zip([*rows, *dense], outputs))
-    totals |= {x: _slices_of(x, next(outputs), next(outputs)) for x in sparse}
+    totals |= {x: _slices_of(x, grad, next(outputs), next(outputs)) for x, grad in sparse.items()}
     return [*map(firsts.get, range(count)), *map(totals.get, op.inputs[count:])]
 
 
-def _slices_of(x: Tensor, values: Tensor, indices: Tensor) -> IndexedSlices:
+def _slices_of(x: Tensor, like: IndexedSlices, values: Tensor, indices: Tensor) -> IndexedSlices:
     """After no iterations, `values` lacks the sizes that only they could tell."""
-    return IndexedSlices(reshape(values, concat([[size(indices)], shape(x)[1:]], 0)), indices, shape(x))
+    whole, at = shape(x), like._axis
+    return like._with(reshape(values, concat([[size(indices)], whole[:at], whole[at + 1 :]], 0)), indices, whole)
 
 
 @WHILE_GRAD.gradient

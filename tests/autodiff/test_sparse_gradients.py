@@ -1,0 +1,75 @@
+"""Which gradients are IndexedSlices. Norms, clipping and momentum treat those differently from tensors."""
+
+import numpy as np
+import pytest
+
+import tensor_stream as tf
+from support import assert_close, normal
+
+
+def summed(term, count=3):
+    return tf.while_loop(lambda i, _: i < count, lambda i, s: (i + 1, s + tf.reduce_sum(tf.sin(term(i)))), (0, 0.0))[1]
+
+
+SLICES = {
+    "row": lambda x, i: x[i],
+    "from the end": lambda x, i: x[-1 - i],
+    "same row": lambda x, i: x[i * 0],
+    "part of a row": lambda x, i: x[i, 1:, None],
+    "column": lambda x, i: x[:, i, :],
+    "after an index": lambda x, i: x[None, 1, i],
+    "after an ellipsis": lambda x, i: x[..., i, None, ::2],
+    "two indices": lambda x, i: x[i, :, 2 - i],
+    "two axes": lambda x, i: x[i][0] + x[:, i][1],
+    "with a gather": lambda x, i: x[i] + tf.gather(x, [0, i]),
+    "window": lambda x, i: tf.slice(x, [i, 0, 0], [3, -1, 2]),
+    "inner window": lambda x, i: tf.slice(x, [0, i, 0], [-1, 2, -1]),
+}
+
+
+@pytest.mark.parametrize("count", [0, 3])
+@pytest.mark.parametrize("cut", SLICES.values(), ids=SLICES)
+def test_slices_in_a_loop_have_the_dense_gradient_of_the_unrolled_graph(reference, cut, count):
+    x = reference.feed(normal(5, 4, 3))
+    (looped,) = tf.gradients(summed(lambda i: cut(x, i), reference.feed(count, "int32")), x)
+    (unrolled,) = tf.gradients([x * 0, *(tf.sin(cut(x, i)) for i in range(count))], x)
+    assert isinstance(looped, tf.Tensor)
+    assert looped.shape.as_list() == [None, 4, 3]
+    assert_close(*reference.run([looped, unrolled]))
+
+
+def test_slices_in_nested_loops(session):
+    x = session.feed(values := normal(2, 4))
+    (grad,) = tf.gradients(summed(lambda i: tf.asin(summed(lambda j: x[:, j], i) / 9)), x)
+    assert_close(session.run(grad), np.cos(values) * np.float32([2, 1, 0, 0]) / 9)
+
+
+@pytest.mark.parametrize("name", ["row", "part of a row", "column", "window", "inner window"])
+def test_an_iteration_of_the_gradient_makes_nothing_as_large_as_the_whole(graph, name):
+    x = tf.ones([50, 40, 3])
+    tf.gradients(summed(lambda i: SLICES[name](x, i)), x)
+    inside = [y for op in graph.get_operations() if op._branch for y in op.outputs]
+    assert inside
+    assert not [y for y in inside if y.shape == x.shape]
+
+
+def test_a_slices_gradient_is_dense_after_a_graph_file(graph):
+    x = tf.placeholder(tf.float32, [4, 2], "x")
+    tf.identity(summed(lambda i: x[i]), "y")
+    with tf.Graph().as_default():
+        x, y = tf.import_graph_def(graph.as_graph_def(), return_elements=["x:0", "y:0"])
+        assert isinstance(tf.gradients(y, x)[0], tf.Tensor)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: tf.repeat(x, 2, axis=0),
+        lambda x: tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(2), x, time_major=True, dtype=tf.float32)[0],
+        lambda x: tf.TensorArray(tf.float32, 3).unstack(x).gather([0, 0]),
+        lambda x: tf.boolean_mask(x, [True, False, True]),
+    ],
+)
+def test_functions_built_on_gather_have_dense_gradients(function):
+    x = tf.ones([3, 2, 2])
+    assert isinstance(tf.gradients(function(x), x)[0], tf.Tensor)
