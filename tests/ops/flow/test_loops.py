@@ -178,6 +178,67 @@ def test_a_tensor_array_refuses_what_does_not_fit(reference):
         reference.run(array.write(2, normal(3)).stack())
 
 
+READS = {
+    "stack": lambda array: array.stack(),
+    "concat": lambda array: array.concat(),
+    "read": lambda array: array.read(1),
+    "gather": lambda array: array.gather([1]),
+}
+
+
+@pytest.mark.parametrize("read", READS)
+@pytest.mark.parametrize("options", [{}, {"element_shape": [None, 2]}, {"infer_shape": False}, {"dynamic_size": True}])
+def test_a_tensor_array_that_was_never_written_is_refused(reference, read, options):
+    x, none = reference.feed(normal(4, 2)), reference.feed(0, "int32")
+    empty = tf.TensorArray(tf.float32, 3, **options)
+    for array in (empty, repeat(none, lambda i, array: array.write(i, x), empty)):
+        with pytest.raises(tf.errors.InvalidArgumentError, match="never written"):
+            reference.run(READS[read](array))
+
+
+def test_an_unwritten_element_is_zeros_if_its_shape_is_known(session):
+    x = session.feed(np.float32([1, 2]))
+    declared, inferred = tf.TensorArray(tf.float32, 2, element_shape=[2]), tf.TensorArray(tf.float32, 2).write(0, x)
+    fetches = declared.read(1), declared.stack(), inferred.identity().read(1), inferred.concat()
+    assert [each.tolist() for each in session.run(fetches)] == [[0, 0], [[0, 0], [0, 0]], [0, 0], [1, 2, 0, 0]]
+
+
+@pytest.mark.parametrize("read", READS)
+def test_without_infer_shape_one_write_does_not_tell_the_shape_of_another(reference, read):
+    array = tf.TensorArray(tf.float32, 2, infer_shape=False).write(0, reference.feed(normal(3)))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="never written"):
+        reference.run(READS[read](array))
+
+
+@pytest.mark.parametrize("infer_shape", [True, False])
+def test_no_elements_can_be_joined_but_not_stacked_if_their_length_is_unknown(reference, infer_shape):
+    array = tf.TensorArray(tf.float32, 0, element_shape=[None, 3], infer_shape=infer_shape)
+    assert reference.run(array.concat()).shape == (0, 3)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="never written"):
+        reference.run(array.stack())
+
+
+def test_written_elements_may_be_empty(reference):
+    x = reference.feed(normal(0))
+    array = repeat(2, lambda i, array: array.write(i, x), tf.TensorArray(tf.float32, 2))
+    assert reference.run(array.stack()).shape == (2, 0)
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"shape \(0,\), not \(4,\)"):
+        reference.run(array.write(1, reference.feed(normal(4))).stack())
+
+
+def test_a_tensor_array_checks_its_indices_and_its_element_shape(reference):
+    array, rows = tf.TensorArray(tf.float32, 3), reference.feed(normal(2, 2))
+    assert_close(reference.run(array.scatter(reference.feed([2, 0]), rows).gather([2, 0])), normal(2, 2))
+    shapeless = tf.placeholder_with_default(normal(1, 2), None)
+    for problem, bad in {
+        "twice": array.scatter(reference.feed([1, 1]), rows),
+        "one index for each": array.scatter(reference.feed([0, 1, 2]), rows),
+        "must be equal": tf.TensorArray(tf.float32, 1, element_shape=[None, 3]).write(0, shapeless),
+    }.items():
+        with pytest.raises(tf.errors.InvalidArgumentError, match=problem):
+            reference.run(bad.stack())
+
+
 def test_a_condition_may_write_a_variable(session):
     tests = tf.Variable(0)
     count = tf.while_loop(lambda i: tests.assign_add(1) < 5, lambda i: i + 1, [0])

@@ -1,5 +1,6 @@
 """Arrays of tensors, for loops to fill. One is a single tensor whose first axis is the index."""
 
+from contextlib import AbstractContextManager
 from typing import Any, Self
 
 from ...graph import dtypes
@@ -19,18 +20,28 @@ from ..array.ranges import range_
 from ..array.row_primitives import PUT, checked
 from ..array.slice_primitives import EMBED
 from ..array.slice_primitives import zeros as zero_value
+from ..array.sorting import sort
 from ..basic.arithmetic import maximum
 from ..basic.assertions import ASSERT
 from ..basic.casts import cast
+from ..basic.checks import ensure_shape
 from ..basic.control import identity, no_op
 from ..basic.filling import zeros, zeros_like
-from ..basic.logic import equal
-from ..basic.reductions import reduce_all, reduce_max, reduce_sum
-from ..basic.shapes import broadcast_to, expand_dims, reshape, shape
+from ..basic.logic import equal, not_equal
+from ..basic.reductions import reduce_max, reduce_sum
+from ..basic.shapes import broadcast_to, expand_dims, rank, reshape, shape
 from ..basic.shapes import size as size_of
 from ..basic.sources import as_indices, convert_to_tensor
 
-# The array with `length` elements, some of them replaced. Until the first write it is empty, and has no element shape.
+# The element shape of an array whose real one is not known yet. No program's elements are both empty and of this rank,
+# so planning can tell from the shape alone that nothing was written, and a run does no work to check it.
+_UNKNOWN = (0,) * 8
+_NEVER_WRITTEN = (
+    "this TensorArray was never written, so the shape of its elements is unknown; "
+    "use the array that write() returns, or give an element_shape"
+)
+
+# The array with `length` elements, some of them replaced. The first write settles their shape.
 _WRITE = OpDef("TensorArrayPut", known={3: "length"})
 
 
@@ -42,7 +53,7 @@ def _write_shape(array: Spec, indices: Spec, rows: Spec, length: int | None) -> 
 @_WRITE.rewrite
 def _rewrite_write(array: Value, indices: Value, rows: Value, length: int) -> Value:
     whole = (length, *rows.shape[1:])
-    if not array.size:
+    if array.shape[1:] == _UNKNOWN:
         array = zero_value(array, whole)
     elif array.shape[1:] != whole[1:]:
         raise ValueError(f"its elements have the shape {describe(array.shape[1:])}, not {describe(whole[1:])}")
@@ -61,7 +72,8 @@ def _write_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
 class TensorArray(Carrier):
     """A list of tensors of one dtype and shape, which can be a loop variable. Each write gives a new array.
 
-    With `infer_shape=False` they need only have one rank. An element that has not been written is zeros. A write
+    With `infer_shape=False` they need only have one rank. An element that has not been written is zeros, if
+    `element_shape` or, with `infer_shape`, another write tells its shape. Otherwise reading it is an error. A write
     copies the array, so `tf.scan` suits long sequences better.
     """
 
@@ -88,7 +100,7 @@ class TensorArray(Carrier):
         with name_scope(name, "TensorArray", [size]):
             size = as_indices(size)
             self._length = None if dynamic_size or size._static_value is None else size._static_value.item()
-            sizes = self.element_shape.as_list() if self.element_shape.is_fully_defined() else [0]
+            sizes = self.element_shape.as_list() if self.element_shape.is_fully_defined() else _UNKNOWN
             self.flow = identity(zeros([size, *sizes], self.dtype))
             self.flow._spec = Spec(self.dtype, None)
 
@@ -102,37 +114,58 @@ class TensorArray(Carrier):
 
     def read(self, index: Any, name: str | None = None) -> Tensor:
         """One element."""
-        return self._shaped(gather(self.flow, index, name=name), [])
+        with _once_written(self.flow):
+            return self._shaped(gather(self.flow, _one_index(index, self.flow), name=name), [])
 
     def gather(self, indices: Any, name: str | None = None) -> Tensor:
         """Some elements, stacked."""
         indices = as_indices(indices, [self.flow])
-        return self._shaped(gather(self.flow, indices, name=name), indices.shape.with_rank(1))
+        with _once_written(whole := self._whole()):
+            return self._shaped(gather(whole, indices, name=name), indices.shape.with_rank(1))
 
     def stack(self, name: str | None = None) -> Tensor:
         """All the elements, stacked."""
-        return self._shaped(identity(self._whole(), name), [self._length])
+        with _once_written(whole := self._whole()):
+            return self._shaped(identity(whole, name), [self._length])
 
     def concat(self, name: str | None = None) -> Tensor:
         """All the elements, joined along their first axis."""
-        sizes = shape(whole := self._whole())
-        joined = reshape(whole, concat([[sizes[0] * sizes[1]], sizes[2:]], 0), name)
+        sizes, rest = shape(whole := self._whole()), self.element_shape[1:]
+        is_known = rest.is_fully_defined()  # enough to join no elements
+        with _once_written(whole, unless=equal(sizes[0], 0) if is_known else False):
+            others = as_indices(rest) if is_known else sizes[2:]
+            joined = reshape(whole, concat([[sizes[0] * sizes[1]], others], 0), name)
         joined.set_shape(TensorShape([None]).concatenate(self.element_shape[1:]))
         return joined
 
     def write(self, index: Any, value: Any, name: str | None = None) -> Self:
         """The array with one element set."""
-        return self.scatter(reshape(index, [1]), expand_dims(convert_to_tensor(value, self.dtype), 0), name)
+        return self._with_rows(reshape(index, [1]), expand_dims(convert_to_tensor(value, self.dtype), 0), name)
 
     def unstack(self, value: Any, name: str | None = None) -> Self:
         """The array with its first elements set to the slices of `value`."""
-        return self.scatter(range_(shape(value)[0]), value, name)
+        return self._with_rows(range_(shape(value)[0]), value, name)
 
     def scatter(self, indices: Any, value: Any, name: str | None = None) -> Self:
         """The array with some elements set to the slices of `value`."""
-        rows = convert_to_tensor(value, self.dtype)
-        self._element_shape[0] = self.element_shape.merge_with(rows.shape[1:])
+        indices, rows = as_indices(indices, flatten(self.flow)), convert_to_tensor(value, self.dtype)
+        in_order = sort(indices := ensure_shape(indices, [None]))
+        with (
+            _requiring(equal(size_of(indices), shape(rows)[0]), "scatter needs one index for each slice"),
+            _requiring(in_order[:-1] < in_order[1:], "scatter cannot write one element twice"),
+        ):
+            return self._with_rows(indices, rows, name)
+
+    def _with_rows(self, indices: Any, value: Any, name: str | None) -> Self:
+        rows = self._as_rows(value)
+        self._element_shape[0] = rows.shape[1:]
         return self._put(indices, rows, name)
+
+    def _as_rows(self, value: Any) -> Tensor:
+        """Slices that have the array's element shape. What the graph cannot tell of theirs, planning checks."""
+        rows = convert_to_tensor(value, self.dtype)
+        wanted = rows.shape.merge_with(TensorShape([None]).concatenate(self.element_shape))
+        return rows if wanted == rows.shape else ensure_shape(rows, wanted)
 
     def _put(self, indices: Any, rows: Tensor, name: str | None) -> Self:
         indices = cast(as_indices(indices, [self.flow]), dtypes.int32)
@@ -160,49 +193,84 @@ class TensorArray(Carrier):
 
 
 class _Ragged(TensorArray):
-    """Two plain arrays: of the elements, flattened and padded to the longest, and of their shapes."""
+    """Two plain arrays: of the elements, flattened and padded to the longest, and of their shapes.
+
+    A 1 precedes each shape, so that an element that was never written has a 0 there.
+    """
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         size = self.size() if self._length is None else self._length
-        self.flow = tuple(TensorArray(dtype, size, self.dynamic_size) for dtype in (self.dtype, dtypes.int32))
+        rows = TensorArray(self.dtype, size, self.dynamic_size, element_shape=[0])
+        self.flow = rows, TensorArray(dtypes.int32, size, self.dynamic_size)
 
     def size(self, name: str | None = None) -> Tensor:
         return identity(shape(flatten(self.flow)[0])[0], name)
 
     def read(self, index: Any, name: str | None = None) -> Tensor:
-        row, sizes = (gather(part.flow, index) for part in self.flow)
+        row, marked = (gather(part.flow, _one_index(index, part.flow)) for part in self.flow)
+        sizes = _written_shapes(expand_dims(marked, 0))[0]
         return self._shaped(reshape(row[: reduce_prod(sizes)], sizes, name), [])
 
     def gather(self, indices: Any, name: str | None = None) -> Tensor:
         rows, shapes = (gather(part.flow, indices) for part in self.flow)
-        sizes = _common(shapes)
+        sizes = _common(_written_shapes(shapes))
         return self._shaped(reshape(rows[:, : reduce_prod(sizes)], concat([shape(rows)[:1], sizes], 0), name), [None])
 
     def stack(self, name: str | None = None) -> Tensor:
         return self._shaped(self.gather(range_(self.size()), name), [self._length])
 
     def concat(self, name: str | None = None) -> Tensor:
-        rows, shapes = flatten(self.flow)
+        (rows, marked), rest = flatten(self.flow), self.element_shape[1:]
+        is_known = rest.is_fully_defined()
+        shapes = _written_shapes(marked, may_be_none=is_known)
+        others = as_indices(rest) if is_known else _common(shapes[:, 1:])
         kept = boolean_mask(reshape(rows, [-1]), reshape(range_(shape(rows)[1]) < reduce_prod(shapes, 1, True), [-1]))
-        joined = reshape(kept, concat([[reduce_sum(shapes[:, :1])], _common(shapes[:, 1:])], 0), name)
+        joined = reshape(kept, concat([[reduce_sum(shapes[:, :1])], others], 0), name)
         joined.set_shape(TensorShape([None]).concatenate(self.element_shape[1:]))
         return joined
 
-    def scatter(self, indices: Any, value: Any, name: str | None = None) -> Self:
-        (rows, shapes), value = self.flow, convert_to_tensor(value, self.dtype)
-        self.element_shape.assert_is_compatible_with(value.shape[1:])
+    def _with_rows(self, indices: Any, value: Any, name: str | None) -> Self:
+        (rows, shapes), value = self.flow, self._as_rows(value)
         count, sizes = shape(value)[0], shape(value)[1:]
         new = reshape(value, [count, reduce_prod(sizes)])
         width = maximum(shape(rows.flow)[1], shape(new)[1])
         old, new = (concat([x, zeros([shape(x)[0], width - shape(x)[1]], self.dtype)], 1) for x in (rows.flow, new))
         rows = rows._with_flow(old)._put(indices, new, name)
-        return self._with_flow((rows, shapes._put(indices, broadcast_to(sizes, [count, size_of(sizes)]), None)))
+        marked = broadcast_to(concat([[1], sizes], 0), [count, rank(value)])
+        return self._with_flow((rows, shapes._put(indices, marked, None)))
+
+
+def _requiring(condition: Tensor, problem: str) -> AbstractContextManager[Any]:
+    """What is built in this scope runs only if the condition holds everywhere."""
+    return condition.graph.control_dependencies([ASSERT.build_operation(condition, problem=problem)])
+
+
+def _once_written(flow: Tensor, unless: Any = False) -> AbstractContextManager[Any]:
+    if flow.op.type == _WRITE.type:
+        return flow.graph.control_dependencies([])
+    has_elements = not_equal(rank(flow), 1 + len(_UNKNOWN)) | (size_of(flow, out_type=dtypes.int64) > 0)
+    return _requiring(has_elements | unless, _NEVER_WRITTEN)
+
+
+def _one_index(index: Any, flow: Tensor) -> Tensor:
+    index = as_indices(index, [flow])
+    return index if index.shape.ndims == 0 else ensure_shape(index, [])
+
+
+def _written_shapes(marked: Tensor, may_be_none: bool = False) -> Tensor:
+    """The shapes of a ragged array's elements, which must all have been written."""
+    marked = reshape(marked, shape(marked)[:2])  # before the first write, it has more axes
+    count = shape(marked)[0]
+    with _requiring(
+        equal(reduce_sum(marked[:, :1]), count) & (count >= (0 if may_be_none else 1)),
+        "an element of this TensorArray was never written, so its shape is unknown",
+    ):
+        return marked[:, 1:]
 
 
 def _common(shapes: Tensor) -> Tensor:
     """The row that all of these repeat."""
     largest = maximum(reduce_max(shapes, 0), 0)
-    check = ASSERT.build_operation(reduce_all(equal(shapes, largest)), problem="the array's elements differ in shape")
-    with shapes.graph.control_dependencies([check]):
+    with _requiring(equal(shapes, largest), "the array's elements differ in shape"):
         return identity(largest)
