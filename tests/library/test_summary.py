@@ -178,6 +178,28 @@ def test_a_file_cut_short_gives_its_whole_events_and_then_an_error(tmp_path):
         tf.summary.summary_iterator(tmp_path)
 
 
+@pytest.mark.parametrize("room", [0, 5, 20])
+def test_an_event_cut_short_by_a_full_disk_hides_no_other(tmp_path, room):
+    resource = pytest.importorskip("resource")
+    writer, limits = tf.summary.FileWriter(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
+    [path] = tmp_path.iterdir()
+
+    def add_to_a_full_disk(step):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size + room, limits[1]))
+        try:
+            with pytest.raises(tf.errors.ResourceExhaustedError, match="cannot write"):
+                writer.add_event(tf.Event(step=step, graph_def=bytes(100)))
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    add_to_a_full_disk(1)
+    add_to_a_full_disk(2)
+    writer.add_event(tf.Event(step=3))
+    add_to_a_full_disk(4)
+    writer.close()
+    assert [event.step for event in tf.summary.summary_iterator(path)] == ([0, 1, 3, 4] if room else [0, 3])
+
+
 def test_only_running_needs_the_extra():
     program = """
 import sys

@@ -4,6 +4,7 @@ import errno
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -95,6 +96,31 @@ def test_savers_at_work_in_one_folder_leave_each_other_alone(model, tmp_path):
     with ThreadPoolExecutor(4) as pool:
         paths = list(pool.map(save, range(40)))
     assert [tf.train.load_variable(path, "first") for path in paths] == [-1] * 40
+
+
+def test_threads_share_a_saver_while_another_trains(reference, tmp_path):
+    step, counts = tf.Variable(0, name="step"), [tf.Variable(tf.zeros([1000], tf.int32)) for _ in range(8)]
+    advance = tf.group([x.assign_add(tf.ones_like(x)) for x in [step, *counts]])
+    reference.initialize()
+    saver, done = tf.train.Saver(max_to_keep=12), threading.Event()
+
+    def train():
+        while not done.wait(0.0001):
+            tf.Session.run(reference, advance)
+
+    with ThreadPoolExecutor(4) as pool:
+        trainer = pool.submit(train)
+        try:
+            list(pool.map(lambda _: saver.save(reference, tmp_path / "m", step), range(40)))
+        finally:
+            done.set()
+    trainer.result()
+    kept = tf.train.get_checkpoint_state(tmp_path).all_model_checkpoint_paths
+    steps = [int(path.rpartition("-")[2]) for path in kept]
+    assert steps == sorted(steps) and steps[-1] > 0
+    assert {f"{path}.safetensors" for path in kept} == set(map(str, tmp_path.glob("*.safetensors")))
+    for path, saved_step in zip(kept, steps):
+        assert all(np.all(array == saved_step) for array in tf.train.load_checkpoint(path).values())
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

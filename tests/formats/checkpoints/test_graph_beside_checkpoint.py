@@ -8,7 +8,7 @@ from tensor_stream._src.library.train import meta_graph
 
 def test_training_goes_on_in_an_imported_graph(reference, tmp_path):
     weights = tf.Variable([1.0] * 16, name="weights")
-    tf.train.AdamOptimizer(0.1).minimize(tf.reduce_sum(tf.nn.dropout(weights, 0.5) ** 2), name="train")
+    tf.train.AdamOptimizer(0.1).minimize(tf.reduce_sum(tf.nn.dropout(weights, 0.5, seed=1) ** 2), name="train")
     reference.initialize()
     reference.run("train")
     path = tf.train.Saver().save(reference, tmp_path / "model")

@@ -1,7 +1,10 @@
 """What is saved comes back, on any evaluator."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
+import safetensors.numpy
 
 import tensor_stream as tf
 from support import FLOATS, INTEGERS, ROOT, CheckedSession, normal
@@ -61,9 +64,9 @@ def test_training_resumes_on_another_evaluator(first, second, tmp_path):
         np.testing.assert_allclose(got, expected, rtol=1e-4)
 
 
-@pytest.mark.parametrize(("seed", "steps_before"), [(None, 2), (7, 2), (7, 0)])
-def test_restoring_rewinds_a_running_session(session, tmp_path, seed, steps_before):
-    step, saver = training(seed), tf.train.Saver()
+@pytest.mark.parametrize("steps_before", [2, 0])
+def test_restoring_rewinds_a_running_session(session, tmp_path, steps_before):
+    step, saver = training(), tf.train.Saver()
     session.initialize()
 
     def after(steps):
@@ -76,6 +79,52 @@ def test_restoring_rewinds_a_running_session(session, tmp_path, seed, steps_befo
     first = after(3)
     saver.restore(session, path)
     assert_identical(after(3), first)
+
+
+def test_only_seeded_ops_repeat_after_a_restore(reference, tmp_path):
+    tf.Variable(1.0)
+    unseeded = [tf.random_normal([4]), tf.nn.uniform_candidate_sampler([[0]], 1, 4, False, 10**9)[0]]
+    seeded, saver = tf.random_normal([4], seed=0, name="seeded"), tf.train.Saver()
+    reference.initialize()
+    tf.Session.run(reference, [*unseeded, seeded])
+    path = saver.save(reference, tmp_path / "model", write_meta_graph=False)
+    samples = []
+    for session in (reference, reference, tf.Session(evaluator="reference")):
+        saver.restore(session, path)
+        samples.append([array.tobytes() for array in tf.Session.run(session, [*unseeded, seeded])])
+    assert [len(set(column)) for column in zip(*samples)] == [3, 3, 1]
+    assert list(tf.train.load_checkpoint(path).draws.values()) == [1]
+
+
+def test_a_saved_count_is_ignored_by_an_op_without_a_seed(reference):
+    tf.Variable(np.int64(0), name="global_step")
+    noise, samples = tf.random_uniform([4], name="noise"), set()
+    assert tf.get_default_graph().get_operation_by_name("noise/RandomUniform")
+    for _ in range(3):
+        tf.train.Saver().restore(reference, ROOT / "tests/fixtures/checkpoints/format-1")
+        samples.add(reference.run(noise).tobytes())
+    assert len(samples) == 3
+
+
+def test_saving_takes_the_memory_of_the_largest_variable(session, tmp_path):
+    sizes = [2**20, 2**19, 2**20, 2**20]
+    saver = tf.train.Saver([tf.Variable(tf.ones([size])) for size in sizes])
+    session.initialize()
+    saver.save(session, tmp_path / "model")  # which imports what it needs
+    tracemalloc.start()
+    try:
+        saver.save(session, tmp_path / "model")
+        assert tracemalloc.get_traced_memory()[1] < 1.1 * 4 * max(sizes)
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_safetensors_library_reads_what_is_saved(reference, tmp_path):
+    values = {"a": np.int8([1, 2, 3]), "b": np.float64([[4.5], [6]]), "c": np.bool_([True]), "d": np.float16([7])}
+    saver = tf.train.Saver({name: tf.Variable(value) for name, value in values.items()})
+    reference.initialize()
+    loaded = safetensors.numpy.load_file(saver.save(reference, tmp_path / "model") + ".safetensors")
+    assert_identical([loaded[name] for name in values], values.values())
 
 
 def test_restoring_part_of_a_model_leaves_the_random_state(reference, tmp_path):

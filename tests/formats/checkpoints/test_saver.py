@@ -130,6 +130,8 @@ def test_a_folder_can_move_and_have_any_name(reference, v, tmp_path, name):
         'model_checkpoint_path: "/home/else/where/é-1"\nlast_preserved_timestamp: 1.7e9\n',
         'model_checkpoint_path: "\\303\\251-1"\nall_model_checkpoint_paths: "\\303\\251-1"',
         '\ufeffmodel_checkpoint_path: "C:\\\\Users\\\\me\\\\é-1"\r\n\r\n',
+        "model_checkpoint_path: 'é-1', all_model_checkpoint_paths: ['a', # or \"b\"\n 'é-1']; t: [1, 2.5]",
+        'model_checkpoint_path:\n  "é" "-1" all_model_checkpoint_paths: []',
         '# chosen by hand\n  model_checkpoint_path : "é-1"  \n',
     ],
 )
@@ -169,6 +171,22 @@ def test_init_from_checkpoint_maps_variables_names_and_scopes(reference, v):
     assert np.array(reference.run(variables)).tolist() == [[1, 2]] * 4 + [[0, 0]]
     with pytest.raises(ValueError, match="Key newer/v not found"):
         tf.train.init_from_checkpoint(path, {"/": "/"})
+
+
+def test_a_warm_start_reaches_the_variables_made_from_it(reference, v):
+    path = tf.train.Saver().save(reference, "m")
+    warm = tf.Variable([0.0, 0.0], name="warm")
+    followers = [tf.Variable(warm * 2), tf.Variable(warm.initialized_value() * 3)]
+    averages = tf.train.ExponentialMovingAverage(0.5)
+    averages.apply([warm])
+    followers.append(averages.average(warm))
+    for _ in range(2):
+        tf.train.init_from_checkpoint(path, {"v": warm})
+    tf.train.export_meta_graph("warm.meta")
+    for graph in (warm.graph, tf.load_graph("warm.meta")):
+        with tf.Session(graph=graph, evaluator="reference") as session:
+            session.run(tf.global_variables_initializer())
+            assert np.array(session.run([x.name for x in followers])).tolist() == [[2, 4], [3, 6], [1, 2]]
 
 
 def test_eager_execution_needs_no_session():

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 from ..graph import errors
 
@@ -16,23 +16,36 @@ _UNFINISHED = ".tensor-stream-{}.partial"
 
 
 def write_atomically(path: PathName, data: bytes) -> None:
-    """Write beside `path`, then rename. What killed writers have left in the folder is removed first."""
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: PathName) -> Iterator[BinaryIO]:
+    """A new file beside `path`, which takes its place if the block ends well. What killed writers left is removed."""
     target = Path(os.fsdecode(path))
     unfinished = target.with_name(_UNFINISHED.format(os.urandom(8).hex()))
     try:
-        with _writing_in(target.parent):
+        with reporting_write_errors(target), _writing_in(target.parent):
             with unfinished.open("xb") as file:
-                file.write(data)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             unfinished.replace(target)
+    finally:
+        with suppress(OSError):
+            unfinished.unlink()
+
+
+@contextmanager
+def reporting_write_errors(target: Path) -> Iterator[None]:
+    """Name `target` in an OSError, and turn one for a full disk into ResourceExhaustedError."""
+    try:
+        yield
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise errors.ResourceExhaustedError(None, None, f"cannot write {target}: {error.strerror}") from error
         raise OSError(error.errno, error.strerror, str(target)) from error
-    finally:
-        with suppress(OSError):
-            unfinished.unlink()
 
 
 def _remove_unfinished(folder: Path) -> None:

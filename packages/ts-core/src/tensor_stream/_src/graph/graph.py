@@ -107,6 +107,16 @@ class Graph:
             op.device = merged(request, op.device) if isinstance(request, str) else merged("", request(op) or "")
         return op
 
+    def _move_after(self, followers: Mapping[Operation, Sequence[Operation]]) -> None:
+        """Put some operations just after each key, as if they had been built there. Their inputs must come earlier."""
+        with self._lock:
+            moved = {op for ops in followers.values() for op in ops}
+            staying = (op for op in self._operations.values() if op not in moved)
+            self._operations = {op.name: op for first in staying for op in (first, *followers.get(first, ()))}
+            for index, op in enumerate(self._operations.values()):
+                op._index = index
+            self._revision += 1
+
     def _scope_for(self, name: str) -> str:
         """A name that ends in a slash is complete. Any other is put in the current scope and made unique."""
         if not _VALID_NAME.fullmatch(self._scopes.prefix + name):

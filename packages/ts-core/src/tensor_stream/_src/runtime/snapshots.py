@@ -1,6 +1,7 @@
 """Copies a session's state out and back in, without running or planning anything."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from ..graph.dtypes import Array
@@ -11,8 +12,8 @@ from .session import Session
 
 
 class Snapshot(NamedTuple):
-    values: Mapping[Operation, Array]
-    draws: Mapping[str, int] | None  # by op name; None leaves the random state as it is
+    read: Callable[[Operation], Array]  # a new copy of a variable's value
+    draws: Mapping[str, int]  # how often each seeded random op has drawn, by its name
 
 
 def eager_session(graph: Graph) -> Session | None:
@@ -20,19 +21,26 @@ def eager_session(graph: Graph) -> Session | None:
     return graph._eager._session if isinstance(graph._eager, _Executor) else None
 
 
-def take_snapshot(session: Session, variables: Iterable[Operation]) -> Snapshot:
-    """Copies of these variables and of the random state, all from between the same two runs."""
+@contextmanager
+def snapshot_of(session: Session) -> Iterator[Snapshot]:
+    """The state between two runs. Runs wait until the block ends, so that it can copy one variable at a time."""
     with session._lock:
         store = session._open_store()
-        values = {variable: store.read(variable, None) for variable in variables}
-        return Snapshot(values, {op.name: count for op, count in store.draws.items()})
+        draws = {op.name: count for op, count in store.draws.items() if not _is_unseeded(op)}
+        yield Snapshot(lambda variable: store.read(variable, None), draws)
 
 
-def apply_snapshot(session: Session, snapshot: Snapshot) -> None:
-    """The session keeps the arrays, and moves each to a device when a run first needs it there."""
+def restore_state(session: Session, values: Mapping[Operation, Array], draws: Mapping[str, int] | None) -> None:
+    """The session keeps the arrays, and moves each to a device when a run first needs it there.
+
+    Only seeded random ops go on from `draws`, though a checkpoint may count others. None leaves them all as they are.
+    """
     with session._lock:
         store, ops = session._open_store(), session.graph._operations
-        for variable, array in snapshot.values.items():
-            store.write(variable, array, None)
-        if snapshot.draws is not None:
-            store.draws = {ops[name]: count for name, count in snapshot.draws.items() if name in ops}
+        store.write_all((variable, array, None) for variable, array in values.items())
+        if draws is not None:
+            store.draws = {ops[name]: n for name, n in draws.items() if name in ops and not _is_unseeded(ops[name])}
+
+
+def _is_unseeded(op: Operation) -> bool:
+    return op._attrs.get("seed") == 0 and not op._attrs.get("seed2")

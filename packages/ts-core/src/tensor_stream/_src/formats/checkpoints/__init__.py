@@ -1,38 +1,45 @@
-"""Finding and opening checkpoints: TensorStream's own, TensorFlow's and the Ruby gem's.
+"""Opening checkpoints: TensorStream's own, any safetensors file, TensorFlow's and the Ruby gem's.
 
 A checkpoint goes by a prefix, to which each of its files adds a suffix. It stays a string, as it may end in a slash.
 """
 
-import glob
+import logging
 import os
 import re
-from pathlib import Path, PureWindowsPath
+from contextlib import suppress
+from pathlib import Path
 
 from ...graph import errors
 from ..files import PathName
-from .native import SUFFIX, NativeCheckpoint
-from .reader import Checkpoint
-from .state import STATE_FILE, CheckpointState, read_state
+from .folders import get_checkpoint_state, latest_checkpoint
+from .native import NativeCheckpoint, is_native
+from .other_formats import refuse_other_format
+from .prefixes import INDEX, checkpoint_exists, remove_checkpoint, tensorflows_files
+from .reader import Checkpoint, reporting_damage
+from .safetensors_files import SUFFIX, SafetensorsCheckpoint, read_header
+from .state import STATE_FILE
+
+__all__ = ["checkpoint_exists", "get_checkpoint_state", "latest_checkpoint", "open_checkpoint", "remove_checkpoint"]
 
 FILE_SUFFIX = re.compile(r"\.(safetensors|index|meta|data-\d{5}-of-\d{5})$")
+
+_log = logging.getLogger("tensor_stream")
 
 
 def open_checkpoint(path: PathName) -> Checkpoint:
     """A checkpoint of any kind, given its prefix, one of its files, or the folder in which it is the latest."""
     name = os.fsdecode(path)
-    prefix = _prefix_for(name)
-    if prefix is not None and Path(prefix + SUFFIX).is_file():
-        return NativeCheckpoint(prefix)
-    # The other readers need the `exchange` extra, so they are imported late.
-    if prefix is not None:
-        from .tensorflow import TensorFlowCheckpoint
-
-        return TensorFlowCheckpoint(prefix)
+    while (prefix := _prefix_for(name)) is not None:
+        try:
+            return _open_prefix(prefix, name.removeprefix(prefix))
+        except (FileNotFoundError, errors.DataLossError):
+            if checkpoint_exists(prefix):  # otherwise another process's Saver has just removed it
+                raise
     place = Path(name)
-    if place.is_file() and ".ckpt" in place.name:
-        from .tensorflow import refuse_single_file
-
-        refuse_single_file(place)
+    with suppress(ValueError):
+        if place.is_file() and read_header(place):
+            return _open_safetensors(place)
+    refuse_other_format(place)
     is_ruby_folder = (place / "model.meta").is_file() and any(place.glob("model-*.ckpt"))
     if not (is_ruby_folder or (place.is_file() and place.suffix == ".ckpt")):
         raise errors.NotFoundError(None, None, f"there is no checkpoint at {name}")
@@ -45,55 +52,43 @@ def _prefix_for(name: str) -> str | None:
     for prefix in (name, FILE_SUFFIX.sub("", name)):
         if checkpoint_exists(prefix):
             return prefix
-    is_state_file = Path(name).name == STATE_FILE and Path(name).is_file()
-    return latest_checkpoint(Path(name).parent if is_state_file else name)
+    place = Path(name)
+    if place.name == STATE_FILE and place.is_file():
+        return latest_checkpoint(place.parent)
+    return latest_checkpoint(name)
 
 
-def checkpoint_exists(checkpoint_prefix: PathName) -> bool:
-    """Whether a checkpoint was saved under this prefix, here or by TensorFlow."""
-    return _main_file(checkpoint_prefix) is not None
+def _open_prefix(prefix: str, suffix: str) -> Checkpoint:
+    """If both libraries have saved under a prefix, the suffix of the file that was named chooses, or else the time."""
+    ours = Path(prefix + SUFFIX)
+    if not ours.is_file() or (suffix.startswith((INDEX, ".data-")) and tensorflows_files(prefix)):
+        return _open_tensorflows(prefix)
+    checkpoint = _open_safetensors(ours)
+    checkpoint.prefix = prefix
+    if suffix == SUFFIX or not (theirs := tensorflows_files(prefix)):
+        return checkpoint
+    # Copying may renew the times of files, but not the time that ours records.
+    our_time = min(ours.stat().st_mtime, checkpoint.time)
+    newer, older = (theirs[-1], ours) if theirs[-1].stat().st_mtime >= our_time else (ours, theirs[-1])
+    _log.warning("two checkpoints have the prefix %s; reading %s, which is newer than %s", prefix, newer, older)
+    return checkpoint if newer == ours else _open_tensorflows(prefix)
 
 
-def saved_at(prefix: PathName) -> float | None:
-    """When a checkpoint was written, or None if there is none."""
-    file = _main_file(prefix)
-    return file.stat().st_mtime if file else None
+def _open_safetensors(file: Path) -> Checkpoint:
+    with reporting_damage(file):
+        try:
+            header = read_header(file)
+        except ValueError:
+            refuse_other_format(file)
+            raise
+    return NativeCheckpoint(file) if is_native(header.metadata) else SafetensorsCheckpoint(file, header)
 
 
-def _main_file(prefix: PathName) -> Path | None:
-    files = (Path(os.fsdecode(prefix) + suffix) for suffix in (SUFFIX, ".index"))
-    return next((file for file in files if file.is_file()), None)
+def _open_tensorflows(prefix: str) -> Checkpoint:
+    if not Path(prefix + INDEX).is_file():
+        problem = "it has the single-file format, V1; save it again in TensorFlow as V2"
+        raise errors.UnimplementedError(None, None, f"cannot read TensorFlow's checkpoint {prefix}: {problem}")
+    refuse_other_format(Path(prefix + INDEX))
+    from .tensorflow import TensorFlowCheckpoint  # it needs the `exchange` extra
 
-
-def remove_checkpoint(
-    checkpoint_prefix: PathName, checkpoint_format_version: int = 2, meta_graph_suffix: str = "meta"
-) -> None:
-    """Delete a checkpoint's files."""
-    prefix = os.fsdecode(checkpoint_prefix)
-    index = Path(f"{prefix}.index")
-    shards = index.parent.glob(glob.escape(index.name.removesuffix("index")) + "data-?????-of-?????")
-    for file in [Path(prefix + SUFFIX), index, *shards, Path(f"{prefix}.{meta_graph_suffix}")]:
-        file.unlink(missing_ok=True)
-
-
-def get_checkpoint_state(checkpoint_dir: PathName, latest_filename: str | None = None) -> CheckpointState | None:
-    """A folder's `model_checkpoint_path` and `all_model_checkpoint_paths`, or None if nothing was saved there."""
-    folder = os.fsdecode(checkpoint_dir)
-    file = Path(folder, latest_filename or STATE_FILE)
-    if not file.is_file():
-        return None
-    state = read_state(file)
-    kept = [_located(folder, path) for path in state.all_model_checkpoint_paths]
-    return CheckpointState(_located(folder, state.model_checkpoint_path), kept)
-
-
-def _located(folder: str, path: str) -> str:
-    """TensorFlow often lists absolute paths, which are wrong once the folder has moved, perhaps from Windows."""
-    listed, moved = (os.path.join(folder, name) for name in (path, PureWindowsPath(path).name))  # noqa: PTH118
-    return moved if not checkpoint_exists(listed) and checkpoint_exists(moved) else listed
-
-
-def latest_checkpoint(checkpoint_dir: PathName, latest_filename: str | None = None) -> str | None:
-    """The prefix of the checkpoint last saved in a folder, or None if there is none."""
-    state = get_checkpoint_state(checkpoint_dir, latest_filename)
-    return state.model_checkpoint_path if state and checkpoint_exists(state.model_checkpoint_path) else None
+    return TensorFlowCheckpoint(prefix)

@@ -1,9 +1,11 @@
 """What every kind of checkpoint offers once it is open."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +26,7 @@ class Checkpoint(Mapping[str, Array]):
     prefix: str
     entries: dict[str, Entry]
     draws: dict[str, int] | None = None  # the random state, by op name, if it has one
+    time = math.inf  # when it was saved, if it says so
 
     @abstractmethod
     def _read(self, name: str) -> Array: ...
@@ -81,6 +84,17 @@ def reporting_damage(what: object, *kinds: type[Exception]) -> Iterator[None]:
         yield
     except caught as error:
         raise errors.DataLossError(None, None, f"{what} is damaged: {error}") from error
+
+
+def past_limit(file: Path, limit: str) -> errors.OpError:
+    return errors.DataLossError(None, None, f"cannot read {file}: it is larger than the limit of {limit}")
+
+
+def read_at_most(limit: int, file: Path) -> bytes:
+    """The bytes of a file that has no more than `limit`."""
+    if file.stat().st_size > limit:
+        raise past_limit(file, f"{limit:,} bytes")
+    return file.read_bytes()
 
 
 def from_little_endian(data: bytes, dtype: DType, shape: tuple[int, ...]) -> Array:

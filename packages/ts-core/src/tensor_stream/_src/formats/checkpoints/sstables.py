@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from io import BytesIO
 
 from ...namespaces import from_extra
+from .prefixes import TABLE_MAGIC
 
 with from_extra("exchange", "tensorboard pyyaml google-crc32c"):
     import google_crc32c
 
 _FOOTER_BYTES = 48
-MAGIC = (0xDB4775248B80FB57).to_bytes(8, "little")
+MAX_TABLE_BYTES = 2**26
+MAX_ENTRIES = 250_000
 
 
 def masked_crc(data: bytes) -> int:
@@ -30,13 +32,27 @@ def read_varint(stream: BytesIO) -> int:
 
 
 def read_table(table: bytes) -> dict[bytes, bytes]:
-    """All the keys and values. NotImplementedError if they are compressed."""
-    if len(table) < _FOOTER_BYTES or not table.endswith(MAGIC):
+    """All the keys and values. NotImplementedError if they are compressed, and OverflowError past a limit."""
+    if len(table) < _FOOTER_BYTES or not table.endswith(TABLE_MAGIC):
         raise ValueError("it does not end as an index does")
     footer = BytesIO(table[-_FOOTER_BYTES:])
     _block(table, footer)  # LevelDB's filters, which TensorFlow leaves empty
-    index = _pairs(_block(table, footer))
-    return {key: value for _, handle in index for key, value in _pairs(_block(table, BytesIO(handle)))}
+    # A small table can expand without end: its keys share their beginnings, and its index can repeat a block.
+    pairs, size, count = {}, 0, 0
+
+    def spend(more_bytes: int) -> None:
+        nonlocal size, count
+        size, count = size + more_bytes, count + 1
+        if size > 2 * MAX_TABLE_BYTES or count > MAX_ENTRIES:
+            raise OverflowError(f"{MAX_ENTRIES:,} entries, or {2 * MAX_TABLE_BYTES:,} bytes once expanded")
+
+    for last_key, handle in _pairs(_block(table, footer)):
+        block = _block(table, BytesIO(handle))
+        spend(len(last_key) + len(block))
+        for key, value in _pairs(block):
+            spend(len(key))
+            pairs[key] = value
+    return pairs
 
 
 def _block(table: bytes, handle: BytesIO) -> bytes:
@@ -56,5 +72,7 @@ def _pairs(block: bytes) -> Iterator[tuple[bytes, bytes]]:
     stream, key = BytesIO(block), b""
     while stream.tell() < end:
         shared, own, size = (read_varint(stream) for _ in range(3))
+        if own + size > end - stream.tell():
+            raise ValueError("an entry runs past the end of its block")
         key = key[:shared] + stream.read(own)
         yield key, stream.read(size)

@@ -11,13 +11,15 @@ from ...graph import dtypes, errors
 from ...graph.dtypes import Array
 from ...namespaces import from_extra
 from ..graphdef.attributes import dtype_of
-from .reader import Checkpoint, Entry, from_little_endian, reporting_damage, split_strings
-from .sstables import MAGIC, masked_crc, read_table, read_varint
+from .reader import Checkpoint, Entry, from_little_endian, past_limit, read_at_most, reporting_damage, split_strings
+from .sstables import MAX_TABLE_BYTES, masked_crc, read_table, read_varint
 
 with from_extra("exchange", "tensorboard pyyaml google-crc32c"):
     from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
     from google.protobuf.message import DecodeError
     from tensorboard.compat.proto.tensor_shape_pb2 import TensorShapeProto
+
+_MAX_SHAPE_BYTES = 2**12
 
 # The fields that are needed of the two messages that TensorBoard's schemas lack. Nested messages stay bytes.
 _SCHEMA = """
@@ -35,7 +37,7 @@ message_type {
   field { number: 4 name: "offset" type: TYPE_UINT64 }
   field { number: 5 name: "size" type: TYPE_UINT64 }
   field { number: 6 name: "crc32c" type: TYPE_FIXED32 }
-  field { number: 7 name: "slices" type: TYPE_BYTES label: LABEL_REPEATED }
+  field { number: 7 name: "slices" type: TYPE_BYTES }
 }
 """
 _MESSAGES: dict[str, Any] = message_factory.GetMessages(
@@ -50,7 +52,9 @@ class TensorFlowCheckpoint(Checkpoint):
         self.prefix, index = prefix, Path(f"{prefix}.index")
         with reporting_damage(index, DecodeError):
             try:
-                table = read_table(index.read_bytes())
+                table = read_table(read_at_most(MAX_TABLE_BYTES, index))
+            except OverflowError as error:
+                raise past_limit(index, str(error)) from error
             except NotImplementedError as error:
                 raise _refusal(self.prefix, str(error)) from error
             if b"" not in table:
@@ -66,7 +70,7 @@ class TensorFlowCheckpoint(Checkpoint):
 
     def _read(self, name: str) -> Array:
         record, (dtype, shape) = self._records[name], self.entries[name]
-        if record.slices:
+        if record.HasField("slices"):
             raise _refusal(self.prefix, f"'{name}' is partitioned into slices")
         if dtype is None:
             raise _refusal(self.prefix, f"'{name}' has a dtype that TensorStream lacks")
@@ -76,6 +80,8 @@ class TensorFlowCheckpoint(Checkpoint):
         with reporting_damage(f"'{name}' in {shard}"), shard.open("rb") as file:
             if record.offset + record.size > shard.stat().st_size:
                 raise ValueError("the file is cut short")
+            if dtype is not dtypes.string and record.size != math.prod(shape) * dtype.size:
+                raise ValueError("its size does not match its shape")
             file.seek(record.offset)
             data = file.read(record.size)
             if dtype is dtypes.string:
@@ -84,19 +90,13 @@ class TensorFlowCheckpoint(Checkpoint):
             return from_little_endian(data, dtype, shape)
 
 
-def refuse_single_file(path: Path) -> None:
-    """Early releases of TensorFlow wrote a checkpoint as one table."""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - len(MAGIC)))
-        if file.read() == MAGIC:
-            raise _refusal(path, "it has the single-file format, V1; save it again in TensorFlow as V2")
-
-
 def _refusal(prefix: object, reason: str) -> errors.OpError:
     return errors.UnimplementedError(None, None, f"cannot read TensorFlow's checkpoint {prefix}: {reason}")
 
 
 def _entry(record: Any) -> Entry:
+    if len(record.shape) > _MAX_SHAPE_BYTES:
+        raise ValueError("a shape in it has more dimensions than TensorFlow allows")
     shape = tuple(dim.size for dim in TensorShapeProto.FromString(record.shape).dim)
     try:
         return Entry(dtype_of(record.dtype), shape)

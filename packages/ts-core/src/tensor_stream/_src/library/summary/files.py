@@ -6,9 +6,11 @@ import platform
 import threading
 import time
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import Any, Self
 
+from ...formats.files import reporting_write_errors
 from ...formats.graphdef.exporting import graph_def_of
 from ...formats.graphdef.messages import Event, GraphDef, Summary
 from ...graph import errors
@@ -44,6 +46,7 @@ class FileWriter:
     ) -> None:
         self._logdir, self._lock = os.fspath(logdir), threading.Lock()
         self._run_tags: set[str] = set()
+        self._unfinished: tuple[int, bytes] | None = None  # a record whose write failed, and where it starts
         # TensorBoard reads a folder's files in the order of their names.
         unique = f"{int(time.time())}.{platform.node()}.{os.getpid()}.{next(_file_numbers):06}"
         self._path = Path(logdir).absolute() / f"events.out.tfevents.{unique}{filename_suffix or ''}"
@@ -81,14 +84,33 @@ class FileWriter:
         """Add a `tf.Event` as it is."""
         if not isinstance(event, Event):
             raise TypeError(f"expected a tf.Event, but got {type(event).__name__}")
-        with self._lock, self._path.open("ab") as file:
-            RecordWriter(file).write(event.SerializeToString())
+        record = BytesIO()
+        RecordWriter(record).write(event.SerializeToString())
+        self._append(record.getvalue())
+
+    def _append(self, record: bytes) -> None:
+        """Readers stop at a record that a full disk has cut short, so that one is finished first.
+
+        Taking it back instead would confuse a TensorBoard that has already read its start.
+        """
+        with self._lock, reporting_write_errors(self._path), self._path.open("ab") as file:
+            if self._unfinished:
+                start, earlier = self._unfinished
+                if file.tell() > start:
+                    file.write(earlier[file.tell() - start :])
+                    file.flush()
+            self._unfinished = file.tell(), record
+            file.write(record)
+            file.flush()
+            self._unfinished = None
 
     def _add(self, step: Any, **fields: Any) -> None:
         self.add_event(Event(wall_time=time.time(), step=0 if step is None else int(step), **fields))
 
     def flush(self) -> None:
-        """Nothing is left to do: no event waits, and the file is open only while one is added."""
+        """Finish an event that a full disk cut short. No other waits, and the file is open only while one is added."""
+        if self._unfinished:
+            self._append(b"")
 
     close = reopen = flush
 

@@ -10,6 +10,7 @@ from ...formats.checkpoints.reader import Checkpoint
 from ...formats.files import PathName
 from ...graph import errors
 from ...graph.dtypes import Array, as_dtype
+from ...graph.graph import graph_of
 from ...graph.operation import Operation
 from ...graph.tensor import Spec
 from ...ops.basic.sources import constant
@@ -53,9 +54,11 @@ def init_from_checkpoint(ckpt_dir_or_file: PathName, assignment_map: Mapping[str
         values = [values_for({name: v.op for name, v in variables.items()}, checkpoint) for variables in chosen]
     except (errors.NotFoundError, errors.InvalidArgumentError) as error:
         raise ValueError(error.message) from error
-    for variables, arrays in zip(chosen, values):
-        for variable in variables.values():
-            _initialize_with(variable, arrays[variable.op])
+    starts = {v.op: (v, arrays[v.op]) for variables, arrays in zip(chosen, values) for v in variables.values()}
+    # Reads and writes take effect in the order built, and other variables' initial values may already read these.
+    replacements = dict(_initialize_with(variable, value) for variable, value in starts.values())
+    if replacements:
+        graph_of(replacements)._move_after(replacements)
 
 
 def _assigned(saved: str, target: Any) -> dict[str, Variable]:
@@ -73,11 +76,13 @@ def _assigned(saved: str, target: Any) -> dict[str, Variable]:
     return {old + name.removeprefix(new): variable for name, variable in variables.items() if name.startswith(new)}
 
 
-def _initialize_with(variable: Variable, value: Array) -> None:
-    graph = variable.graph
+def _initialize_with(variable: Variable, value: Array) -> tuple[Operation, list[Operation]]:
+    """The result is the old initializer, and the operations of the new one."""
+    graph, old = variable.graph, variable.initializer
     with graph.as_default(), graph.control_dependencies(None), graph.name_scope(f"{variable.op.name}/"):
         variable.initial_value = constant(value, name="checkpoint_value")
         variable.initializer = assign(variable, variable.initial_value, name="checkpoint_initializer").op
+    return old, [variable.initial_value.op, variable.initializer]
 
 
 def values_for(

@@ -2,24 +2,28 @@
 
 import logging
 import os
+import threading
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from ...formats.checkpoints import open_checkpoint, remove_checkpoint, saved_at
+from ...formats.checkpoints import open_checkpoint, prefixes
 from ...formats.checkpoints.native import write_checkpoint
+from ...formats.checkpoints.reader import Entry
+from ...formats.checkpoints.safetensors_files import SUFFIX
 from ...formats.checkpoints.state import STATE_FILE, write_state
-from ...formats.files import PathName, write_atomically
+from ...formats.files import PathName, replacing, write_atomically
 from ...graph import errors
 from ...graph.graph import get_default_graph, graph_of
 from ...graph.operation import Operation
 from ...graph.tensor import TensorLike
 from ...ops.state.variables import VARIABLE, global_variables
 from ...runtime.session import Session
-from ...runtime.snapshots import Snapshot, apply_snapshot, eager_session, take_snapshot
+from ...runtime.snapshots import Snapshot, eager_session, restore_state, snapshot_of
 from .checkpoints import values_for
 
 _log = logging.getLogger("tensor_stream")
@@ -40,6 +44,7 @@ class SaverDef:
 class _Saved(NamedTuple):
     prefix: str  # as the caller spelt it
     time: float
+    is_native: bool = True  # false for one of TensorFlow's that the Saver was told to take over
 
 
 class Saver:
@@ -81,6 +86,7 @@ class Saver:
         self._kept: dict[str, _Saved] = {}  # by absolute prefix, oldest first
         self._next_to_preserve = time.time() + 3600 * keep_checkpoint_every_n_hours
         self._meta_graph: tuple[object, bytes | None] = None, None  # a version of the graph, and its bytes
+        self._lock = threading.RLock()  # saves take turns, so the last to be listed has the newest values
         self._is_built = False
         if not defer_build:
             self.build()
@@ -110,31 +116,27 @@ class Saver:
         strip_default_attrs: bool = False,
         save_debug_info: bool = False,
     ) -> str | None:
-        """Save the variables and the random state. The result is the checkpoint's prefix, which `restore` takes.
+        """Save the variables and the seeded random state. The result is the checkpoint's prefix, for `restore`.
 
         That is `save_path`, followed by a dash and `global_step` if one is given: a number, a variable or a tensor.
         """
         sess = self._session(sess)
         if not self._variables:
             return None
-        prefix = os.fsdecode(save_path) + self._step_suffix(sess, global_step)
-        state_file = _state_file(prefix, latest_filename or STATE_FILE)
-        values, draws = take_snapshot(sess, self._variables.values())
-        if not state_file.parent.parent.is_dir():
-            raise ValueError(f"Parent directory of {prefix} doesn't exist, can't save.")
-        state_file.parent.mkdir(exist_ok=True)
-        # In this order, the state file never names a checkpoint that is not whole.
-        write_checkpoint(prefix, {name: values[op] for name, op in self._variables.items()}, draws or {})
-        if write_meta_graph:
-            self._write_meta_graph(Path(f"{prefix}.{meta_graph_suffix}"))
-        if write_state:
-            self._record(prefix, state_file, meta_graph_suffix)
+        with self._lock:
+            prefix, state_file = self._write_values(sess, os.fsdecode(save_path), global_step, latest_filename)
+            meta = Path(f"{prefix}.{meta_graph_suffix}")
+            prefixes.set_aside_tensorflows(prefix, meta)
+            if write_meta_graph:
+                self._write_meta_graph(meta)
+            if write_state:  # last, so that the state file never names a checkpoint that is not whole
+                self._record(prefix, state_file, meta_graph_suffix)
         return prefix
 
     def restore(self, sess: Session | None, save_path: PathName | None) -> None:
         """Set the variables from a checkpoint of TensorStream, TensorFlow or the Ruby gem. On an error none changes.
 
-        A Saver of all the global variables also sets the random state, so that training goes on as it would have.
+        A Saver of all the global variables also sets the seeded random ops back, so that they go on as they would have.
         """
         sess = self._session(sess)
         if not self._variables:
@@ -146,7 +148,7 @@ class Saver:
         except errors.NotFoundError as error:
             raise ValueError(f"The passed save_path is not a valid checkpoint: {os.fsdecode(save_path)}") from error
         values = values_for(self._variables, checkpoint, self._reshape)
-        apply_snapshot(sess, Snapshot(values, checkpoint.draws if self._has_whole_model else None))
+        restore_state(sess, values, checkpoint.draws if self._has_whole_model else None)
 
     @property
     def last_checkpoints(self) -> list[str]:
@@ -155,14 +157,18 @@ class Saver:
 
     def recover_last_checkpoints(self, checkpoint_paths: Iterable[PathName]) -> None:
         """Count these earlier checkpoints towards `max_to_keep`, such as a state's `all_model_checkpoint_paths`."""
-        times = {os.fsdecode(path): saved_at(path) for path in checkpoint_paths}
+        times = {os.fsdecode(path): prefixes.saved_at(path) for path in checkpoint_paths}
         self.set_last_checkpoints_with_time((prefix, when) for prefix, when in times.items() if when is not None)
 
     set_last_checkpoints = recover_last_checkpoints
 
     def set_last_checkpoints_with_time(self, last_checkpoints_with_time: Iterable[tuple[str, float]]) -> None:
         """Like `recover_last_checkpoints`, given each prefix with the time at which it was saved."""
-        self._kept = {_absolute(prefix): _Saved(prefix, when) for prefix, when in last_checkpoints_with_time}
+        with self._lock:
+            self._kept = {
+                _absolute(prefix): _Saved(prefix, when, Path(os.fsdecode(prefix) + SUFFIX).is_file())
+                for prefix, when in last_checkpoints_with_time
+            }
 
     def as_saver_def(self) -> SaverDef:
         """What `export_meta_graph` needs to record this Saver."""
@@ -202,13 +208,32 @@ class Saver:
             raise ValueError("this Saver's variables belong to another graph than the session's")
         return sess
 
-    def _step_suffix(self, sess: Session, global_step: Any) -> str:
-        if global_step is None:
+    def _write_values(self, sess: Session, path: str, step: Any, latest_filename: str | None) -> tuple[str, Path]:
+        """The result is the prefix and its state file. Runs wait while the values are written, but not for the disk."""
+        is_variable = isinstance(step, TensorLike) and step.op.type == VARIABLE.type and step.graph is sess.graph
+        if not (step is None or is_variable or isinstance(step, Integral)):
+            step = sess.run(step)
+        with ExitStack() as syncing, snapshot_of(sess) as snapshot:
+            prefix = path + self._step_suffix(snapshot.read(step.op)[()] if is_variable else step)
+            state_file = _state_file(prefix, latest_filename or STATE_FILE)
+            if not state_file.parent.parent.is_dir():
+                raise ValueError(f"Parent directory of {prefix} doesn't exist, can't save.")
+            state_file.parent.mkdir(exist_ok=True)
+            entries = {name: _entry(op, snapshot) for name, op in self._variables.items()}
+            file = syncing.enter_context(replacing(prefix + SUFFIX))
+            write_checkpoint(file, entries, lambda name: snapshot.read(self._variables[name]), snapshot.draws)
+            prefixes.preserve_foreign_weights(prefix)
+        return prefix, state_file
+
+    def _step_suffix(self, step: Any) -> str:
+        if step is None:
             return ""
-        step = int(global_step if isinstance(global_step, Integral) else sess.run(global_step))
-        return f"-{step:08d}" if self._pad_step_number else f"-{step}"
+        return f"-{int(step):08d}" if self._pad_step_number else f"-{int(step)}"
 
     def _write_meta_graph(self, file: Path) -> None:
+        if prefixes.is_json(file):
+            _log.warning("saving the variables without their graph: %s is another program's, so it stays", file)
+            return
         graph = self._graph
         collections = {key: list(map(id, items)) for key, items in graph._collections.items() if items}
         version = len(graph._operations), graph._revision, collections
@@ -239,8 +264,16 @@ class Saver:
         for path in paths[:-limit]:
             if saved[path].time > self._next_to_preserve:
                 self._next_to_preserve += 3600 * self.saver_def.keep_checkpoint_every_n_hours
+            elif saved[path].is_native:
+                prefixes.remove_native(path, meta_graph_suffix)
             else:
-                remove_checkpoint(path, meta_graph_suffix=meta_graph_suffix)
+                prefixes.remove_checkpoint(path, meta_graph_suffix=meta_graph_suffix)
+
+
+def _entry(variable: Operation, snapshot: Snapshot) -> Entry:
+    [x] = variable.outputs
+    shape = x.shape if x.shape.is_fully_defined() else snapshot.read(variable).shape
+    return Entry(x.dtype, tuple(int(size) for size in shape))
 
 
 def _absolute(prefix: str) -> str:
