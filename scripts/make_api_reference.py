@@ -34,12 +34,14 @@ TOPICS = {
 }
 RUBY, OTHER = "Spellings of the Ruby gem", "Graph files and the rest"
 OPS = "Op types by evaluator"
+LEFT_OUT = ("tf.compat.v1", "tf.backend", "tf.extend")  # a second name for `tf`, and those with pages of their own
 
 INTRODUCTION = """\
 # API reference
 
 Every public name, after `import tensor_stream as tf`. This page is generated from the docstrings:
-`python scripts/make_api_reference.py > docs/api.md`."""
+`python scripts/make_api_reference.py > docs/api.md`. For other packages there are also
+[`tensor_stream.extend`](extending.md) and [`tensor_stream.backend`](plugins.md#the-backend-api)."""
 
 LEGEND = """\
 | Entry | Meaning |
@@ -78,7 +80,7 @@ def namespaces() -> dict[str, ModuleType]:
     found, pending = {}, [("tf", tf)]
     while pending:
         prefix, module = pending.pop(0)
-        if module not in found.values() and is_ours(module) and "__all__" in vars(module) and prefix != "tf.compat.v1":
+        if module not in found.values() and is_ours(module) and "__all__" in vars(module) and prefix not in LEFT_OUT:
             found[prefix] = module
             pending += [(name, item) for name, item in public(module, prefix).items() if inspect.ismodule(item)]
     return dict(sorted(found.items()))

@@ -10,7 +10,7 @@ import tensor_stream as tf
 from formats.ruby.nodes import ruby, ruby_const, write_ruby
 from support import ROOT
 from tensor_stream._src.cli import main
-from tensor_stream._src.formats import graph_files
+from tensor_stream._src.formats.graphdef import files
 
 RUBY_MODEL = [
     ruby("placeholder", "X", data_type=":float32", shape=[None, 2]),
@@ -128,7 +128,7 @@ def test_text_as_windows_saves_it_reads_the_same(model, tmp_path):
     ids=["empty", "other text", "misspelt", "cut short", "nested", "incomplete", "large"],
 )
 def test_a_bad_file_is_named_with_the_cause(monkeypatch, tmp_path, data, message):
-    monkeypatch.setattr(graph_files, "MAX_TEXT_BYTES", 200_000)
+    monkeypatch.setattr(files, "MAX_TEXT_BYTES", 200_000)
     (tmp_path / "bad.pb").write_bytes(data)
     with pytest.raises(tf.errors.DataLossError, match=f"bad.pb as a graph: .*{message}"):
         tf.load_graph(tmp_path / "bad.pb")

@@ -134,6 +134,7 @@ from ._src.ops.state.variables import (
     trainable_variables,
     variables_initializer,
 )
+from ._src.plugins.registry import plugin_namespace as _plugin_namespace
 from ._src.runtime.eager import disable_eager_execution, enable_eager_execution, executing_eagerly
 from ._src.runtime.session import InteractiveSession, Session, list_local_devices
 from ._src.variable_scopes import AUTO_REUSE, VariableScope, get_variable, get_variable_scope, variable_scope
@@ -147,10 +148,12 @@ __getattr__ = on_first_use(
     __name__,
     "_catalog",
     app="_src.tf1.app",
+    backend="backend",
     compat="compat",
     contrib="_src.tf1.contrib",
     data="data",
     datasets="datasets",
+    extend="extend",
     flags="_src.tf1.app:flags",
     gfile="_src.tf1.gfile",
     graph_util="graph_util",
@@ -215,6 +218,7 @@ __getattr__ = on_first_use(
     get_local_variable="_src.variable_scopes:get_local_variable",
     make_template="_src.variable_scopes:make_template",
 )
+__getattr__.ask_plugins(_plugin_namespace)
 __dir__ = __getattr__.listing
 
 __all__ = [

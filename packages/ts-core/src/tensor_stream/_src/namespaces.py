@@ -4,11 +4,12 @@ import importlib
 import pkgutil
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 _ROOT = "tensor_stream"
+_REPLACEABLE = ("keras",)
 
 
 def upper_layer(source: str) -> Any:
@@ -27,9 +28,20 @@ def public_spelling(module: str, root: str) -> str:
     return re.sub(rf"^{_ROOT}(\._src\.tf1|\.compat\.v1)?", root, module)
 
 
+def is_reserved(name: str) -> bool:
+    """Whether `tf` has a name that no plugin may replace."""
+    names = vars(sys.modules[_ROOT])
+    return name not in _REPLACEABLE and (name in names or name in names["__getattr__"].names)
+
+
 class _Loader:
     def __init__(self, module: str, catalog: str | None, sources: dict[str, str]) -> None:
         self._module, self._catalog, self._sources = module, catalog, sources
+        self._from_plugins: Callable[[str], Any] = lambda name: None
+
+    def ask_plugins(self, find: Callable[[str], Any]) -> None:
+        """Try `find(name)` for a name that the module lacks, or that a plugin may replace."""
+        self._from_plugins = find
 
     @property
     def names(self) -> list[str]:
@@ -44,9 +56,13 @@ class _Loader:
         return sorted({*vars(sys.modules[self._module]), *self._catalogued()})
 
     def __call__(self, name: str) -> Any:
-        if name not in self._sources and (name.startswith("_") or name not in self._catalogued()):
+        is_public = not name.startswith("_")
+        is_ours = name in self._sources or (is_public and name in self._catalogued())
+        found = self._from_plugins(name) if is_public and (not is_ours or name in _REPLACEABLE) else None
+        if found is None and not is_ours:
             raise AttributeError(f"TensorStream has no {public_spelling(self._module, 'tf')}.{name}")
-        found = upper_layer(self._sources.get(name, f"{self._catalog}:{name}"))
+        if found is None:
+            found = upper_layer(self._sources.get(name, f"{self._catalog}:{name}"))
         setattr(sys.modules[self._module], name, found)
         return found
 

@@ -1,20 +1,16 @@
 """All that an evaluator needs from core, and the way to define an op."""
 
-from types import MappingProxyType
-
 from .._src.graph import dtypes, errors
 from .._src.graph.dtypes import Array, DType
 from .._src.graph.tensor import Spec
 from .._src.ir.nodes import Node, Value, planner
-from .._src.ir.op_def import DEFINITIONS, OpDef
+from .._src.ir.op_def import OpDef
 from .._src.ir.sizes import OpenSize, nominal
 from .._src.ops.basic.callbacks import on_host, outputs_from_host
 from .._src.ops.convolution.windows import Sweep, Window
 from .._src.plugins.evaluator import API_VERSION, Device, Evaluator, Kernel, Program, Segment, Timing
 from .._src.plugins.hooks import hookimpl
-
-# The definitions by op type, for a decomposition to call: `OP_TYPES["Exp"](x)`.
-OP_TYPES = MappingProxyType(DEFINITIONS)
+from .._src.plugins.op_types import OP_TYPES
 
 __all__ = [
     "API_VERSION",

@@ -7,7 +7,10 @@ import argparse
 from pathlib import Path
 
 from ..formats.checkpoints import FILE_SUFFIX, open_checkpoint
+from ..formats.checkpoints.from_plugins import PluginCheckpoint
+from ..formats.checkpoints.reader import Checkpoint
 from ..formats.checkpoints.state import STATE_FILE
+from ..formats.graph_files import locate_graph, read_graph_file
 from ..graph.graph import Graph
 from ..library.train.saver import Saver
 from ..ops.basic.stand_ins import describe_unsupported
@@ -24,16 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from ..formats.graph_files import read_graph_file, write_graph_file
+    from ..formats.graphdef.files import write_graph_file
     from ..formats.graphdef.meta_graphs import read_meta_graph
     from ..formats.graphdef.nodes import source_of
     from ..library.graph_util import convert_variables_to_constants, extract_sub_graph
 
     checkpoint = open_checkpoint(arguments.checkpoint)
-    beside = (
-        Path(checkpoint.prefix).with_name("model.yaml") if checkpoint.kind == "Ruby" else f"{checkpoint.prefix}.meta"
-    )
-    if not (arguments.graph or Path(beside).is_file()):
+    beside = _graph_saved_with(checkpoint)
+    if not (arguments.graph or beside.is_file()):
         raise FileNotFoundError(f"the checkpoint has no graph {beside}; name one with --graph")
     _refuse_to_overwrite(Path(arguments.output), Path(arguments.graph or beside))
     meta_graph = read_graph_file(arguments.graph or beside)
@@ -52,6 +53,15 @@ def main(arguments: argparse.Namespace) -> None:
     print(f"Wrote {arguments.output}: {len(frozen.node):,} nodes, with {len(variables):,} variables as constants")
     for line in describe_unsupported(op for op in session.graph.get_operations() if op.name in names):
         print(f"Cannot run here: {line}")
+
+
+def _graph_saved_with(checkpoint: Checkpoint) -> Path:
+    """A plugin's checkpoint may hold its graph too, or lie in a folder that does."""
+    file = Path(checkpoint.prefix)
+    for place in (file, file.parent) if isinstance(checkpoint, PluginCheckpoint) else ():
+        if (found := locate_graph(place)).plugin_format:
+            return found.file
+    return Path(f"{checkpoint.prefix}.meta")
 
 
 def _refuse_to_overwrite(output: Path, graph: Path) -> None:

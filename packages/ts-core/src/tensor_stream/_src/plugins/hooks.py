@@ -1,6 +1,6 @@
 """The hook specifications. Hooks register things; behaviour lives on the classes that they give."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
 import pluggy
@@ -8,6 +8,7 @@ import pluggy
 from ..ir.nodes import Node
 from ..ir.op_def import OpDef
 from .evaluator import Device, Evaluator, Kernel
+from .file_formats import CheckpointFormat, GraphFormat
 
 hookspec = pluggy.HookspecMarker("tensor_stream")
 hookimpl = pluggy.HookimplMarker("tensor_stream")
@@ -31,6 +32,21 @@ def ts_kernels(evaluator: str) -> Iterable[Kernel]:
 @hookspec
 def ts_ops() -> Iterable[OpDef]:
     """New op types. Asked when the plugin loads, so that they are defined before any graph needs them."""
+    raise NotImplementedError
+
+
+@hookspec
+def ts_file_formats() -> Iterable[GraphFormat | CheckpointFormat]:
+    """Kinds of graph files and checkpoints. Asked when the plugin loads, so leave slow imports to their `read`."""
+    raise NotImplementedError
+
+
+@hookspec
+def ts_namespaces() -> Mapping[str, str]:
+    """New attributes of `tf`, each as "module" or "module:name", to import on first use. Asked when the plugin loads.
+
+    Of the names that `tf` has already, only `keras` can be replaced.
+    """
     raise NotImplementedError
 
 

@@ -1,25 +1,40 @@
 """The installed plugins, and what they register."""
 
 import functools
+import importlib
+import pkgutil
 import sys
 import threading
 import warnings
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import pluggy
 
 from ..graph import errors
 from ..ir.nodes import Node
+from ..namespaces import is_reserved
 from . import hooks
 from .evaluator import API_VERSION, Device, Evaluator, Kernel
+from .file_formats import CheckpointFormat, FileFormat, GraphFormat
 from .hooks import hookimpl
 
 INSTALL_ADVICE = "install ts-reference (NumPy) or ts-opencl beside ts-core, from the same clone or git URL"
 _BUNDLED = ("ts_reference", "ts_opencl")
+_BUILT_IN = {"'ruby' (ts-core)": "tensor_stream._src.formats.ruby"}
 _FAILURES = (Exception, SystemExit)
 _NO_CONTEXT: AbstractContextManager[None] = nullcontext()
+
+Format = TypeVar("Format", bound=FileFormat)
+
+
+class _Unloaded(NamedTuple):
+    name: str
+    module: str
+    load: Callable[[], object]
 
 
 @hookimpl(trylast=True)
@@ -29,7 +44,7 @@ def ts_place(pinned: Device | None, preferred: Device) -> Device:
 
 
 class Registry:
-    """Evaluators, devices and kernels. Each is looked up when it is first needed.
+    """Evaluators, devices, kernels, file formats and namespaces. Each is looked up when it is first needed.
 
     A plugin that fails, in whichever hook, gives one warning and is never asked again.
     """
@@ -42,6 +57,9 @@ class Registry:
         self.plugin_of: dict[str, str] = {}  # by evaluator
         self.problems: dict[str, str] = {}  # why an evaluator has no devices
         self.ignored: dict[str, str] = {}  # why a plugin is left out
+        self.unloaded: list[_Unloaded] = []
+        self._file_formats: list[tuple[str, FileFormat]] = []  # each with its plugin
+        self._namespaces: dict[str, tuple[str, str]] = {}  # the plugin and the source of each
         self._run_contexts: list[Callable[..., AbstractContextManager[None] | None]] = []
         self._devices: dict[str, list[Device]] = {}
         self._kernels: dict[str, dict[str, list[Kernel]]] = {}
@@ -61,13 +79,41 @@ class Registry:
                     raise ValueError(f"there is an evaluator '{evaluator.name}' already, from the plugin {owner}")
                 evaluators[evaluator.name] = evaluator
             self._ask(name, "ts_ops")
+            file_formats, namespaces = self._file_formats_of(name), self._namespaces_of(name)
             self._run_contexts += self._ask(name, "ts_run_contexts")
         except BaseException:
             self.manager.unregister(name=name)
             raise
         self.evaluators |= evaluators
         self.plugin_of |= dict.fromkeys(evaluators, name)
+        self._file_formats += [(name, file_format) for file_format in file_formats]
+        self._namespaces |= {key: (name, source) for key, source in namespaces.items()}
         self._kernels.clear()
+
+    def _file_formats_of(self, plugin: str) -> list[FileFormat]:
+        file_formats = self._ask(plugin, "ts_file_formats")
+        for each in file_formats:
+            if not (isinstance(each, GraphFormat | CheckpointFormat) and each.name):
+                raise TypeError(f"ts_file_formats must give named GraphFormats or CheckpointFormats, not {each!r}")
+        return file_formats
+
+    def _namespaces_of(self, plugin: str) -> dict[str, str]:
+        namespaces = dict(ChainMap(*self._hook_of(plugin, "ts_namespaces")()))
+        for key, source in namespaces.items():
+            if not (key.isidentifier() and not key.startswith("_") and isinstance(source, str)):
+                raise TypeError(f"ts_namespaces must map public names to 'module' or 'module:name', not {key!r}")
+            if key in self._namespaces:
+                raise ValueError(f"there is a tf.{key} already, from the plugin {self._namespaces[key][0]}")
+            if is_reserved(key):
+                raise ValueError(f"there is a tf.{key} already")
+        return namespaces
+
+    def load_plugins(self) -> None:
+        """Register the plugins that are not yet. One that uses the registry while it is being imported has to wait."""
+        while ready := next((each for each in self.unloaded if not _is_being_imported(each.module)), None):
+            self.unloaded.remove(ready)
+            with self.isolated(ready.name):
+                self.register(ready.load(), ready.name)
 
     @contextmanager
     def isolated(self, plugin: str) -> Iterator[None]:
@@ -89,6 +135,22 @@ class Registry:
 
     def _ask(self, plugin: str, hook: str, **arguments: Any) -> list[Any]:
         return [item for answer in self._hook_of(plugin, hook)(**arguments) for item in answer]
+
+    def locate(self, kind: type[Format], path: Path) -> tuple[Format, Path] | None:
+        """The format of this kind that knows a path, and the file to read. Built-in plugins are asked last."""
+        for plugin, file_format in self._file_formats:
+            if isinstance(file_format, kind) and plugin not in self.ignored:
+                with self.isolated(plugin), suppress(OSError):  # an unreadable file is not the plugin's fault
+                    if (file := file_format.locate(path)) is not None:
+                        return file_format, Path(file)
+        return None
+
+    def namespace(self, name: str) -> Any:
+        """What a plugin gives as `tf.<name>`, or None."""
+        plugin, source = self._namespaces.get(name, ("", ""))
+        if not source or plugin in self.ignored:
+            return None
+        return pkgutil.resolve_name(source) if ":" in source else importlib.import_module(source)
 
     def devices_of(self, evaluator: str) -> list[Device]:
         """An evaluator's devices. If it has none, `problems` says why."""
@@ -187,6 +249,10 @@ def _described(error: BaseException) -> str:
     return str(error) if type(error) is RuntimeError else f"{type(error).__name__}: {error}"
 
 
+def _is_being_imported(module: str) -> bool:
+    return bool(getattr(getattr(sys.modules.get(module), "__spec__", None), "_initializing", False))
+
+
 _loading = threading.RLock()
 
 
@@ -198,12 +264,20 @@ def _load() -> Registry:
     # The order settles who keeps an evaluator's name, so it must not be the file system's.
     for entry in sorted(entry_points(group="tensor_stream"), key=lambda e: (e.value not in _BUNDLED, e.name, e.value)):
         name = f"'{entry.name}' ({entry.dist.name} {entry.dist.version})" if entry.dist else f"'{entry.name}'"
-        with registry.isolated(name):
-            registry.register(entry.load(), name)
+        registry.unloaded.append(_Unloaded(name, entry.value.partition(":")[0].strip(), entry.load))
+    for name, module in _BUILT_IN.items():
+        registry.unloaded.append(_Unloaded(name, module, functools.partial(importlib.import_module, module)))
     return registry
 
 
 def installed() -> Registry:
     """The registry of the plugins in the entry-point group `tensor_stream`."""
     with _loading:
-        return _load()
+        registry = _load()
+        registry.load_plugins()
+        return registry
+
+
+def plugin_namespace(name: str) -> Any:
+    """What an installed plugin gives as `tf.<name>`, or None."""
+    return installed().namespace(name)

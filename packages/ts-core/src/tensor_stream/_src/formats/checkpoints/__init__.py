@@ -1,4 +1,4 @@
-"""Opening checkpoints: TensorStream's own, any safetensors file, TensorFlow's and the Ruby gem's.
+"""Opening checkpoints: TensorStream's own, any safetensors file, TensorFlow's, and those that plugins add.
 
 A checkpoint goes by a prefix, to which each of its files adds a suffix. It stays a string, as it may end in a slash.
 """
@@ -12,6 +12,7 @@ from pathlib import Path
 from ...graph import errors
 from ..files import PathName
 from .folders import get_checkpoint_state, latest_checkpoint
+from .from_plugins import open_plugin_checkpoint
 from .native import NativeCheckpoint, is_native
 from .other_formats import refuse_other_format
 from .prefixes import INDEX, checkpoint_exists, remove_checkpoint, tensorflows_files
@@ -39,13 +40,10 @@ def open_checkpoint(path: PathName) -> Checkpoint:
     with suppress(ValueError):
         if place.is_file() and read_header(place):
             return _open_safetensors(place)
+    if (checkpoint := open_plugin_checkpoint(place)) is not None:
+        return checkpoint
     refuse_other_format(place)
-    is_ruby_folder = (place / "model.meta").is_file() and any(place.glob("model-*.ckpt"))
-    if not (is_ruby_folder or (place.is_file() and place.suffix == ".ckpt")):
-        raise errors.NotFoundError(None, None, f"there is no checkpoint at {name}")
-    from ..ruby.checkpoints import RubyCheckpoint
-
-    return RubyCheckpoint(place)
+    raise errors.NotFoundError(None, None, f"there is no checkpoint at {name}")
 
 
 def _prefix_for(name: str) -> str | None:

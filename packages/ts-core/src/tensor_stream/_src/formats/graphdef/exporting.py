@@ -17,6 +17,7 @@ from ...ops.basic.stand_ins import IDENTITY_N, UNSUPPORTED
 from ...ops.flow.conditionals import IF
 from ...ops.flow.loop_bodies import LOOP_VARIABLE, WHILE, WHILE_GRAD
 from ...ops.state.variables import VARIABLE
+from ..building import as_one_operation
 from . import nodes
 from .attributes import decode, encode, shape_proto
 from .frames import Frame
@@ -87,7 +88,7 @@ class _Writer:
             first = len(scratch._operations)
             if (results := form(*inputs, **op._attrs)) is None:
                 return False
-            last = nodes.as_one_operation(results, first)
+            last = as_one_operation(results, first)
         for part in list(islice(reversed(scratch._operations.values()), len(scratch._operations) - first))[::-1]:
             self._translate(part, name if part is last else part.name)
         return True

@@ -11,11 +11,12 @@ from ...graph.tensor import Tensor, TensorLike
 from ...ops.basic.control import IDENTITY
 from ...ops.basic.stand_ins import UNSUPPORTED
 from ...ops.state.variables import ASSIGN, VARIABLE, Variable
+from ..introspection import written_by
 from .attributes import dims_of
 from .exporting import graph_def_of
 from .importing import element, read_graph_def
 from .messages import GraphDef, MetaGraphDef, VariableDef
-from .nodes import VARIABLE_TYPES, written_by
+from .nodes import VARIABLE_TYPES
 from .reader import Reader
 
 _log = logging.getLogger("tensor_stream")

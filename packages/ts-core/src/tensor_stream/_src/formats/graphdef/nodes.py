@@ -1,15 +1,7 @@
 """What writing and reading a GraphDef share: the spelling of inputs, and the notes that we leave on nodes."""
 
-from collections.abc import Sequence
 from typing import TypeAlias
 
-from ...graph.graph import get_default_graph
-from ...graph.operation import Operation
-from ...graph.tensor import Tensor
-from ...ir.op_def import DEFINITIONS
-from ...ops.basic.control import IDENTITY
-from ...ops.basic.stand_ins import IDENTITY_N
-from ...ops.state.variables import IS_INITIALIZED
 from .attributes import decode
 from .messages import DecodeError, NodeDef
 
@@ -76,25 +68,3 @@ def needed_by(node: NodeDef) -> list[str]:
         if attr.HasField("func"):
             decode(attr, references.append)
     return [source_of(each)[0] for each in references]
-
-
-def as_one_operation(results: Tensor | Operation | Sequence[Tensor], first_new: int) -> Operation:
-    """An operation with exactly these results: the newest if it will do, and was built from `first_new` on."""
-    if isinstance(results, Operation):
-        return results
-    tensors = [results] if isinstance(results, Tensor) else list(results)
-    op = tensors[0].op
-    if op.outputs == tensors and first_new <= op._index == len(get_default_graph()._operations) - 1:
-        return op
-    return (IDENTITY if len(tensors) == 1 else IDENTITY_N).build_operation(*tensors)
-
-
-def rename_newest(op: Operation, name: str) -> None:
-    """Give the newest operation of a graph a name that is not in use."""
-    op.graph._operations[name] = op.graph._operations.pop(op.name)
-    op.name = name
-
-
-def written_by(op: Operation) -> Sequence[Tensor]:
-    """The variables that an operation writes."""
-    return () if op.type == IS_INITIALIZED.type else op.inputs[: DEFINITIONS[op.type].variables]

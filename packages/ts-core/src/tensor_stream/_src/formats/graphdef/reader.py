@@ -14,6 +14,8 @@ from ...graph.shapes import Dims
 from ...graph.tensor import Spec, Tensor
 from ...ops.basic.control import IDENTITY
 from ...ops.basic.stand_ins import UNSUPPORTED
+from ..building import as_one_operation, rename_newest
+from ..introspection import written_by
 from . import nodes
 from .attributes import decode, dtype_of
 from .functions import CALLERS, as_graph_def, has_unnamed_outputs, with_effects
@@ -103,7 +105,7 @@ class Reader:
         with graph.name_scope(f"{name}/"), graph.control_dependencies(after), placed:
             inputs, first = list(map(self._current, inputs)), len(graph._operations)
             try:
-                op = nodes.as_one_operation(self._results(node, inputs, choice), first)
+                op = as_one_operation(self._results(node, inputs, choice), first)
                 for output, shape in zip(op.outputs, self._noted_shapes(node)):
                     with suppress(ValueError):  # some spare outputs differ
                         output.set_shape(shape)
@@ -112,9 +114,9 @@ class Reader:
                 if is_mapped and isinstance(error, ValueError):
                     raise ValueError(f"the node '{node.name}' cannot take what input_map gives it: {error}") from None
                 op = self._stand_in(node, inputs, reason=str(error).partition("\n")[0])
-        nodes.rename_newest(op, name)
+        rename_newest(op, name)
         self.operations[node.name] = op
-        self._last_writes |= dict.fromkeys(nodes.written_by(op), op)
+        self._last_writes |= dict.fromkeys(written_by(op), op)
 
     def _noted_shapes(self, node: NodeDef) -> Sequence[Dims | None]:
         """They may not hold for the inputs of `input_map`. Those of handles are not those of the values behind them."""

@@ -1,12 +1,9 @@
 """From one node of a GraphDef to our operations. Most nodes are one operation of the same type."""
 
-import importlib
-import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from ... import ops
 from ...graph.graph import get_default_graph
 from ...graph.operation import Operation
 from ...graph.tensor import Tensor
@@ -15,10 +12,12 @@ from ...ir.op_def import DEFINITIONS, OpDef
 from ...namespaces import upper_layer
 from ...ops.convolution.data_formats import channels_last, in_layout, sizes_channels_last
 from ...ops.state.variables import VARIABLE
+from ...plugins.op_types import import_all_ops
 from ...plugins.registry import installed
+from ..introspection import written_by
 from .attributes import decode
 from .messages import NodeDef
-from .nodes import EXACT, EXTENDED, written_by
+from .nodes import EXACT, EXTENDED
 from .read_forms import ALIASES, FORMS
 from .signatures import Signature
 
@@ -103,8 +102,7 @@ def definition_of(op_type: str) -> OpDef | None:
 @cache
 def define_everything() -> None:
     """Op types are defined when their modules or plugins are first used."""
-    for module in pkgutil.walk_packages(ops.__path__, f"{ops.__name__}."):
-        importlib.import_module(module.name)
+    import_all_ops()
     for namespace in ("data", "summary"):
         upper_layer(namespace)
     installed()

@@ -5,64 +5,59 @@ import math
 from pathlib import Path
 from typing import Any
 
-from ...graph import dtypes, errors
-from ...graph.dtypes import Array, DType
-from ..checkpoints.reader import Checkpoint, Entry, from_little_endian, reporting_damage
+import numpy as np
+
+from tensor_stream import DType, errors
+from tensor_stream.extend import Array, SavedValues, as_op_name, dtypes
+
 from . import safe_yaml
 
 _GUESSES = (dtypes.float32, dtypes.float64, dtypes.int16, dtypes.uint8)  # one of each width
 
 
-class RubyCheckpoint(Checkpoint):
-    """Its values are bare bytes. Their dtypes come from the graph beside it, or else from the variables restored."""
-
-    kind = "Ruby"
+class RubyValues(SavedValues):
+    """The file has bare bytes. Their dtypes come from the graph beside it, or else from the variables restored."""
 
     def __init__(self, path: Path) -> None:
         file = _latest_in(path) if path.is_dir() else path
-        self.prefix, document = str(file), safe_yaml.load(file)
-        with reporting_damage(file):
-            if not (isinstance(document, dict) and isinstance(document.get("variables"), dict)):
-                raise ValueError("it has no `variables`, so it is not a checkpoint of the Ruby gem")
+        document = safe_yaml.load(file)
+        if not (isinstance(document, dict) and isinstance(document.get("variables"), dict)):
+            raise ValueError(f"{file.name} has no `variables`")
         declared = _declared_dtypes(file.with_name("model.yaml"))
-        self.entries = {}
-        self._data: dict[str, bytes] = {}
-        self._undeclared: set[str] = set()
+        self._guessed: set[str] = set()
         room = safe_yaml.MAX_INFLATED_BYTES
         for key, record in document["variables"].items():
             name = str(key)
-            with reporting_damage(f"'{name}' in {file}"):
+            try:
                 shape, data = _unpacked(record, room)
                 fitting = [d for d in (declared.get(name), *_GUESSES) if d and _fits(data, shape, d)]
                 if not fitting:
                     raise ValueError(f"{len(data)} bytes cannot be numbers of shape {list(shape)}")
+            except ValueError as error:
+                raise ValueError(f"'{name}' in {file.name} is damaged: {error}") from error
             if fitting[0] is not declared.get(name):
-                self._undeclared.add(name)
-            self.entries[name], self._data[name] = Entry(fitting[0], shape), data
+                self._guessed.add(name)
+            self[name] = _as_array(data, shape, fitting[0])
             room -= len(data)
-        self._by_op_name = {safe_yaml.op_name(name): name for name in self.entries}
+        self._by_op_name = {as_op_name(name): name for name in self}
 
-    def _read(self, name: str) -> Array:
-        dtype, shape = self.entries[name]
-        assert dtype is not None
-        return from_little_endian(self._data[name], dtype, shape)
-
-    def _read_for(self, variable: str, dtype: DType) -> Array | None:
-        name = variable if variable in self else self._by_op_name.get(variable)
-        if name is None:
+    def for_variable(self, name: str, dtype: DType) -> Array | None:
+        saved = name if name in self else self._by_op_name.get(name)
+        if saved is None:
             return None
-        data, shape = self._data[name], self.entries[name].shape
-        if name in self._undeclared and _fits(data, shape, dtype):
-            return from_little_endian(data, dtype, shape)
-        return self._read(name)
+        value = self[saved]
+        if saved in self._guessed and _fits(data := value.tobytes(), value.shape, dtype):
+            return _as_array(data, value.shape, dtype)
+        return value
 
 
 def _latest_in(folder: Path) -> Path:
     """`model.meta` gives the global step of the latest save, if it had one."""
-    meta = folder / "model.meta"
-    with reporting_damage(meta, KeyError, TypeError):
-        step = json.loads(meta.read_bytes())["gs"]
+    try:
+        step = json.loads((folder / "model.meta").read_bytes())["gs"]
         return folder / ("model-.ckpt" if step is None else f"model-{int(step)}-.ckpt")
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"model.meta is damaged: {error}") from error
 
 
 def _declared_dtypes(graph_file: Path) -> dict[str, DType]:
@@ -82,3 +77,7 @@ def _unpacked(record: Any, room: int) -> tuple[tuple[int, ...], bytes]:
 
 def _fits(data: bytes, shape: tuple[int, ...], dtype: DType) -> bool:
     return dtype is not dtypes.string and len(data) == math.prod(shape) * dtype.size
+
+
+def _as_array(data: bytes, shape: tuple[int, ...], dtype: DType) -> Array:
+    return np.frombuffer(data, dtype.numpy.newbyteorder("<")).reshape(shape)

@@ -1,27 +1,20 @@
 """The Ruby gem's graphs: YAML lists of nodes."""
 
+import heapq
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ...graph import dtypes, errors
-from ...graph.dtypes import DType
-from ...graph.graph import Graph
-from ...graph.operation import Operation
-from ...graph.tensor import Spec, Tensor, TensorLike
-from ...ops.basic.casts import cast
-from ...ops.basic.sources import convert_to_tensor
-from ...ops.basic.stand_ins import UNSUPPORTED
-from ...ops.state.variables import Variable
-from ..checkpoints import open_checkpoint
-from ..graphdef import nodes
-from ..graphdef.attributes import encode
-from ..graphdef.messages import MetaGraphDef, NodeDef
-from ..graphdef.meta_graphs import meta_graph_of
-from ..graphdef.ordering import in_topological_order
+import tensor_stream as tf
+from tensor_stream import DType, Operation, Tensor, Variable, errors
+from tensor_stream.extend import Spec, as_op_name, build_named, dtypes, unsupported
+
 from . import safe_yaml
+from .checkpoints import RubyValues
 from .ops import RUBY_OPS
 
 _VARIABLE = "variable_v2"
@@ -41,17 +34,12 @@ class _Node:
         return None if self.attrs.get("var_name") is None else str(self.attrs["var_name"])
 
 
-def read_ruby_graph(file: Path) -> MetaGraphDef:
-    """A graph of the gem's, as it would have been built here."""
+def build_graph(file: Path) -> None:
+    """Add a graph of the gem's to the default graph, as it would have been built here."""
     document = safe_yaml.load(file)
-    try:
-        if not isinstance(document, list):
-            raise ValueError("it is not a list of nodes")
-        with Graph().as_default() as graph:
-            _Builder(graph, list(map(_node, document)), _saved_shapes(file)).build()
-    except ValueError as error:
-        raise errors.DataLossError(None, None, f"cannot read {file} as a graph of the Ruby gem: {error}") from error
-    return meta_graph_of(graph)
+    if not isinstance(document, list):
+        raise ValueError("it is not a list of nodes")
+    _Builder(list(map(_node, document)), _saved_shapes(file)).build()
 
 
 def _node(record: Any) -> _Node:
@@ -76,15 +64,15 @@ def _dtype(symbol: Any) -> DType | None:
 
 def _saved_shapes(file: Path) -> dict[str, tuple[int, ...]]:
     """The variables' shapes from the checkpoint that a graph belongs to, if any."""
-    with suppress(errors.OpError, OSError):
+    with suppress(errors.OpError, OSError, ValueError):
         if file.name == "model.yaml":
-            return {name: entry.shape for name, entry in open_checkpoint(file.parent).entries.items()}
+            return {name: value.shape for name, value in RubyValues(file.parent).items()}
     return {}
 
 
 class _Builder:
-    def __init__(self, graph: Graph, listed: list[_Node], shapes: dict[str, tuple[int, ...]]) -> None:
-        self._graph, self._shapes = graph, shapes
+    def __init__(self, listed: list[_Node], shapes: dict[str, tuple[int, ...]]) -> None:
+        self._shapes = shapes
         self._nodes = {node.name: node for node in listed}
         self._variables = {node.variable_name: node.name for node in listed if node.op == _VARIABLE}
         self._built: dict[str | None, Any] = {None: None}
@@ -125,27 +113,22 @@ class _Builder:
         return [x for x in (target, *node.inputs) if x is not None]
 
     def build(self) -> None:
-        for node in self._nodes.values():
-            self._graph._name_uses[_op_name(node).lower()] = 1
+        for name in dict.fromkeys(map(_op_name, self._nodes.values())):
+            tf.get_default_graph().unique_name(name)  # so that no helper op takes a name of the file's
         sources = {name: set(self._sources(node)) for name, node in self._nodes.items()}
         for variable, value in self._initial.items():
             sources[variable].add(value)
-        for name in in_topological_order(sources, {name: at for at, name in enumerate(sources)}.get):
+        for name in _in_topological_order(sources):
             self._built[name] = self._build(self._nodes[name])
 
     def _build(self, node: _Node) -> Any:
-        graph, name = self._graph, _op_name(node)
-        name = graph._unused(name) if name in graph._operations else name
         inputs = [self._built[x] for x in (self._sources(node) if node.variable_name else node.inputs)]
-        with graph.name_scope(f"{name}/"):
-            first = len(graph._operations)
-            try:
-                if node.op == _VARIABLE:
-                    return self._variable(node, name)
-                op = nodes.as_one_operation(self._results(node, inputs), first)
-            except (TypeError, ValueError, LookupError, AttributeError, NotImplementedError, errors.OpError) as error:
-                op = _stand_in(node, inputs, error)
-        nodes.rename_newest(op, name)
+        try:
+            if node.op == _VARIABLE:
+                return self._variable(node)
+            op = build_named(_op_name(node), lambda: self._results(node, inputs))
+        except (TypeError, ValueError, LookupError, AttributeError, NotImplementedError, errors.OpError) as error:
+            op = _stand_in(_op_name(node), node, inputs, str(error).partition("\n")[0])
         return op.outputs[0] if len(op.outputs) == 1 and node.op not in _OF_LISTS else op.outputs or op
 
     def _results(self, node: _Node, inputs: list[Any]) -> Any:
@@ -160,16 +143,17 @@ class _Builder:
         """A variable's shape, if that is known without its initial value. An optimizer's slot is like its variable."""
         shape = variable.attrs.get("shape", self._shapes.get(str(variable.variable_name)))
         like = self._built.get(self._slots.get(variable.name))
-        return like._tensor._spec.shape if shape is None and isinstance(like, Variable) else shape
+        return like.shape.as_list() if shape is None and isinstance(like, Variable) else shape
 
-    def _variable(self, node: _Node, name: str) -> Variable:
-        value, shape = self._built.get(self._initial.get(node.name)), self._shape_of(node)
-        if not isinstance(value, TensorLike):
-            error = ValueError("the file has no initial value for it, so restore it from a checkpoint")
-            value = _stand_in(node, [], error).outputs[0]
-        value = cast(value, node.dtype)
+    def _variable(self, node: _Node) -> Variable:
+        name, value = _op_name(node), self._built.get(self._initial.get(node.name))
+        if not isinstance(value, Tensor | Variable):
+            reason = "the file has no initial value for it, so restore it from a checkpoint"
+            value = _stand_in(f"{name}/initial_value", node, [], reason).outputs[0]
+        with tf.name_scope(f"{name}/"):
+            value = tf.cast(value, node.dtype)
         if not value.shape.is_fully_defined():
-            value.set_shape(shape)
+            value.set_shape(self._shape_of(node))
         if not value.shape.is_fully_defined():
             raise ValueError("the file does not record its shape")
         return Variable(value, trainable=node.name not in self._slots and node.dtype.is_floating, name=f"{name}/")
@@ -179,10 +163,25 @@ _OF_LISTS = ("split", "unstack", "shape_n", "dynamic_partition")
 
 
 def _op_name(node: _Node) -> str:
-    return safe_yaml.op_name((node.op == _VARIABLE and node.variable_name) or node.name) or "node"
+    return as_op_name((node.op == _VARIABLE and node.variable_name) or node.name)
 
 
-def _stand_in(node: _Node, inputs: list[Any], error: Exception) -> Operation:
-    tensors: list[Tensor] = [convert_to_tensor(x) for x in inputs if isinstance(x, TensorLike)]
-    original, reason = NodeDef(op=node.op, attr={"dtype": encode(node.dtype)}), str(error).partition("\n")[0]
-    return UNSUPPORTED.build_operation(*tensors, node=original, reason=reason, results=[Spec(node.dtype, None)])
+def _stand_in(name: str, node: _Node, inputs: list[Any], reason: str) -> Operation:
+    tensors = [x for x in inputs if isinstance(x, Tensor | Variable)]
+    return build_named(name, lambda: unsupported(node.op, tensors, [Spec(node.dtype, None)], reason))
+
+
+def _in_topological_order(sources: Mapping[str, set[str]]) -> Iterator[str]:
+    """As near to the file's order as can be, since that is the order of its reads and writes."""
+    sorter, position = TopologicalSorter(sources), {name: at for at, name in enumerate(sources)}
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        raise ValueError(f"the graph has a cycle through '{error.args[1][0]}'") from None
+    ready: list[tuple[int, str]] = []
+    while sorter.is_active():
+        for name in sorter.get_ready():
+            heapq.heappush(ready, (position[name], name))
+        _, name = heapq.heappop(ready)
+        yield name
+        sorter.done(name)

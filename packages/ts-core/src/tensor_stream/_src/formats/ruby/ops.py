@@ -3,7 +3,6 @@
 Each is called as `build(*inputs, **attrs)`. An input that the gem left out is None.
 """
 
-import importlib
 from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
@@ -11,15 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ...graph import dtypes
-from ...graph.dtypes import DType
-from ...graph.tensor import Tensor
-from ...ir.op_def import DEFINITIONS
-from ...ops.nn.cross_entropy import CROSS_ENTROPY, SPARSE_CROSS_ENTROPY
-from ...ops.nn.softmax import softmax, softmax_gradient
-from ...ops.state.variables import reference_to
+import tensor_stream
+from tensor_stream import DType, Tensor
+from tensor_stream.extend import OP_TYPES, dtypes
 
-tf: Any = importlib.import_module("tensor_stream")  # the gem shares most of its public names
+tf: Any = tensor_stream  # the gem shares most of its public names, and its operands are not typed
 
 Build = Callable[..., Any]
 
@@ -35,6 +30,15 @@ def _alike(*operands: Any) -> list[Tensor]:
 
 def _indices(x: Any) -> Any:
     return x if x is None or x.dtype.is_integer else tf.cast(x, dtypes.int32)
+
+
+def _build(op_type: str, *inputs: Tensor) -> Any:
+    """For an op that has more outputs than its function gives."""
+    return OP_TYPES[op_type].build_operation(*inputs)
+
+
+def _softmax_gradient(y: Tensor, grad: Tensor) -> Any:
+    return y * (grad - tf.reduce_sum(grad * y, -1, keepdims=True))
 
 
 def _declare(names: str, *options: str, alike: bool = False) -> None:
@@ -95,14 +99,14 @@ RUBY_OPS |= {
     "zeros": lambda sizes=None, *, dtype, shape=None, **_: tf.zeros(_sizes(sizes, shape), dtype),
     "ones": lambda sizes=None, *, dtype, shape=None, **_: tf.ones(_sizes(sizes, shape), dtype),
     "fill": lambda sizes, value, shape=None, **_: tf.fill(_sizes(sizes, shape), value),
-    "softmax_cross_entropy_with_logits_v2": lambda *inputs, **_: CROSS_ENTROPY.build_operation(*_alike(*inputs)),
-    "sparse_softmax_cross_entropy_with_logits": lambda logits, labels, **_: SPARSE_CROSS_ENTROPY.build_operation(
-        logits, _indices(labels)
+    "softmax_cross_entropy_with_logits_v2": lambda *xs, **_: _build("SoftmaxCrossEntropyWithLogits", *_alike(*xs)),
+    "sparse_softmax_cross_entropy_with_logits": lambda logits, labels, **_: _build(
+        "SparseSoftmaxCrossEntropyWithLogits", logits, _indices(labels)
     ),
     # These take the activation's input, where TensorFlow's take its result.
     "sigmoid_grad": lambda x, grad, **_: grad * tf.sigmoid(x) * tf.sigmoid(-x),
     "tanh_grad": lambda x, **_: 1 - tf.tanh(x) ** 2,
-    "softmax_grad": lambda x, grad, **_: softmax_gradient(softmax(x), grad),
+    "softmax_grad": lambda x, grad, **_: _softmax_gradient(tf.nn.softmax(x), grad),
     "bias_add_grad": lambda grad, **_: tf.reduce_sum(grad, tf.range(tf.rank(grad) - 1)),
     "conv2d_backprop_input": lambda *xs, strides, padding, **_: tf.nn.conv2d_backprop_input(*xs, strides, padding),
     "conv2d_backprop_filter": lambda *xs, strides, padding, **_: tf.nn.conv2d_backprop_filter(*xs, strides, padding),
@@ -132,12 +136,12 @@ def _read_const(value: Any, dtype: DType, shape: Any = None, **_: Any) -> Any:
 
 @_op("index")
 def _read_index(x: Any, position: Any, **_: Any) -> Any:
-    return x[int(position._static_value)] if isinstance(x, list) else x[_indices(position)]
+    return x[int(tf.get_static_value(position))] if isinstance(x, list) else x[_indices(position)]
 
 
 @_op("split")
 def _read_split(x: Tensor, sizes: Any, axis: Tensor, **_: Any) -> Any:
-    return tf.split(x, sizes if sizes.shape.ndims else int(sizes._static_value), axis)
+    return tf.split(x, sizes if sizes.shape.ndims else int(tf.get_static_value(sizes)), axis)
 
 
 @_op("case")
@@ -149,7 +153,7 @@ def _read_case(predicates: Tensor, default: Tensor, *branches: Tensor, exclusive
 @_op("case_grad")
 def _read_case_grad(index: Any, predicates: Tensor, result: Tensor, grad: Tensor, **_: Any) -> Any:
     """The gradient for one branch of a `case`. The default has a negative index."""
-    flat, at = tf.reshape(predicates, [-1]), int(index._static_value)
+    flat, at = tf.reshape(predicates, [-1]), int(tf.get_static_value(index))
     return grad * tf.cast(flat[at] if at >= 0 else ~tf.reduce_any(flat), grad.dtype)
 
 
@@ -170,8 +174,10 @@ def _normal(draw: Build, sizes: Any = None, *, dtype: DType, shape: Any = None, 
 
 
 def _apply(op_type: str, *inputs: Any, **attrs: Any) -> Any:
-    definition = DEFINITIONS[op_type]
-    variables = list(map(reference_to, inputs[: definition.variables]))
+    definition = OP_TYPES[op_type]
+    if not all(isinstance(x, tf.Variable) for x in inputs[: definition.variables]):
+        raise TypeError("only a variable can be written")
+    variables = [x.op.outputs[0] for x in inputs[: definition.variables]]
     options: dict[str, Any] = {"use_nesterov": bool(attrs.get("use_nesterov"))} if op_type == "ApplyMomentum" else {}
     return definition.build(*variables, *(tf.cast(x, variables[0].dtype) for x in inputs[len(variables) :]), **options)
 

@@ -1,20 +1,17 @@
 """The YAML that the Ruby gem writes, read safely and within limits."""
 
 import base64
-import os
-import re
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...graph import errors
-from ...graph.dtypes import DType, as_dtype
-from ...namespaces import from_extra
-from ..files import PathName
+from tensor_stream import DType, as_dtype, errors
 
-with from_extra("exchange", "tensorboard pyyaml google-crc32c"):
+try:
     import yaml
+except ModuleNotFoundError as error:
+    raise ImportError("the Ruby gem's files need ts-core's `exchange` extra, or just: pip install pyyaml") from error
 
 MAX_FILE_BYTES = 2**28
 MAX_NESTING = 64
@@ -33,9 +30,8 @@ class _RubyLoader(_Loader):  # type: ignore[misc, valid-type]
         return mapping
 
 
-def load(path: PathName) -> Any:
+def load(file: Path) -> Any:
     """A file's lists, dicts and scalars. Keys that are Ruby symbols lose their colon; values are left as they are."""
-    file = Path(os.fsdecode(path))
     try:
         if file.stat().st_size > MAX_FILE_BYTES:
             raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES:,} bytes")
@@ -86,11 +82,6 @@ def _check_limits(data: bytes) -> None:
 def symbol(text: str) -> str:
     """A Ruby symbol's name: "float32" for ":float32"."""
     return text.removeprefix(":")
-
-
-def op_name(name: str) -> str:
-    """A Ruby name as a valid one: "Variable_0" for "Variable:0"."""
-    return re.sub(r"[^A-Za-z0-9_.\-/]", "_", name).lstrip("/_-")
 
 
 def dtype_named(name: str) -> DType:

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...formats.files import PathName
-from ...formats.graph_files import read_graph_file, write_graph_file
+from ...formats.graph_files import read_graph_file
 from ...formats.graphdef.exporting import graph_def_of
+from ...formats.graphdef.files import write_graph_file
 from ...formats.graphdef.messages import GraphDef, MetaGraphDef
 from ...formats.graphdef.meta_graphs import SAVED_NAMES, meta_graph_of, read_meta_graph
 from ...graph.graph import Graph, get_default_graph

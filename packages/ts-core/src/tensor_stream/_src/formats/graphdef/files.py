@@ -1,0 +1,54 @@
+"""GraphDefs and MetaGraphDefs as files, in text or binary."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ...graph import errors
+from ..files import PathName, write_atomically
+from .messages import DecodeError, GraphDef, MetaGraphDef, text_format
+
+MAX_BINARY_BYTES = 2**31 - 1  # protocol buffers hold no more
+MAX_TEXT_BYTES = 2**28
+MAX_NESTING = 64
+
+
+@contextmanager
+def naming_the_file(path: PathName) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, DecodeError, text_format.ParseError) as error:
+        raise errors.DataLossError(None, None, f"cannot read {os.fsdecode(path)} as a graph: {error}") from error
+
+
+def parse_graph_file(file: Path) -> MetaGraphDef:
+    """Its contents decide what kind it is, since ".pb" and ".meta" each have two meanings."""
+    if file.stat().st_size > MAX_BINARY_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_BINARY_BYTES:,} bytes")
+    data = file.read_bytes()
+    with suppress(DecodeError):
+        if (graph_def := GraphDef.FromString(data)).node and all(node.name and node.op for node in graph_def.node):
+            return MetaGraphDef(graph_def=graph_def)
+    with suppress(DecodeError):
+        if (meta_graph := MetaGraphDef.FromString(data)).graph_def.node:
+            return meta_graph
+    if len(data) > MAX_TEXT_BYTES:
+        raise ValueError(f"it is not binary, and is larger than the limit of {MAX_TEXT_BYTES:,} bytes for text")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError("it is neither a whole binary GraphDef or MetaGraphDef, nor text in UTF-8") from None
+    is_meta = any(line.lstrip().startswith("graph_def") for line in text.splitlines())
+    message = MetaGraphDef() if is_meta else GraphDef()
+    text_format.Parse(text, message, max_recursion_depth=MAX_NESTING)
+    meta_graph = message if is_meta else MetaGraphDef(graph_def=message)
+    if not meta_graph.graph_def.node:
+        raise ValueError("it has no nodes")
+    return meta_graph
+
+
+def write_graph_file(message: GraphDef | MetaGraphDef, path: PathName, as_text: bool) -> None:
+    data = text_format.MessageToBytes(message) if as_text else message.SerializeToString(deterministic=True)
+    Path(os.fsdecode(path)).parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, data)
