@@ -1,11 +1,15 @@
 """The classes through which a plugin adds a file format."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..graph.dtypes import Array, DType
 from ..graph.tensor import Tensor
+
+if TYPE_CHECKING:
+    from pathlib import Path  # slow to import
 
 
 class FileFormat:

@@ -9,8 +9,7 @@ import warnings
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import pluggy
 
@@ -21,6 +20,9 @@ from . import hooks
 from .evaluator import API_VERSION, Device, Evaluator, Kernel
 from .file_formats import CheckpointFormat, FileFormat, GraphFormat
 from .hooks import hookimpl
+
+if TYPE_CHECKING:
+    from pathlib import Path  # slow to import
 
 INSTALL_ADVICE = "install ts-reference (NumPy) or ts-opencl beside ts-core, from the same clone or git URL"
 _BUNDLED = ("ts_reference", "ts_opencl")
@@ -136,13 +138,13 @@ class Registry:
     def _ask(self, plugin: str, hook: str, **arguments: Any) -> list[Any]:
         return [item for answer in self._hook_of(plugin, hook)(**arguments) for item in answer]
 
-    def locate(self, kind: type[Format], path: Path) -> tuple[Format, Path] | None:
+    def locate(self, kind: type[Format], path: "Path") -> "tuple[Format, Path] | None":
         """The format of this kind that knows a path, and the file to read. Built-in plugins are asked last."""
         for plugin, file_format in self._file_formats:
             if isinstance(file_format, kind) and plugin not in self.ignored:
                 with self.isolated(plugin), suppress(OSError):  # an unreadable file is not the plugin's fault
                     if (file := file_format.locate(path)) is not None:
-                        return file_format, Path(file)
+                        return file_format, file
         return None
 
     def namespace(self, name: str) -> Any:
