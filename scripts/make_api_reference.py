@@ -26,7 +26,7 @@ TOPICS = {
     "Variables": "ops.state variable_scopes",
     "Initializers": "initializers",
     "Gradients and control flow": "autodiff ops.flow ops.basic.control ops.basic.callbacks",
-    "Debugging": "ops.io.printing ops.basic.assertions ops.basic.checks library.formulas library.drawing",
+    "Debugging": "ops.io.printing ops.basic.assertions ops.basic.checks library.drawing",
     "Arrays": "ops.array ops.basic.filling ops.basic.shapes ops.convolution ops.io",
     "Linear algebra": "ops.linalg",
     "Maths and reductions": "ops.basic ops.math ops.nn",

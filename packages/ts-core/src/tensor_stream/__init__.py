@@ -22,6 +22,7 @@ from ._src.graph.dtypes import (
     uint64,
 )
 from ._src.graph.dtypes import bool_ as bool
+from ._src.graph.formulas import to_math
 from ._src.graph.graph import Graph, GraphKeys, get_default_graph, reset_default_graph
 from ._src.graph.indexed_slices import IndexedSlices
 from ._src.graph.operation import Operation
@@ -46,7 +47,6 @@ from ._src.initializers import (
     truncated_normal_initializer,
     zeros_initializer,
 )
-from ._src.library.formulas import to_math
 from ._src.library.ruby_spellings import max, min, mul, negate, pack, prod, session, sub, sum, unpack, variable
 from ._src.namespaces import on_first_use
 from ._src.ops.array.concatenation import concat, stack, tile, unstack

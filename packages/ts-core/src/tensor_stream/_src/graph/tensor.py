@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ..namespaces import upper_layer
 from .defaults import Runner, run_in
 from .dtypes import Array, DType
 from .operators import Operators
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     from .graph import Graph
     from .operation import Operation
 
-# The function behind each operator, by op type, and behind each method that needs an upper layer. Those layers fill it.
+# The function behind each of Python's operators and each implicit conversion. The ops register them.
 OPERATOR_FUNCTIONS: dict[str, Callable[..., Any]] = {}
 
 
@@ -92,7 +91,9 @@ class TensorLike(Operators["Tensor"]):
 
     def to_math(self) -> str:
         """The expression that computes this tensor, as a formula."""
-        return str(upper_layer("_src.library.formulas:to_math")(self))
+        from .formulas import to_math
+
+        return to_math(self)
 
     def numpy(self) -> Any:
         """The value, under eager execution."""

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..graph.dtypes import DType
-from ..graph.operation import Operation
-from ..graph.tensor import Tensor, TensorLike
+from .dtypes import DType
+from .operation import Operation
+from .tensor import Tensor, TensorLike
 
 _LARGEST_CONSTANT = 10  # elements; a larger constant is shown by name
 _LONGEST_REPEAT = 40  # characters; a longer part that is used twice gets a line of its own
