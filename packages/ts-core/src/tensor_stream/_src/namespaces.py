@@ -75,6 +75,18 @@ def on_first_use(module: str, catalog: str | None = None, /, **sources: str) -> 
     return _Loader(module, catalog, sources)
 
 
+def same_as_tf(module: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """A `__getattr__` and a `__dir__` for a module that has all the names of `tf`, besides its own."""
+    tf = sys.modules[_ROOT]
+
+    def attribute(name: str) -> Any:
+        if name == "__path__":  # with tensor_stream's, its modules would load a second time under this one's name
+            raise AttributeError(name)
+        return getattr(tf, name)
+
+    return attribute, lambda: sorted({*dir(tf), *filter(str.isupper, vars(sys.modules[module]))})
+
+
 @contextmanager
 def from_extra(extra: str, requirements: str) -> Iterator[None]:
     """Around imports of optional packages, to say what to install."""

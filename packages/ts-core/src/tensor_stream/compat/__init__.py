@@ -1,37 +1,8 @@
 """Conversions between text and bytes, and `v1`, which has all of `tf`."""
 
-import os
-from typing import Any
-
 from .._src.namespaces import on_first_use
+from .._src.tf1.strings import as_bytes, as_str, as_str_any, as_text, path_to_str
 
 __getattr__ = on_first_use(__name__, v1="compat.v1", dimension_value="_src.ops.basic.static_values:dimension_value")
 
 __all__ = ["as_bytes", "as_str", "as_str_any", "as_text", "path_to_str"]
-
-
-def as_bytes(bytes_or_text: str | bytes | bytearray, encoding: str = "utf-8") -> bytes:
-    """Bytes as they are, or text encoded."""
-    if isinstance(bytes_or_text, bytes | bytearray):
-        return bytes(bytes_or_text)
-    return as_text(bytes_or_text).encode(encoding)
-
-
-def as_text(bytes_or_text: str | bytes, encoding: str = "utf-8") -> str:
-    """Text as it is, or bytes decoded."""
-    if not isinstance(bytes_or_text, str | bytes):
-        raise TypeError(f"expected text or bytes, not {bytes_or_text!r}")
-    return bytes_or_text if isinstance(bytes_or_text, str) else bytes_or_text.decode(encoding)
-
-
-as_str = as_text
-
-
-def as_str_any(value: object, encoding: str = "utf-8") -> str:
-    """Bytes decoded, or `str` of anything else."""
-    return value.decode(encoding) if isinstance(value, bytes) else str(value)
-
-
-def path_to_str(path: Any) -> Any:
-    """A path object as text; anything else as it is."""
-    return os.fsdecode(path) if isinstance(path, os.PathLike) else path
