@@ -6,17 +6,17 @@ from support import assert_all_close, assert_close, normal
 
 
 @tf.RegisterGradient("Reversed")
-def _(op, grad):
+def reversed_gradient(op, grad):
     return [-grad]
 
 
 @tf.RegisterGradient("OfCube")
-def _(op, grad):
+def of_cube_gradient(op, grad):
     return 3 * op.inputs[0] ** 2 * grad
 
 
 @tf.RegisterGradient("TooMany")
-def _(op, grad):
+def too_many_gradient(op, grad):
     return grad, grad
 
 

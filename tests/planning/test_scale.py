@@ -56,7 +56,7 @@ def test_planning_ends_when_a_deciding_value_is_made_anew(reference, request):
     request.addfinalizer(lambda: DEFINITIONS.pop(counted.type))
 
     @counted.rewrite
-    def _(x):
+    def rule(x):
         total = backend.planner().known(x + backend.OP_TYPES["Iota"](size=x.size, dtype=x.dtype)).sum()
         return x.like(total)
 

@@ -115,7 +115,7 @@ def build(definition: OpDef, tensors: Mapping[str, Any], name: str | None, **att
 
 
 @ALLREDUCE.rewrite
-def _(*inputs: Value, labels: Sequence[str], average: bool) -> Sequence[Value]:
+def _rewrite_allreduce(*inputs: Value, labels: Sequence[str], average: bool) -> Sequence[Value]:
     verb = "averages" if average else "sums"
     return _keeping_shapes(verb, partial(transport.reduced, average=average), inputs, labels)
 
@@ -136,7 +136,7 @@ def _any_rows(*inputs: Spec, **_: Any) -> list[Spec]:
 
 
 @ALLGATHER.rewrite
-def _(*inputs: Value, labels: Sequence[str]) -> Sequence[Value]:
+def _rewrite_allgather(*inputs: Value, labels: Sequence[str]) -> Sequence[Value]:
     if size() == 1:
         return inputs
     outputs = plan_exchange(_call("gathers", labels, _any_rows(*inputs)), transport.gathered, inputs, outputs_from_host)
@@ -157,7 +157,7 @@ def broadcast(tensor: Any, root_rank: int, name: str | None = None) -> tf.Tensor
 
 
 @BROADCAST.rewrite
-def _(*inputs: Value, labels: Sequence[str], root_rank: int) -> Sequence[Value]:
+def _rewrite_broadcast(*inputs: Value, labels: Sequence[str], root_rank: int) -> Sequence[Value]:
     if not 0 <= root_rank < size():
         raise ValueError(f"root_rank is {root_rank}, but the ranks are 0 to {size() - 1}")
     exchange = partial(transport.of_root, root_rank=root_rank)

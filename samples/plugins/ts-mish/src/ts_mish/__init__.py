@@ -18,14 +18,14 @@ def mish(x: Any, name: str | None = None) -> tf.Tensor:
 
 
 @MISH.gradient
-def _(op: tf.Operation, grad: tf.Tensor) -> tf.Tensor:
+def _mish_gradient(op: tf.Operation, grad: tf.Tensor) -> tf.Tensor:
     x = op.inputs[0]
     gate = tf.tanh(tf.nn.softplus(x))
     return grad * (gate + x * tf.sigmoid(x) * (1 - gate * gate))
 
 
 @MISH.decomposition
-def _(x: Value) -> Value:
+def _decompose_mish(x: Value) -> Value:
     exp, log1p, tanh = (OP_TYPES[op_type] for op_type in ("Exp", "Log1p", "Tanh"))
     return x * tanh(log1p(exp(x)))
 
