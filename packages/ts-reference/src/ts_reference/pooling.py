@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tensor_stream.backend import Array, Sweep, Window
+from tensor_stream.backend import Array, Sweep, Window, dtypes
 
 Index = tuple[slice, ...]
 Ints = tuple[int, ...]
@@ -32,7 +32,7 @@ def _in_single(kernel: Callable[..., Array]) -> Callable[..., Array]:
     """float16 is added up in float32."""
 
     def widened(*arrays: Array, **attrs: Any) -> Array:
-        wide = (x.astype(np.promote_types(x.dtype, np.float32), copy=False) for x in arrays)
+        wide = (x.astype(dtypes.at_least_float32(dtypes.as_dtype(x.dtype)).numpy, copy=False) for x in arrays)
         return kernel(*wide, **attrs).astype(arrays[0].dtype, copy=False)
 
     return widened

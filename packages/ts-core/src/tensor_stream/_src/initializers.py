@@ -200,7 +200,7 @@ class orthogonal_initializer(_Scaled):
         if len(sizes) < 2:
             raise ValueError(f"an orthogonal tensor needs at least two axes, but the shape is {sizes}")
         rows, columns = math.prod(sizes[:-1]), sizes[-1]
-        precise = dtypes.float32 if dtype is dtypes.float16 else dtype
+        precise = dtypes.at_least_float32(dtype)
         noise = distributions.random_normal([max(rows, columns), min(rows, columns)], dtype=precise, seed=self.seed)
         q, r = QR.build_operation(noise, full_matrices=False).outputs
         # With the signs that make r's diagonal positive, every orthogonal matrix is equally likely.

@@ -88,6 +88,11 @@ _SPELLINGS |= {dtype.as_datatype_enum: dtype for dtype in ALL}
 _SPELLINGS |= {"half": float16, "float": float32, "double": float64, "int": int32, float: float32, int: int32}
 
 
+def at_least_float32(dtype: DType) -> DType:
+    """The dtype to compute in. float16 has too little range and precision for sums and other intermediate results."""
+    return float32 if dtype is float16 else dtype
+
+
 def as_dtype(value: Any) -> DType:
     """The DType that a name, a number, a NumPy type or a Python type stands for. `float` and `int` are 32-bit."""
     if isinstance(value, DType):

@@ -75,7 +75,7 @@ class BatchNormalization(Layer):
         # What TensorFlow fuses, it also treats differently: the moving average is of the unbiased variance.
         self.fused = self._may_fuse and list(kept) in ([1], [rank - 1]) and self._can_fuse(rank)
         sizes = list(kept.values()) if len(kept) == 1 else self._spread
-        dtype = dtypes.float32 if self._dtype is dtypes.float16 else self._dtype
+        dtype = dtypes.at_least_float32(self._dtype)
         made = {name: self.add_weight(name, sizes, dtype, **options) for name, options in self._parameters.items()}
         self.gamma, self.beta = made.get("gamma"), made.get("beta")
         self.moving_mean, self.moving_variance = (

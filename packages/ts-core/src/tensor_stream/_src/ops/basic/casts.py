@@ -66,9 +66,10 @@ def widened(rule: Callable[..., Any]) -> Callable[..., Any]:
     """A decomposition that works in float32 on float16, whose range is too small for the steps in between."""
 
     def in_float32(*inputs: Value, **attrs: Any) -> Any:
-        if inputs[0].dtype is not dtypes.float16:
+        narrow = inputs[0].dtype
+        if (wide := dtypes.at_least_float32(narrow)) is narrow:
             return rule(*inputs, **attrs)
-        result = rule(*(CAST(x, DstT=dtypes.float32) if x.dtype.is_floating else x for x in inputs), **attrs)
-        return [CAST(y, DstT=dtypes.float16) for y in ([result] if isinstance(result, Value) else result)]
+        result = rule(*(CAST(x, DstT=wide) if x.dtype.is_floating else x for x in inputs), **attrs)
+        return [CAST(y, DstT=narrow) for y in ([result] if isinstance(result, Value) else result)]
 
     return in_float32

@@ -115,7 +115,7 @@ reduce_mean = reducer(MEAN, "reduce_mean", "The mean, which for integers is roun
 
 @MEAN.gradient
 def _mean_gradient(op: Operation, grad: Tensor) -> Tensor:
-    wide = dtypes.float32 if grad.dtype is dtypes.float16 else grad.dtype
+    wide = dtypes.at_least_float32(grad.dtype)
     count = cast(size(op.inputs[0]), wide) / cast(size(op.outputs[0]), wide)
     return spread(op, cast(cast(grad, wide) / count, grad.dtype))
 
@@ -126,7 +126,7 @@ def _decompose_mean(x: Value, axes: Any, keep_dims: bool) -> Value:
     if x.dtype.is_integer:
         wide = dtypes.uint64 if x.dtype in dtypes.UNSIGNED else dtypes.int64
     else:
-        wide = dtypes.float32 if x.dtype is dtypes.float16 else x.dtype
+        wide = dtypes.at_least_float32(x.dtype)
     total = SUM(CAST(x, DstT=wide), axes=axes, keep_dims=keep_dims)
     if x.dtype.is_floating:
         return CAST(total / count, DstT=x.dtype)

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from ...autodiff.backprop import gradients
 from ...graph import dtypes
-from ...graph.dtypes import DType
 from ...graph.operation import Operation
 from ...graph.shapes import Dims, merge
 from ...graph.tensor import Spec, Tensor
@@ -75,7 +74,9 @@ def fused_batch_norm(
     images = channels_last(convert_to_tensor(x), data_format)
     with images.graph.as_default():
         given = scale, offset, mean, variance
-        vectors = [convert_to_tensor([] if each is None else each, _vector_dtype(images.dtype)) for each in given]
+        vectors = [
+            convert_to_tensor([] if each is None else each, dtypes.at_least_float32(images.dtype)) for each in given
+        ]
     attrs = {"epsilon": max(float(epsilon), _LEAST_EPSILON), "exponential_avg_factor": float(exponential_avg_factor)}
     y, mean, variance, *_ = BATCH_NORM.build_operation(
         images, *vectors, name=name, is_training=bool(is_training), **attrs
@@ -83,13 +84,9 @@ def fused_batch_norm(
     return in_layout(y, data_format), mean, variance
 
 
-def _vector_dtype(images: DType) -> DType:
-    return dtypes.float32 if images is dtypes.float16 else images
-
-
 def _specs(images: Spec, *vectors: Spec) -> tuple[Spec, Spec]:
     """What is known of the images, and of a vector with a number for each channel."""
-    dims, dtype = with_rank(images, 4, "the input"), _vector_dtype(images.dtype)
+    dims, dtype = with_rank(images, 4, "the input"), dtypes.at_least_float32(images.dtype)
     channels: Dims = dims[3:]
     for vector in vectors:
         if vector.dtype is not dtype:

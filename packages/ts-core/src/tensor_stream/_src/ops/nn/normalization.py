@@ -17,7 +17,7 @@ from ..math.nonfinite import div_no_nan
 
 def at_least_single(x: Tensor) -> Tensor:
     """float16 has too small a range for sums of squares."""
-    return cast(x, dtypes.float32) if x.dtype is dtypes.float16 else x
+    return cast(x, dtypes.at_least_float32(x.dtype))
 
 
 def moments(

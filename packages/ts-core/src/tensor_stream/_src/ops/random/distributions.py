@@ -83,13 +83,9 @@ def _uniform(words: Words, count: int, dtype: DType) -> Value:
     return _fraction(high, 26, dtype) + _fraction(low, 27, dtype) * 2.0**-26
 
 
-def _at_least_single(dtype: DType) -> DType:
-    return dtypes.float32 if dtype is dtypes.float16 else dtype
-
-
 def _normal(words: Words, count: int, dtype: DType) -> Value:
     """The Box-Muller transform."""
-    u, v = pieces(_uniform(words, 2 * count, _at_least_single(dtype)), [count, count], 0)
+    u, v = pieces(_uniform(words, 2 * count, dtypes.at_least_float32(dtype)), [count, count], 0)
     return SQRT(-2 * LOG(1 - u)) * COS(2 * math.pi * v)
 
 
@@ -104,7 +100,7 @@ _WITHIN_TWO_DEVIATIONS = math.erf(math.sqrt(2)) - 1e-7  # less a margin for roun
 
 def _truncated_normal(words: Words, count: int, dtype: DType) -> Value:
     """By inversion: rejection would need a loop, and could decide differently on each device."""
-    u = (2 * _uniform(words, count, _at_least_single(dtype)) - 1) * _WITHIN_TWO_DEVIATIONS
+    u = (2 * _uniform(words, count, dtypes.at_least_float32(dtype)) - 1) * _WITHIN_TWO_DEVIATIONS
     w = -LOG(1 - u * u)
     return u * horner(_QUANTILE, w)
 

@@ -68,7 +68,7 @@ def _multinomial_shape(logits: Spec, num_samples: Any, output_dtype: DType, seed
 @MULTINOMIAL.rewrite
 def _rewrite_multinomial(logits: Value, num_samples: int, output_dtype: DType, seed: int, seed2: int) -> Value:
     """A binary search for each uniform number among the running totals of the weights."""
-    logits = CAST(logits, DstT=dtypes.float32) if logits.dtype is dtypes.float16 else logits
+    logits = CAST(logits, DstT=dtypes.at_least_float32(logits.dtype))
     logits = SELECT(ABS(logits) < np.inf, logits, logits.like(-np.inf))
     totals = CUMSUM(EXP(logits - MAX(logits, axes=1, keep_dims=True)), axis=1)
     unit = RANDOM_UNIFORM(shape=(logits.shape[0], num_samples), dtype=logits.dtype, seed=seed, seed2=seed2)
