@@ -1,9 +1,11 @@
 import subprocess
 import sys
+from operator import attrgetter
 
 import pytest
 
 import tensor_stream as tf
+from support import ROOT
 
 
 def test_the_rarer_functions_load_on_first_use():
@@ -24,6 +26,25 @@ def test_a_namespace_has_only_functions_and_names_what_it_lacks(namespace):
     assert all(callable(getattr(module, name)) for name in module.__all__)
     with pytest.raises(AttributeError, match=rf"has no tf\.{namespace}\.absent"):
         _ = module.absent
+
+
+@pytest.mark.parametrize(
+    ("name", "row"),
+    [
+        ("estimator", "Estimator"),
+        ("contrib.slim", "contrib.slim"),
+        ("FIFOQueue", "Queues"),
+        ("train.MonitoredTrainingSession", "monitored sessions"),
+        ("nn.ctc_loss", "CTC"),
+        ("nn.absent", None),
+        ("matmull", None),
+    ],
+)
+def test_a_missing_name_points_to_the_differences_only_if_they_help(name, row):
+    with pytest.raises(AttributeError, match=f"^TensorStream has no tf.{name}") as raised:
+        attrgetter(name)(tf)
+    absences = (ROOT / "docs/differences.md").read_text("utf-8").partition("### Not present")[2].partition("###")[0]
+    assert ("docs/differences.md#not-present" in str(raised.value)) == (row is not None and row in absences)
 
 
 def test_uninitialized_variables_are_reported(reference):

@@ -10,6 +10,13 @@ from typing import Any
 
 _ROOT = "tensor_stream"
 _REPLACEABLE = ("keras",)
+# The missing names for which docs/differences.md gives an alternative.
+_WITH_ADVICE = (
+    r"keras|estimator|slim|saved_model|Checkpoint|CheckpointManager|warm_start"
+    r"|\w*Queue|QueueRunner|(TFRecord|TextLine|WholeFile|FixedLengthRecord)(Reader|Dataset)|\w+_producer|shuffle_batch"
+    r"|Monitored\w*Session|Supervisor|Server|ClusterSpec|replica_device_setter"
+    r"|self_adjoint_eig|ctc_\w+|crop_and_resize|non_max_suppression"
+)
 
 
 def upper_layer(source: str) -> Any:
@@ -26,6 +33,12 @@ def public_names(module: str) -> list[str]:
 def public_spelling(module: str, root: str) -> str:
     """One of our modules as a program names it, when it has imported this package as `root`."""
     return re.sub(rf"^{_ROOT}(\._src\.tf1|\.compat\.v1)?", root, module)
+
+
+def missing(name: str) -> str:
+    """The message for a dotted name that we lack. It points to the list of differences only if that has advice."""
+    has_advice = any(re.fullmatch(_WITH_ADVICE, part) for part in name.split("."))
+    return f"TensorStream has no {name}" + "; docs/differences.md#not-present says what to use instead" * has_advice
 
 
 def is_reserved(name: str) -> bool:
@@ -60,7 +73,7 @@ class _Loader:
         is_ours = name in self._sources or (is_public and name in self._catalogued())
         found = self._from_plugins(name) if is_public and (not is_ours or name in _REPLACEABLE) else None
         if found is None and not is_ours:
-            raise AttributeError(f"TensorStream has no {public_spelling(self._module, 'tf')}.{name}")
+            raise AttributeError(missing(f"{public_spelling(self._module, 'tf')}.{name}"))
         if found is None:
             found = upper_layer(self._sources.get(name, f"{self._catalog}:{name}"))
         setattr(sys.modules[self._module], name, found)

@@ -10,7 +10,7 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
-from ..namespaces import public_spelling
+from ..namespaces import missing, public_spelling
 
 _V1 = "tensor_stream.compat.v1"
 
@@ -106,7 +106,7 @@ def _module_for(name: str) -> ModuleType | None:
 
 def _lacking(name: str) -> ModuleNotFoundError:
     # Given the error's `name`, a `from` import would replace the message with Python's own.
-    return ModuleNotFoundError(f"TensorStream has no {name}")
+    return ModuleNotFoundError(missing(name))
 
 
 def _only_leads_on(module: ModuleType) -> bool:
