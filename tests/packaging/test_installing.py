@@ -118,6 +118,12 @@ def test_wheels_from_core_alone_to_opencl(built, tmp_path):
     assert environment("python", "train.py", "opencl") == "built\n[[3.0], [4.0]] /ts:opencl:0\n"
 
 
+def test_the_root_package_offers_every_extra_of_core():
+    offered = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["optional-dependencies"]
+    for extra in project("ts-core")["optional-dependencies"]:
+        assert offered[extra] == [f"ts-core[{extra}] @ {{root:uri}}/packages/ts-core"]
+
+
 def test_a_git_url(tmp_path):
     repository, environment = tmp_path / "repository", Environment(tmp_path / "environment")
     shutil.copytree(ROOT / "packages", repository / "packages", ignore=shutil.ignore_patterns("__pycache__"))
