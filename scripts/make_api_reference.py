@@ -58,6 +58,8 @@ Entries = dict[str, Any]
 
 
 def topic_of(name: str, item: Any) -> str:
+    if item is tf.to_math:
+        return "Debugging"
     if name in vars(ruby_spellings) and (item.__module__ == ruby_spellings.__name__ or item.__name__ != name):
         return RUBY
     for topic, modules in TOPICS.items():
