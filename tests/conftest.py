@@ -4,9 +4,18 @@ import tensor_stream as tf
 from support import CheckedSession
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the slow suites, as CI does")
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    """A slow test runs under --slow, or if it is chosen by its file, its name, -k or `-m slow`."""
+    named = {(config.invocation_params.dir / argument.partition("::")[0]).resolve() for argument in config.args}
+    wants_slow = config.getoption("--slow", False) or config.getoption("-k") or config.getoption("-m") == "slow"
     for item in items:
+        if item.get_closest_marker("slow") and not wants_slow and item.path.resolve() not in named:
+            item.add_marker(pytest.mark.skip(reason="slow: give --slow, or name its file"))
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         if "opencl" in item.fixturenames or parameters.get("session") == "opencl":
             item.add_marker(pytest.mark.on_device)

@@ -9,6 +9,8 @@ import pytest
 
 from support import ROOT, assert_all_close
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def trained(job, tmp_path):

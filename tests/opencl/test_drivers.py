@@ -4,6 +4,8 @@ import pytest
 
 from opencl_support import CONFORMANCE, RUSTICL, finish, start, start_tests
 
+pytestmark = pytest.mark.slow
+
 ONE_ITEM = {"OCL_ICD_VENDORS": "pocl.icd", "POCL_MAX_WORK_GROUP_SIZE": 1, "TS_OPENCL_SCHEDULE": "gpu"}
 
 

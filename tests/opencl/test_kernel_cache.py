@@ -8,6 +8,8 @@ import pytest
 from opencl_support import finish, start
 from ts_opencl.quirks import pocl_cache
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = """
     x = tf.placeholder(tf.float32, [None])
     assert session.run(x * 2 + 1, {x: [1, 2, 3]}).tolist() == [3, 5, 7]

@@ -4,11 +4,13 @@ import pytest
 
 from opencl_support import CONFORMANCE, finish, start_tests
 
+pytestmark = pytest.mark.slow
+
 # The check of uninitialised memory cannot follow optimised code, and takes minutes for all of the GPU schedule.
 UNINITIALISED = ["--uninitialized", "--build-options", "-cl-opt-disable"]
 FRESH = [*CONFORMANCE, "-p", "fresh_buffers"]
 FOLDERS = ["tests/ops", "tests/autodiff", "tests/runtime", "tests/library", "tests/opencl/test_tiling.py"]
-ON_DEVICE = [*FOLDERS, "-m", "on_device and not large"]
+ON_DEVICE = [*FOLDERS, "--slow", "-m", "on_device and not large"]
 RUNS = {
     "evaluator tests-gpu": ("gpu", [], ON_DEVICE),
     "evaluator tests-cpu": ("cpu", [], ON_DEVICE),

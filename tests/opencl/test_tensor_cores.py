@@ -15,6 +15,8 @@ from ts_opencl.codegen.function import fill
 from ts_opencl.codegen.gpu.schedule import GpuSchedule
 from ts_opencl.runtime.programs import Programs
 
+pytestmark = pytest.mark.slow
+
 # The lanes of a warp swap their factors through 96 more vectors of local memory.
 EMULATION = """
 void emulated(local float *all, float *sum, uint4 a, uint2 b) {

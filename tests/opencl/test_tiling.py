@@ -6,6 +6,8 @@ import pytest
 import tensor_stream as tf
 from support import assert_all_close, integers, normal
 
+pytestmark = pytest.mark.slow
+
 
 def test_transposing_in_tiles(session):
     matrix, stack, small = normal(131, 127), integers(0, 99, 3, 70, 2, 41, dtype="int8"), normal(131)

@@ -21,6 +21,8 @@ from packaging.requirements import Requirement
 
 from support import ROOT
 
+pytestmark = pytest.mark.slow
+
 PACKAGES = {"ts-core": "tensor_stream", "ts-reference": "ts_reference", "ts-opencl": "ts_opencl", "ts-mpi": "ts_mpi"}
 VARIABLES = {name: value for name, value in os.environ.items() if not name.startswith(("PIP_", "PYTHON", "GIT_"))}
 VARIABLES |= {"PIP_CONFIG_FILE": os.devnull, "PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_CACHE_DIR": "1"}

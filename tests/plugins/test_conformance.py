@@ -20,7 +20,9 @@ def failed(output):
 
 
 @pytest.mark.parametrize(
-    ("evaluator", "plugin"), [("reference", ts_reference), ("opencl", ts_opencl)], ids=["reference", "opencl"]
+    ("evaluator", "plugin"),
+    [("reference", ts_reference), pytest.param("opencl", ts_opencl, marks=pytest.mark.slow)],
+    ids=["reference", "opencl"],
 )
 def test_a_bundled_evaluator_passes(stranger, evaluator, plugin):
     report = stranger.report("--evaluator", evaluator, "--no-fallback")
@@ -38,6 +40,7 @@ def test_every_primitive_has_a_case_for_each_of_its_dtypes():
         assert {dtype.name for dtype in untried} <= {"string"}, op_type
 
 
+@pytest.mark.slow
 def test_wrong_kernels_fail_their_own_tests(stranger):
     output = stranger.conformance(*PLANTED, "wrong", "-m", "not large", "-k", "not float16", fails=True)
     assert failed(output) >= {

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from support import ROOT
 from tensor_stream import backend
 from tensor_stream._src.plugins import hooks
@@ -16,6 +18,7 @@ def blocks(language):
     return re.findall(rf"^```{language}\n(.*?)^```", TUTORIAL, re.M | re.S)
 
 
+@pytest.mark.slow
 def test_the_tutorial_ends_with_a_passing_evaluator(stranger):
     project = stranger.folder / "ts-toy"
     project.mkdir()

@@ -8,6 +8,8 @@ import pytest
 
 from support import ROOT
 
+pytestmark = pytest.mark.slow
+
 PLUGINS = ROOT / "samples" / "plugins"
 
 MISH = """

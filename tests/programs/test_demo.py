@@ -3,8 +3,12 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 import tensor_stream as tf
 from support import ROOT
+
+pytestmark = pytest.mark.slow
 
 
 def demo(tmp_path, *arguments, **environment):

@@ -12,6 +12,8 @@ import pytest
 
 from support import ROOT
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = ROOT / "samples"
 
 on_both_evaluators = pytest.mark.parametrize("evaluator", ["reference", "opencl"])
