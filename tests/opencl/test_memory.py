@@ -7,7 +7,7 @@ import pytest
 
 import tensor_stream as tf
 from opencl_support import finish, first_target, start
-from tensor_stream._src.runtime.snapshots import Snapshot, apply_snapshot
+from tensor_stream._src.runtime.snapshots import restore_state
 from ts_opencl.runtime import replay
 from with_graphs import build
 from workloads import WORKLOADS
@@ -112,7 +112,7 @@ def test_idle_plans_give_way_when_memory_is_short(opencl, heap, taken, monkeypat
 
 def test_a_variable_that_does_not_fit_is_named(opencl, heap, monkeypatch):
     v = tf.Variable(np.ones(MIB, "float32"), name="table")
-    apply_snapshot(opencl, Snapshot({v.op: np.full(MIB, 2, "float32")}, None))
+    restore_state(opencl, {v.op: np.full(MIB, 2, "float32")}, None)
     monkeypatch.setattr(heap, "largest", MIB)
     for fetch in (v[0] * 2, v.initializer):
         with pytest.raises(tf.errors.ResourceExhaustedError, match=r"'table.*4,194,304 bytes: its largest buffer has"):
