@@ -11,12 +11,12 @@ from ..ops.basic.casts import cast
 from ..ops.basic.logic import not_equal
 from ..ops.basic.reductions import reduce_sum
 from ..ops.basic.shape_rules import either
-from ..ops.basic.shapes import reshape, shape, size
+from ..ops.basic.shapes import shape, size
 from ..ops.basic.sources import constant, convert_to_tensor
 from ..ops.math.nonfinite import div_no_nan
 from ..ops.nn import cross_entropy
 from ..ops.nn.relu import relu
-from .loss_weights import check_alike, weights_for, without_spare_axis
+from .loss_weights import alike, weights_for, without_spare_axis
 
 
 class Reduction:
@@ -64,8 +64,7 @@ def _operands(labels: Any, predictions: Any, dtype: Any = dtypes.float32) -> tup
         raise ValueError("a loss needs both labels and predictions, and one is None")
     predictions = convert_to_tensor(predictions) if dtype is None else cast(predictions, dtype)
     labels = cast(labels, predictions.dtype)
-    check_alike(labels, predictions)
-    return labels, predictions
+    return alike(labels, predictions), predictions
 
 
 def absolute_difference(
@@ -213,11 +212,11 @@ def sparse_softmax_cross_entropy(
     """The cross-entropy of `softmax(logits)`, where each label is the number of a class. Labels may be a column."""
     with name_scope(scope, "sparse_softmax_cross_entropy_loss", [labels, logits, weights]) as scope:
         labels, logits = convert_to_tensor(labels), convert_to_tensor(logits)
-        if labels.shape.ndims in (None, logits.shape.ndims):
-            labels = reshape(labels, shape(logits)[:-1])
+        logits = without_spare_axis(logits, labels, 1)
+        labels = without_spare_axis(labels, logits, -1)
         losses = cross_entropy.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits, name="xentropy")
         if not isinstance(weights, int | float):
-            weights = without_spare_axis(convert_to_tensor(weights), losses.shape.ndims)
+            weights = without_spare_axis(convert_to_tensor(weights), losses)
         return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
 
 

@@ -17,11 +17,11 @@ from ..ops.basic.checks import assert_greater_equal, assert_less_equal
 from ..ops.basic.filling import zeros
 from ..ops.basic.logic import equal, logical_and, logical_not
 from ..ops.basic.reductions import reduce_sum
-from ..ops.basic.shapes import expand_dims, reshape
+from ..ops.basic.shapes import reshape
 from ..ops.basic.sources import convert_to_tensor
 from ..ops.math.nonfinite import div_no_nan
 from ..ops.state.variables import Variable
-from .loss_weights import check_alike, weights_for, without_spare_axis
+from .loss_weights import alike, weights_for, with_last_axis, without_spare_axis
 
 _Keys = Iterable[str] | None
 _Pair = tuple[Tensor, Tensor]
@@ -55,10 +55,8 @@ def _weighted_sum(values: Tensor, weights: Any) -> Tensor:
 
 
 def _weights(values: Tensor, weights: Any) -> Tensor:
-    weights = without_spare_axis(convert_to_tensor(1.0 if weights is None else weights), values.shape.ndims)
-    if weights.shape.ndims and weights.shape.ndims + 1 == values.shape.ndims:
-        weights = expand_dims(weights, -1)
-    return weights_for(values, weights)
+    weights = without_spare_axis(convert_to_tensor(1.0 if weights is None else weights), values)
+    return weights_for(values, with_last_axis(weights, values))
 
 
 def _mean(values: Tensor, weights: Any) -> _Pair:
@@ -98,9 +96,8 @@ def _metric(measure: Callable[[Tensor, Tensor, Any], _Pair]) -> _Metric:
     ) -> _Pair:
         with name_scope(name, measure.__name__, [labels, predictions, weights]):
             labels, predictions = convert_to_tensor(labels), convert_to_tensor(predictions)
-            predictions = without_spare_axis(predictions, labels.shape.ndims)
-            labels = without_spare_axis(labels, predictions.shape.ndims)
-            check_alike(labels, predictions)
+            predictions = without_spare_axis(predictions, labels)
+            labels = alike(without_spare_axis(labels, predictions), predictions)
             return _collected(measure(labels, predictions, weights), metrics_collections, updates_collections)
 
     metric.__name__, metric.__qualname__, metric.__doc__ = measure.__name__, measure.__name__, measure.__doc__

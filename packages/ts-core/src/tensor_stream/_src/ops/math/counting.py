@@ -23,8 +23,9 @@ from ..basic.filling import IOTA, ones_like
 from ..basic.logic import NOT_EQUAL, SELECT, select
 from ..basic.reductions import reduce_max
 from ..basic.shape_rules import with_rank
-from ..basic.shapes import reshape, size
+from ..basic.shapes import reshape, size, squeeze
 from ..basic.sources import as_indices, as_operands, convert_to_tensor
+from ..basic.stand_ins import IDENTITY_N
 from .clipping import clip_by_value
 
 UNIQUE = OpDef("Unique", file_form=FileForm(out_idx=dtypes.int32))
@@ -48,9 +49,10 @@ def unique(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> Uniq
 
 def unique_with_counts(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> UniqueWithCounts:
     """What `unique` gives, and how often each distinct element occurs."""
-    with name_scope(name, "UniqueWithCounts", [x]):
+    with name_scope(name, "UniqueWithCounts", [x]) as scope:
         y, places = unique(x, out_idx)
-        return UniqueWithCounts(y, places, unsorted_segment_sum(ones_like(places), places, size(y)))
+        counts = unsorted_segment_sum(ones_like(places), places, size(y))
+        return UniqueWithCounts(*IDENTITY_N.build_operation(y, places, counts, name=scope).outputs)
 
 
 @UNIQUE.shape_rule
@@ -118,7 +120,7 @@ def confusion_matrix(
 ) -> Tensor:
     """At `[i, j]`, how many examples of label `i` were predicted as `j`, or the sum of their weights."""
     with name_scope(name, "confusion_matrix", [labels, predictions, num_classes, weights]):
-        pairs = stack([reshape(cast(x, dtypes.int64), [-1]) for x in (labels, predictions)], 1)
+        pairs = reshape(stack([squeeze(cast(x, dtypes.int64)) for x in (labels, predictions)], -1), [-1, 2])
         count = reduce_max(pairs) + 1 if num_classes is None else num_classes
         weights = ones_like(pairs[:, 0], dtype) if weights is None else cast(weights, dtype)
         return scatter_nd(pairs, weights, [count, count])

@@ -10,14 +10,16 @@ from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
-from ..basic.arithmetic import EXP, LOG, add_n, exp, log1p
+from ..array.concatenation import concat
+from ..basic.arithmetic import EXP, LOG, add, add_n, exp, log1p, maximum
+from ..basic.assertions import ASSERT
 from ..basic.casts import CAST, cast, widened
-from ..basic.control import stop_gradient
-from ..basic.filling import IOTA
-from ..basic.logic import EQUAL, SELECT, select
-from ..basic.reductions import SUM, require, sum_to_shape_of
+from ..basic.control import identity, stop_gradient
+from ..basic.filling import IOTA, ones
+from ..basic.logic import EQUAL, SELECT, equal, select
+from ..basic.reductions import SUM, reduce_all, require, sum_to_shape_of
 from ..basic.shape_rules import broadcast, common_dtype, either
-from ..basic.shapes import BROADCAST_TO, EXPAND_DIMS, axis_last, expand_dims, transpose
+from ..basic.shapes import BROADCAST_TO, EXPAND_DIMS, axis_last, expand_dims, rank, shape, transpose
 from ..basic.sources import as_indices, as_operands, convert_to_tensor
 from .softmax import is_last, log_softmax, over_classes, shift, softmax, softmax_gradient
 
@@ -113,20 +115,38 @@ def _rewrite_sparse_cross_entropy(logits: Value, labels: Value) -> list[Value]:
     return [loss, EXP(shifted) / total - CAST(is_right, DstT=logits.dtype)]
 
 
+def checked_labels(labels: Tensor, predictions: Tensor) -> Tensor:
+    """The labels, in a run where they and the predictions are not a column and a row.
+
+    Those would broadcast to a table of all the pairs, which gives a plausible number and a wrong one.
+    """
+    ndims, both = labels.shape.ndims, (labels, predictions)
+    if ndims is not None and ndims == predictions.shape.ndims:
+        pairs = zip(labels.shape.as_list(), predictions.shape.as_list())
+        if sum(one is None or one != other for one, other in pairs) < 2:
+            return labels
+    most = maximum(rank(labels), rank(predictions))
+    sizes = [concat([ones([most - rank(x)], dtypes.int32), shape(x)], 0) for x in both]
+    first_fits, second_fits = (reduce_all(equal(sizes[0], sizes[1]) | equal(each, 1)) for each in sizes)
+    problem = "the labels and the predictions must have the same shape, but have"
+    check = ASSERT.build_operation(first_fits | second_fits, *map(shape, both), problem=problem, summarize=-1)
+    with labels.graph.control_dependencies([check]):
+        return identity(labels)
+
+
 def of_one_shape(logits: Any, labels: Any) -> tuple[Tensor, Tensor]:
     x, wanted = as_operands(logits, labels)
     if not x.shape.is_compatible_with(wanted.shape):
         raise ValueError(f"the logits {x.shape} and the labels {wanted.shape} must have the same shape")
-    return x, wanted
+    return x, checked_labels(wanted, x)
 
 
 def sigmoid_cross_entropy_with_logits(labels: Any = None, logits: Any = None, name: str | None = None) -> Tensor:
     """For each element, the cross-entropy between the probabilities `labels` and `sigmoid(logits)`."""
     if labels is None or logits is None:
         raise ValueError("sigmoid_cross_entropy_with_logits needs both labels and logits")
-    with name_scope(name, "logistic_loss", [labels, logits]):
+    with name_scope(name, "logistic_loss", [labels, logits]) as scope:
         x, wanted = of_one_shape(logits, labels)
         # Unlike relu and abs, these choices give the right gradient at zero.
         positive = x >= 0
-        loss: Tensor = select(positive, x, 0) - x * wanted + log1p(exp(select(positive, -x, x)))
-        return loss
+        return add(select(positive, x, 0) - x * wanted, log1p(exp(select(positive, -x, x))), scope)
