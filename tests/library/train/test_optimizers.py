@@ -162,3 +162,24 @@ def test_a_sparse_gradient_can_be_fed_to_adam(session):
     train = tf.train.AdamOptimizer(0.5).apply_gradients([(grad, v)])
     session.initialize()
     assert_close(session.run([train, v], {grad: ([[4.0]], [1])})[1], np.float32([[0], [-0.5], [0]]))
+
+
+def test_adam_in_float64_takes_tensorflows_steps(reference):
+    v = tf.Variable(1.0, dtype=tf.float64)
+    train = tf.train.AdamOptimizer(0.1).minimize(v * v)
+    reference.initialize()
+    for _ in range(3):
+        reference.run(train)
+    assert reference.run(v) == pytest.approx(0.70158733, abs=5e-9)
+
+
+def test_settings_that_are_float64_keep_all_their_digits(reference):
+    v, (rate, beta1, beta2, epsilon) = tf.Variable(1.0, dtype=tf.float64), np.float64([0.1, 0.9, 0.999, 1e-8])
+    train = tf.train.AdamOptimizer(rate, beta1, beta2, epsilon).minimize(v * v)
+    reference.initialize()
+    x, mean, square = 1.0, 0, 0
+    for step in (1, 2, 3):
+        reference.run(train)
+        mean, square = beta1 * mean + (1 - beta1) * 2 * x, beta2 * square + (1 - beta2) * 4 * x * x
+        x -= rate * np.sqrt(1 - beta2**step) / (1 - beta1**step) * mean / (np.sqrt(square) + epsilon)
+    assert_close(reference.run(v), x)

@@ -12,7 +12,7 @@ from ...ir.nodes import Value, VariableSlot, planner
 from ...ir.op_def import OpDef
 from ...ops.basic.arithmetic import SQRT
 from ...ops.state.variables import Variable
-from .built_in import BuiltInOptimizer
+from .built_in import BuiltInOptimizer, _scalar
 from .updates import update
 
 # The new variable and slots. It is one op so that a compiler can take it whole, which makes planning much cheaper.
@@ -80,5 +80,5 @@ class AdamOptimizer(BuiltInOptimizer):
 
     def _finish(self, update_ops: list[Any], name_scope: str) -> Operation:
         pairs = zip(self._powers[get_default_graph()], self._betas)
-        decays = [power.assign(power * (beta() if callable(beta) else beta)) for power, beta in pairs]
+        decays = [power.assign(power * _scalar(beta, power.dtype)) for power, beta in pairs]
         return super()._finish(update_ops + decays, name_scope)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...autodiff.backprop import Gradient
 from ...graph.dtypes import DType
-from ...graph.tensor import Tensor, TensorLike
+from ...graph.tensor import Tensor
 from ...ops.basic.casts import cast
 from ...ops.basic.filling import fill
 from ...ops.basic.sources import constant
@@ -51,5 +51,5 @@ def _filled(like: Variable, value: float) -> Tensor:
 
 
 def _scalar(setting: Any, dtype: DType) -> Tensor:
-    setting = setting() if callable(setting) else setting
-    return cast(setting, dtype) if isinstance(setting, TensorLike) else constant(setting, dtype)
+    """As in TensorFlow, a Python float is a float32 first. Adam's powers are, and its betas must agree with them."""
+    return cast(setting() if callable(setting) else setting, dtype)

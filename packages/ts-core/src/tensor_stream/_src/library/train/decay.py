@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...graph.scopes import name_scope
-from ...graph.tensor import Tensor, TensorLike
+from ...graph.tensor import Tensor
 from ...ops.basic.arithmetic import ceil, exp, floor, log, maximum, minimum
 from ...ops.basic.casts import cast
 from ...ops.basic.control import identity
 from ...ops.basic.logic import equal, select
-from ...ops.basic.sources import as_operands, constant, convert_to_tensor
+from ...ops.basic.sources import as_operands, convert_to_tensor
 from ...ops.math.trigonometry import cos
 from ...runtime.eager import executing_eagerly
 
@@ -24,8 +24,7 @@ def _schedule(formula: Callable[..., Tensor], name: str, learning_rate: Any, *se
     def current() -> Tensor:
         with name_scope(name, values=[learning_rate, *settings]) as scope:
             rate = convert_to_tensor(learning_rate)
-            others = (cast(x, rate.dtype) if isinstance(x, TensorLike) else constant(x, rate.dtype) for x in settings)
-            return identity(formula(rate, *others), scope)
+            return identity(formula(rate, *(cast(x, rate.dtype) for x in settings)), scope)
 
     return current if executing_eagerly() else current()
 

@@ -56,7 +56,9 @@ class FtrlOptimizer(Optimizer):
         return [var, self._slots["accum"][var], self._slots["linear"][var]]
 
     def _stepped(self, grad: Tensor, weights: Tensor, squares: Tensor, linear: Tensor) -> list[Tensor]:
-        rate, new_squares = _scalar(self._learning_rate, weights.dtype), squares + grad * grad
-        before, after = squares**self._power / rate, new_squares**self._power / rate
-        linear += grad + (2 * self._shrinkage - (after - before)) * weights
-        return [(clip_by_value(linear, -self._l1, self._l1) - linear) / (after + 2 * self._l2), new_squares, linear]
+        settings = self._learning_rate, self._power, self._l1, self._l2, self._shrinkage
+        rate, power, l1, l2, shrinkage = (_scalar(each, weights.dtype) for each in settings)
+        new_squares = squares + grad * grad
+        before, after = squares**power / rate, new_squares**power / rate
+        linear += grad + (2 * shrinkage - (after - before)) * weights
+        return [(clip_by_value(linear, -l1, l1) - linear) / (after + 2 * l2), new_squares, linear]
