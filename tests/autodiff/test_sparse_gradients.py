@@ -73,3 +73,45 @@ def test_a_slices_gradient_is_dense_after_a_graph_file(graph):
 def test_functions_built_on_gather_have_dense_gradients(function):
     x = tf.ones([3, 2, 2])
     assert isinstance(tf.gradients(function(x), x)[0], tf.Tensor)
+
+
+TABLES = {
+    "cast": lambda a, b: tf.cast(a, tf.float64),
+    "negation": lambda a, b: -a,
+    "add_n": lambda a, b: tf.add_n([a, b]),
+    "ensure_shape": lambda a, b: tf.ensure_shape(a, [4, 2]),
+    "default": lambda a, b: tf.placeholder_with_default(a, [None, 2]),
+    "first rows": lambda a, b: tf.concat([a, b], 0),
+    "last rows": lambda a, b: tf.concat([b[:1], -a], -2),
+    "columns": lambda a, b: tf.concat([b, a], 1),
+}
+
+
+@pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
+@pytest.mark.parametrize("look_up", [tf.gather, lambda table, ids: tf.gather_nd(table, ids[:, None])])
+def test_a_sparse_gradient_stays_sparse_on_its_way_to_a_table(reference, table, look_up):
+    a, b, ids = tf.Variable(normal(4, 2)), tf.Variable(normal(4, 2, seed=1)), reference.feed([3, 0, 3], "int64")
+    (sparse,) = tf.gradients(tf.sin(look_up(table(a, b), ids)), a)
+    (dense,) = tf.gradients(tf.sin(look_up(table(a, b) * 1, ids)), a)
+    reference.initialize()
+    indices, got, expected = reference.run([sparse.indices, tf.convert_to_tensor(sparse), dense])
+    assert_close(got, expected)
+    assert set(indices) == set(np.flatnonzero(expected.any(1)))
+
+
+def test_some_functions_keep_slices_sparse(reference):
+    slices = tf.IndexedSlices(tf.constant([1.0, 2]), tf.constant([3, 3]), tf.constant([5]))
+    got = reference.run([tf.identity(slices), -slices, tf.cast(slices, tf.float64), *tf.tuple([slices])])
+    assert [each.values.tolist() for each in got] == [[1, 2], [-1, -2], [1, 2], [1, 2]]
+    assert [each.indices.tolist() for each in got] == [[3, 3]] * 4
+    assert got[2].values.dtype == np.float64
+
+
+@pytest.mark.parametrize(("unique", "rows"), [(False, [1, 1, 2]), (True, [1, 2])])
+def test_unique_embeddings_repeat_no_row(reference, unique, rows):
+    embedded = tf.contrib.layers.embed_sequence(reference.feed([[1, 1, 2]]), 4, 2, unique)
+    (table,) = tf.trainable_variables()
+    assert embedded.shape.as_list() == [None, 3, 2]
+    reference.initialize()
+    assert_close(reference.run(embedded), reference.run(table)[[[1, 1, 2]]])
+    assert reference.run(tf.gradients(embedded, table)[0].indices).tolist() == rows

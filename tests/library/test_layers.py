@@ -99,3 +99,12 @@ def test_layers_join_the_graph_of_their_inputs():
 def test_mistakes_are_named(build, error, message):
     with pytest.raises(error, match=message):
         build(tf.placeholder(tf.float32, [None, 3]))
+
+
+@pytest.mark.parametrize("sizes", [(2, 2), (2, 2, 1, 1)])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_batch_normalization_at_inference_keeps_examples_apart(session, sizes, bad):
+    x = session.feed(np.reshape([1, bad, 2, 3], sizes), "float32")
+    outputs = tf.layers.batch_normalization(x, epsilon=3, training=session.feed(False))
+    session.initialize()
+    assert_close(session.run(tf.gradients(outputs[1], x)[0]).ravel(), np.float32([0, 0, 0.5, 0.5]))

@@ -8,14 +8,16 @@ from ..graph.graph import graph_of
 from ..graph.indexed_slices import IndexedSlices, PendingSlices
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor, TensorLike
-from ..ir.op_def import DEFINITIONS
+from ..ir.op_def import DEFINITIONS, no_gradient
 from ..ops.array.concatenation import concat
-from ..ops.basic.arithmetic import add_n
+from ..ops.basic.arithmetic import add_n, maximum
 from ..ops.basic.casts import cast
-from ..ops.basic.filling import ones_like, zeros_like
-from ..ops.basic.shapes import broadcast_to, shape
+from ..ops.basic.control import identity
+from ..ops.basic.filling import Zero, ones, ones_like, zeros_like
+from ..ops.basic.shapes import broadcast_to, rank, reshape, shape
 from ..ops.basic.sources import convert_to_tensor
 from .custom_gradients import is_overridden, overridden_gradients
+from .sparse import SPARSE_RULES
 
 Gradient: TypeAlias = Tensor | IndexedSlices
 
@@ -50,7 +52,7 @@ def gradients(
 
     `grad_ys` weights each of `ys`. `stop_gradients` are treated as independent of whatever they were computed from.
     The gradient for an `x` that is only gathered from is IndexedSlices. An `x` that no `y` depends on gets None, or
-    zeros if `unconnected_gradients` is "zero".
+    zeros if `unconnected_gradients` is "zero". The arguments that tune TensorFlow's scheduling change nothing.
     """
     if unconnected_gradients not in ("none", "zero"):
         raise ValueError(f"unconnected_gradients must be 'none' or 'zero', not {unconnected_gradients!r}")
@@ -69,17 +71,40 @@ def backpropagate(
     ys: Sequence[Tensor], xs: Sequence[Tensor], weights: Sequence[Any], stops: Iterable[Tensor]
 ) -> list[Gradient | None]:
     """`gradients` for the rules of ops that have bodies. It may give PendingSlices."""
-    stops, sums = set(stops), _Sums()
+    stops, sums, zeroed = set(stops), _Sums(xs), set[Tensor]()
     ops, influenced = _between(xs, ys, stops)
     for y, weight in zip(ys, weights):
         if y in influenced:
-            sums.add(y, ones_like(y) if weight is None else broadcast_to(convert_to_tensor(weight, y.dtype), shape(y)))
+            sums.add(y, _seed(y, weight))
     for op in reversed(ops):
         grads = [None if output in stops else sums.total(output) for output in op.outputs]
         for x, grad in zip(op.inputs, _input_gradients(op, grads)):
-            if grad is not None and x in influenced:
+            if grad is Zero:
+                zeroed.add(x)
+            elif grad is not None and x in influenced:
                 sums.add(x, grad)
-    return [sums.total(x) for x in xs]
+        if any(y in zeroed and y not in stops for y in op.outputs) and _passes_gradients(op):
+            zeroed.update(x for x in op.inputs if x.dtype.is_floating)
+    return [zeros_like(x) if grad is None and x in zeroed else grad for x, grad in zip(xs, map(sums.total, xs))]
+
+
+def _seed(y: Tensor, weight: Any) -> Gradient:
+    """The gradient that `y` starts with. A weight broadcasts to its shape, and may have more leading axes of size 1."""
+    if weight is None:
+        return ones_like(y)
+    if isinstance(weight, IndexedSlices) and weight.dtype is y.dtype:
+        return weight._with(weight.values, weight.indices, shape(y))
+    weight, sizes = convert_to_tensor(weight, y.dtype), shape(y)
+    given, wanted = weight.shape.ndims, y.shape.ndims
+    if given is not None and given <= (wanted or 0):
+        return broadcast_to(weight, sizes)
+    count = maximum(rank(weight) - rank(y), 0) if given is None or wanted is None else given - wanted
+    spare = [1] * count if isinstance(count, int) else ones([count], sizes.dtype)
+    return reshape(broadcast_to(weight, concat([spare, sizes], 0)), sizes)
+
+
+def _passes_gradients(op: Operation) -> bool:
+    return is_overridden(op) or DEFINITIONS[op.type]._gradient is not no_gradient
 
 
 def _as_dense(grad: Gradient, x: Tensor) -> Tensor:
@@ -113,7 +138,7 @@ def _between(xs: Iterable[Tensor], ys: Iterable[Tensor], stops: set[Tensor]) -> 
     return ops, influenced
 
 
-def _input_gradients(op: Operation, grads: Sequence[Gradient | None]) -> Sequence[Gradient | None]:
+def _input_gradients(op: Operation, grads: Sequence[Gradient | None]) -> Sequence[Any]:
     if all(grad is None for grad in grads):
         return ()
     definition = DEFINITIONS[op.type]
@@ -122,6 +147,8 @@ def _input_gradients(op: Operation, grads: Sequence[Gradient | None]) -> Sequenc
             return overridden_gradients(op, grads)
         if (rule := definition._gradient) is None:
             raise LookupError(f"{op.type} '{op.name}' has no gradient\n  built at {op._origin}")
+        if type(grads[0]) is IndexedSlices and op.type in SPARSE_RULES:
+            return SPARSE_RULES[op.type](op, grads[0])
         found = rule(op, *(g if g is None or definition.passes_sparse else convert_to_tensor(g) for g in grads))
     return found if isinstance(found, Sequence) else [found]
 
@@ -129,7 +156,8 @@ def _input_gradients(op: Operation, grads: Sequence[Gradient | None]) -> Sequenc
 class _Sums:
     """The contributions to each tensor's gradient."""
 
-    def __init__(self) -> None:
+    def __init__(self, wanted: Iterable[Tensor]) -> None:
+        self._wanted = set(wanted)
         self._parts: dict[Tensor, list[Gradient]] = {}
 
     def add(self, tensor: Tensor, grad: Gradient) -> None:
@@ -148,4 +176,8 @@ class _Sums:
             parts[:] = [model._with(concat([part.values for part in sparse], 0), indices, model.dense_shape)]
         elif len(parts) > 1:
             parts[:] = [add_n(parts)]
+        if parts and tensor in self._wanted:
+            # A tensor of its own, so that feeding this gradient does not feed another that happens to equal it.
+            self._wanted.remove(tensor)
+            parts[0] = identity(parts[0])
         return parts[0] if parts else None

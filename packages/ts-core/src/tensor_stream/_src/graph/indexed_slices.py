@@ -1,5 +1,6 @@
 """Sparse gradients."""
 
+from collections.abc import Callable
 from copy import copy
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +14,8 @@ from .tensor import Tensor
 class IndexedSlices(Operators[Tensor]):
     """A tensor of `dense_shape` that is zero but for the rows `indices`, which are `values`. Repeated rows add up.
 
-    Optimizers update only those rows. Any other op takes it as the dense tensor.
+    Optimizers update only those rows. `cast`, `identity`, `-` and clipping keep it sparse, and other ops take it as
+    the dense tensor.
     """
 
     _axis = 0
@@ -42,6 +44,13 @@ class IndexedSlices(Operators[Tensor]):
         twin = copy(self)
         twin.values, twin.indices, twin.dense_shape = values, indices, dense_shape
         return twin
+
+    def _map(self, function: Callable[[Tensor], Tensor]) -> Any:
+        """The same rows, with `function` of their values. It must leave zeros as they are."""
+        return self._with(function(self.values), self.indices, self.dense_shape)
+
+    def __neg__(self) -> Any:
+        return self._map(Tensor.__neg__)
 
     def _operate(self, op_type: str, name: str, *operands: Any) -> Tensor:
         return self.values._operate(op_type, name, *operands)

@@ -17,7 +17,7 @@ from ...ops.array.gathering import gather
 from ...ops.array.masks import one_hot
 from ...ops.array.padding import pad
 from ...ops.array.ranges import RANGE, range_
-from ...ops.basic.arithmetic import maximum, minimum, square
+from ...ops.basic.arithmetic import maximum, minimum
 from ...ops.basic.assertions import ASSERT
 from ...ops.basic.casts import cast
 from ...ops.basic.control import identity
@@ -66,9 +66,6 @@ FORMS: dict[str, Form] = COMPOSED | {
     "PadV2": lambda x, paddings, value, **_: pad(x, paddings, constant_values=value),
     "ClipByValue": lambda x, low, high, **_: maximum(minimum(x, high), low),
     "BiasAdd": lambda x, bias, data_format="NHWC", **_: bias_add(x, bias, data_format),
-    "SqrtGrad": lambda y, grad, **_: 0.5 * grad / y,
-    "RsqrtGrad": lambda y, grad, **_: -0.5 * grad * (y * y * y),
-    "ReciprocalGrad": lambda y, grad, **_: -grad * square(y),
     "Relu6Grad": lambda grad, x, **_: select((x > 0) & (x < 6), grad, 0),
 }
 

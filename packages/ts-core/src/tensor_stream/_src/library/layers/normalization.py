@@ -113,7 +113,8 @@ class BatchNormalization(Layer):
         mean, variance, offset, scale = (None if each is None else reshape(each, self._spread) for each in vectors)
         moments = []
         if training is not False:
-            moments = list(normalization.moments(x, self._axes, keepdims=True))
+            # At inference the batch is left out, or one example's NaN would reach the others' gradients.
+            moments = list(normalization.moments(_if(training, x, 0), self._axes, keepdims=True))
             mean, variance = _if(training, moments[0], mean), _if(training, moments[1], variance)
             if self.fused:
                 count = cast(size(x) // size(mean), x.dtype)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...graph import dtypes
+from ...graph.indexed_slices import IndexedSlices
 from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import Dims, describe, merge
@@ -47,7 +48,14 @@ def _rows(whole: tuple[int, ...], indices: Value) -> tuple[Value, int, tuple[int
 GATHER_ND = OpDef(
     "GatherNd", lambda x, indices: Spec(x.dtype, _slices(x.shape, indices)), file_form=FileForm("Tparams Tindices")
 )
-GATHER_ND.gradient(lambda op, grad: scatter_nd(op.inputs[1], grad, shape(op.inputs[0])))
+
+
+@GATHER_ND.gradient
+def _gather_nd_gradient(op: Operation, grad: Tensor) -> Tensor | IndexedSlices:
+    params, indices = op.inputs
+    if indices.shape.ndims == 2 and indices.shape[1].value == 1:  # whole rows, as in a gather
+        return IndexedSlices(grad, reshape(indices, [-1]), shape(params))
+    return scatter_nd(indices, grad, shape(params))
 
 
 def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: int = 0) -> Tensor:

@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ...graph import dtypes
@@ -14,7 +14,7 @@ from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from .casts import cast
 from .elementwise import UnaryFunction, binary, unary
-from .logic import NOT_EQUAL, select
+from .logic import EQUAL, NOT_EQUAL, SELECT, select
 from .reductions import require
 from .shape_rules import common_dtype
 from .shapes import BROADCAST_TO
@@ -92,13 +92,30 @@ ROUND.rewrite(lambda x: x if x.dtype.is_integer else None)
 EXP, exp = unary("Exp", "exp", "`e ** x`.", lambda x, y, g: g * y)
 LOG, log = unary("Log", "log", "The natural logarithm.", lambda x, y, g: g / x)
 LOG1P, log1p = unary("Log1p", "log1p", "`log(1 + x)`, accurate for small `x`.", lambda x, y, g: g / (1 + x))
-SQRT, sqrt = unary("Sqrt", "sqrt", "The square root.", lambda x, y, g: 0.5 * g / y)
 
+
+def _singular_slope(
+    op_type: str, formula: Callable[[Value, Value], Value], curvature: Callable[[Tensor], Tensor]
+) -> OpDef:
+    """The gradient of a function whose slope can be infinite, as one op of (y, grad). A zero gradient stays zero.
+
+    A `select` in the graph would not do: where `grad` is zero, it would also lose the derivative for `grad`.
+    """
+    definition = OpDef(op_type, dtypes=dtypes.FLOATS)
+    definition.decomposition(lambda y, grad: SELECT(EQUAL(grad, grad.like(0)), grad.like(0), formula(y, grad)))
+    definition.gradient(lambda op, g: [g * op.inputs[1] * curvature(op.inputs[0]), definition.build(op.inputs[0], g)])
+    return definition
+
+
+SQRT_GRAD = _singular_slope("SqrtGrad", lambda y, grad: 0.5 * grad / y, lambda y: -0.5 / y / y)
+SQRT, sqrt = unary("Sqrt", "sqrt", "The square root.", lambda x, y, g: SQRT_GRAD.build(y, g))
 SQUARE, square = unary("Square", "square", "`x * x`.", lambda x, y, g: g * (x * 2), dtypes.NUMBERS)
 SQUARE.decomposition(lambda x: x * x)
-RSQRT, rsqrt = unary("Rsqrt", "rsqrt", "`1 / sqrt(x)`.", lambda x, y, g: -0.5 * g * (y * y * y))
+RSQRT_GRAD = _singular_slope("RsqrtGrad", lambda y, grad: -0.5 * grad * (y * y * y), lambda y: -1.5 * y * y)
+RSQRT, rsqrt = unary("Rsqrt", "rsqrt", "`1 / sqrt(x)`.", lambda x, y, g: RSQRT_GRAD.build(y, g))
 RSQRT.decomposition(lambda x: 1 / SQRT(x))
-RECIPROCAL, reciprocal = unary("Reciprocal", "reciprocal", "`1 / x`.", lambda x, y, g: -g * (y * y))
+RECIPROCAL_GRAD = _singular_slope("ReciprocalGrad", lambda y, grad: -grad * (y * y), lambda y: -2 * y)
+RECIPROCAL, reciprocal = unary("Reciprocal", "reciprocal", "`1 / x`.", lambda x, y, g: RECIPROCAL_GRAD.build(y, g))
 RECIPROCAL.decomposition(lambda x: 1 / x)
 SQUARED_DIFFERENCE, squared_difference = binary(
     "SquaredDifference", "squared_difference", "`(x - y) ** 2`.", lambda x, y, z, g: (2 * g * (x - y), 2 * g * (y - x))

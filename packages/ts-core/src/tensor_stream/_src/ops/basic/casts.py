@@ -7,6 +7,7 @@ import numpy as np
 
 from ...graph import dtypes
 from ...graph.dtypes import DType, as_dtype
+from ...graph.indexed_slices import IndexedSlices
 from ...graph.operation import Operation
 from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import FileForm
@@ -21,6 +22,8 @@ CAST.rewrite(lambda x, DstT: x if x.dtype is DstT else None)
 
 def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
     """Convert to another dtype. Floats round towards zero to become integers; anything but zero is true."""
+    if isinstance(x, IndexedSlices):
+        return x._map(lambda values: cast(values, dtype, name))  # type: ignore[no-any-return]
     tensor = convert_to_tensor(x)
     return tensor if tensor.dtype is as_dtype(dtype) else CAST.build(tensor, DstT=as_dtype(dtype), name=name)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ...graph.graph import graph_of
+from ...graph.indexed_slices import IndexedSlices
 from ...graph.nesting import flatten
 from ...graph.operation import Operation
 from ...graph.scopes import control_dependencies, name_scope
@@ -19,6 +20,8 @@ IDENTITY.static_value(lambda op: op.inputs[0]._static_value)
 
 def identity(input: Any, name: str | None = None) -> Tensor:
     """The same value under a new name, after the control dependencies in force."""
+    if isinstance(input, IndexedSlices):
+        return input._with(identity(input.values, name), identity(input.indices), input.dense_shape)  # type: ignore[return-value]
     return IDENTITY.build(convert_to_tensor(input), name=name)
 
 
@@ -52,6 +55,10 @@ def group(*inputs: Any, name: str | None = None) -> Operation:
 def tuple_(tensors: Sequence[Any], name: str | None = None, control_inputs: Iterable[Any] | None = None) -> list[Any]:
     """The same values, none of which is ready before all of them are, and `control_inputs` too."""
     with name_scope(name, "tuple", tensors):
-        items = [x if x is None or isinstance(x, Operation) else convert_to_tensor(x) for x in tensors]
-        with control_dependencies([*(x for x in items if x is not None), *(control_inputs or ())]):
-            return [None if x is None else group(x) if isinstance(x, Operation) else identity(x) for x in items]
+        items = [x if x is None or isinstance(x, Operation | IndexedSlices) else convert_to_tensor(x) for x in tensors]
+        with control_dependencies([*(x for x in flatten(items) if x is not None), *(control_inputs or ())]):
+            return [None if x is None else _after_dependencies(x) for x in items]
+
+
+def _after_dependencies(x: Any) -> Any:
+    return group(x) if isinstance(x, Operation) else identity(x, "control_dependency")

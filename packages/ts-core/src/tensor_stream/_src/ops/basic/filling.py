@@ -72,6 +72,13 @@ def ones_like(tensor: Any, dtype: Any = None, name: str | None = None, optimize:
     return _filled_like(tensor, 1, dtype, name or "ones_like")
 
 
+class Zero:
+    """What a gradient rule gives for an input that the output depends on with a slope of zero, as a step does.
+
+    Unlike None, it makes `gradients` give zeros. Unlike a tensor of zeros, it costs nothing on the way there.
+    """
+
+
 def with_zeros(grads: Sequence[Tensor | None], outputs: Sequence[Tensor]) -> list[Tensor]:
     """The gradients for an op's outputs, with zeros for those that have none."""
     return [zeros_like(output) if grad is None else grad for grad, output in zip(grads, outputs)]

@@ -16,6 +16,7 @@ from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.arithmetic import MAXIMUM
 from ..basic.casts import CAST, widened
+from ..basic.filling import Zero
 from ..basic.logic import NOT_EQUAL, SELECT
 from ..basic.reductions import MEAN
 from ..basic.shape_rules import as_sizes, common_dtype, either, with_rank
@@ -80,8 +81,8 @@ def _max_pool_grad_shape(images: Spec, maxima: Spec, grad: Spec, **attrs: Any) -
 MAX_POOL_GRAD_GRAD.shape_rule(lambda x, maxima, grad, **attrs: _merged(pooled(_merged(x, grad), **attrs), maxima))
 
 MAX_POOL.gradient(lambda op, grad: MAX_POOL_GRAD.build(op.inputs[0], op.outputs[0], grad, **op._attrs))
-MAX_POOL_GRAD.gradient(lambda op, grad: [None, None, MAX_POOL_GRAD_GRAD.build(*op.inputs[:2], grad, **op._attrs)])
-MAX_POOL_GRAD_GRAD.gradient(lambda op, grad: [None, None, MAX_POOL_GRAD.build(*op.inputs[:2], grad, **op._attrs)])
+MAX_POOL_GRAD.gradient(lambda op, grad: [Zero, Zero, MAX_POOL_GRAD_GRAD.build(*op.inputs[:2], grad, **op._attrs)])
+MAX_POOL_GRAD_GRAD.gradient(lambda op, grad: [Zero, Zero, MAX_POOL_GRAD.build(*op.inputs[:2], grad, **op._attrs)])
 
 
 @MAX_POOL.decomposition

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...graph.scopes import name_scope
 from ...graph.tensor import Tensor
+from ..basic.control import identity
 from ..basic.shape_rules import either
 from ..basic.shapes import reshape, shape
 from ..basic.sources import convert_to_tensor
@@ -52,16 +53,16 @@ def max_pool3d(
     input: Any, ksize: Any, strides: Any, padding: str, data_format: str = "NDHWC", name: str | None = None
 ) -> Tensor:
     """`max_pool` for volumes [batch, depth, rows, columns, channels]."""
-    with name_scope(name, "MaxPool3D", [input]):
-        return _pool3d(max_pool, input, ksize, strides, padding, data_format)
+    with name_scope(name, "MaxPool3D", [input]) as scope:
+        return identity(_pool3d(max_pool, input, ksize, strides, padding, data_format), scope)
 
 
 def avg_pool3d(
     input: Any, ksize: Any, strides: Any, padding: str, data_format: str = "NDHWC", name: str | None = None
 ) -> Tensor:
     """`avg_pool` for volumes [batch, depth, rows, columns, channels]."""
-    with name_scope(name, "AvgPool3D", [input]):
-        return _pool3d(avg_pool, input, ksize, strides, padding, data_format)
+    with name_scope(name, "AvgPool3D", [input]) as scope:
+        return identity(_pool3d(avg_pool, input, ksize, strides, padding, data_format), scope)
 
 
 def pool(
@@ -86,7 +87,8 @@ def pool(
         function = _dilated(function, (1, *rates)[-2:])
     with name_scope(name, f"{pooling_type.lower()}_pool", [input]) as scope:
         if axes != 2:
-            return (_pool1d if axes == 1 else _pool3d)(function, input, window_shape, strides, padding, data_format)
+            pooled = (_pool1d if axes == 1 else _pool3d)(function, input, window_shape, strides, padding, data_format)
+            return identity(pooled, scope)
         return function(input, window_shape, strides, padding, data_format or "NHWC", scope)
 
 

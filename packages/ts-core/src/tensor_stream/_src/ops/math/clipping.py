@@ -21,7 +21,7 @@ def _stored(t: Any) -> Tensor:
 
 
 def _stored_like(t: Any, values: Tensor) -> Any:
-    return IndexedSlices(values, t.indices, t.dense_shape) if isinstance(t, IndexedSlices) else values
+    return t._map(lambda _: values) if isinstance(t, IndexedSlices) else values
 
 
 def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None) -> Any:
@@ -58,10 +58,14 @@ def clip_by_global_norm(
     """
     tensors = list(t_list)
     norm = global_norm(tensors, name) if use_norm is None else convert_to_tensor(use_norm)
-    with name_scope(name, "clip_by_global_norm", [norm, clip_norm]):
+    with name_scope(name, "clip_by_global_norm", [norm, clip_norm]) as scope:
         limit = as_operands(norm, clip_norm)[1]
         factor = select(norm > limit, limit / maximum(norm, limit), 1) + (norm - norm)
-        return [None if t is None else _stored_like(t, _stored(t) * factor) for t in tensors], norm
+        scaled = [
+            None if t is None else _stored_like(t, multiply(_stored(t), factor, f"{scope.split('/')[-2]}/_{at}"))
+            for at, t in enumerate(tensors)
+        ]
+        return scaled, norm
 
 
 def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Tensor:

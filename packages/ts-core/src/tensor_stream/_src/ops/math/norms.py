@@ -8,9 +8,9 @@ from ...graph.indexed_slices import IndexedSlices
 from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor
 from ...ir.op_def import OpDef
-from ..basic.arithmetic import maximum, multiply, power, rsqrt, sqrt, square
+from ..basic.arithmetic import maximum, multiply, power, rsqrt, sqrt, square, truediv
 from ..basic.casts import widened
-from ..basic.logic import select
+from ..basic.logic import equal, select
 from ..basic.reductions import SUM, reduce_max, reduce_sum
 from ..basic.shape_rules import either
 from ..basic.sources import as_operands, convert_to_tensor
@@ -36,12 +36,18 @@ def norm(
     with name_scope(name, "norm", [tensor]):
         x, keep = convert_to_tensor(tensor), either(keepdims=keepdims, keep_dims=keep_dims)
         if ord in ("euclidean", "fro", 2):
-            return sqrt(reduce_sum(square(x), axis, keep))
+            return root_of_squares(reduce_sum(square(x), axis, keep))
         if is_pair:
             return reduce_max(reduce_sum(abs(x), axis[0] if ord == 1 else axis[1], keepdims=True), axis, keep)
         if ord in (1, math.inf):
             return (reduce_sum if ord == 1 else reduce_max)(abs(x), axis, keep)
-        return power(reduce_sum(abs(x) ** ord, axis, keep), 1 / ord)
+        total = reduce_sum(abs(x) ** ord, axis, keep)
+        return select(equal(total, 0), total, power(select(equal(total, 0), 1, total), 1 / ord))
+
+
+def root_of_squares(total: Tensor, name: str | None = None) -> Tensor:
+    """The square root of a sum of squares. At the origin its gradient is zero, where the chain rule would give NaN."""
+    return select(equal(total, 0), 0, sqrt(total), name)
 
 
 def l2_normalize(x: Any, axis: Any = None, epsilon: float = 1e-12, name: str | None = None, dim: Any = None) -> Tensor:
@@ -55,15 +61,15 @@ def l2_normalize(x: Any, axis: Any = None, epsilon: float = 1e-12, name: str | N
 def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Any:
     """Scale down whatever has a norm along `axes` above `clip_norm`. IndexedSlices stay sparse."""
     if isinstance(t, IndexedSlices):
-        return IndexedSlices(clip_by_norm(t.values, clip_norm, axes, name), t.indices, t.dense_shape)
-    with name_scope(name, "clip_by_norm", [t, clip_norm]):
+        return t._map(lambda values: clip_by_norm(values, clip_norm, axes, name))
+    with name_scope(name, "clip_by_norm", [t, clip_norm]) as scope:
         t = convert_to_tensor(t)
         limit = maximum(as_operands(t, clip_norm)[1], 0)
         squared_norm = reduce_sum(square(t), axes, keepdims=True)
         # The root is never taken of zero, where its gradient is infinite.
         is_positive = squared_norm > 0
         length = select(is_positive, sqrt(select(is_positive, squared_norm, 1)), squared_norm)
-        clipped = t * limit / maximum(length, limit)
+        clipped = truediv(t * limit, maximum(length, limit), scope)
         if not t.shape.is_compatible_with(clipped.shape):
             raise ValueError(f"a clip_norm of shape {limit.shape} would change the shape {t.shape} of what it clips")
         return clipped

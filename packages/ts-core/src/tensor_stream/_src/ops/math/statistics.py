@@ -14,6 +14,7 @@ from ..basic.reductions import reduce_max, reduce_mean, reduce_sum
 from ..basic.shape_rules import either
 from ..basic.sources import convert_to_tensor
 from .nonfinite import is_finite
+from .norms import root_of_squares
 
 
 def reduce_logsumexp(
@@ -70,7 +71,7 @@ def reduce_euclidean_norm(
 ) -> Tensor:
     """The root of the sum of the squares along `axis`."""
     with name_scope(name, "EuclideanNorm", [input_tensor]) as scope:
-        return sqrt(reduce_sum(square(input_tensor), axis, keepdims), scope)
+        return root_of_squares(reduce_sum(square(input_tensor), axis, keepdims), scope)
 
 
 def zero_fraction(value: Any, name: str | None = None) -> Tensor:

@@ -15,6 +15,7 @@ from ...ir.op_def import OpDef
 from ..array.concatenation import concat
 from ..basic.arithmetic import EXP, LOG1P, MAXIMUM, negative, sign
 from ..basic.casts import cast, widened
+from ..basic.filling import Zero
 from ..basic.logic import SELECT, select
 from ..basic.sources import convert_to_tensor
 from ..math.hyperbolic import EXPM1
@@ -32,9 +33,9 @@ def _slope(
     definition.decomposition(formula)
 
     @definition.gradient
-    def gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
+    def gradient(op: Operation, grad: Tensor) -> list[Any]:
         outer, x = op.inputs
-        return [definition.build(grad, x, **op._attrs), grad * outer * curvature(x) if curvature else None]
+        return [definition.build(grad, x, **op._attrs), grad * outer * curvature(x) if curvature else Zero]
 
     return definition
 

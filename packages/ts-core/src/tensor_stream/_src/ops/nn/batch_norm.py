@@ -21,6 +21,7 @@ from ..basic.reductions import MEAN, SUM, reduce_sum
 from ..basic.shape_rules import with_rank
 from ..basic.shapes import RESHAPE, size
 from ..basic.sources import convert_to_tensor
+from ..basic.stand_ins import IDENTITY_N
 from ..convolution.data_formats import channels_last, in_layout
 from .normalization import at_least_single, moments
 
@@ -78,10 +79,13 @@ def fused_batch_norm(
             convert_to_tensor([] if each is None else each, dtypes.at_least_float32(images.dtype)) for each in given
         ]
     attrs = {"epsilon": max(float(epsilon), _LEAST_EPSILON), "exponential_avg_factor": float(exponential_avg_factor)}
+    is_transposed = data_format == "NCHW"
     y, mean, variance, *_ = BATCH_NORM.build_operation(
-        images, *vectors, name=name, is_training=bool(is_training), **attrs
+        images, *vectors, name=None if is_transposed else name, is_training=bool(is_training), **attrs
     ).outputs
-    return in_layout(y, data_format), mean, variance
+    if is_transposed:
+        y, mean, variance = IDENTITY_N.build_operation(in_layout(y, data_format), mean, variance, name=name).outputs
+    return y, mean, variance
 
 
 def _specs(images: Spec, *vectors: Spec) -> tuple[Spec, Spec]:

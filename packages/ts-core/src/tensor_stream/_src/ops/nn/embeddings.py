@@ -12,6 +12,7 @@ from ..array.ranges import range_
 from ..array.selecting import dynamic_partition, dynamic_stitch
 from ..basic.arithmetic import add_n
 from ..basic.casts import cast
+from ..basic.control import identity
 from ..basic.shapes import rank, reshape, shape, size
 from ..basic.sources import as_indices, convert_to_tensor
 from ..math.norms import clip_by_norm
@@ -37,9 +38,9 @@ def embedding_lookup(
     with name_scope(name, "embedding_lookup", [*shards, ids]):
         tables, ids = [convert_to_tensor(shard) for shard in shards], as_indices(ids)
         rows = gather(tables[0], ids) if len(tables) == 1 else _from_shards(tables, ids, partition_strategy)
-        return (
-            rows if max_norm is None else convert_to_tensor(clip_by_norm(rows, max_norm, range_(rank(ids), rank(rows))))
-        )
+        if max_norm is None:
+            return identity(rows)
+        return convert_to_tensor(clip_by_norm(rows, max_norm, range_(rank(ids), rank(rows))))
 
 
 def _from_shards(tables: list[Tensor], ids: Tensor, strategy: str) -> Tensor:

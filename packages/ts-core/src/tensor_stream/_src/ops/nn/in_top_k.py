@@ -28,7 +28,7 @@ def in_top_k(predictions: Any, targets: Any, k: Any, name: str | None = None) ->
     It is false if the target is out of range, or if a score is not finite.
     """
     with name_scope(name, "in_top_k", [predictions, targets, k]):
-        return IN_TOP_K.build(convert_to_tensor(predictions), as_indices(targets), as_indices(k))
+        return IN_TOP_K.build(convert_to_tensor(predictions), as_indices(targets), as_indices(k), name=name)
 
 
 @IN_TOP_K.shape_rule

@@ -8,6 +8,7 @@ from ...graph.shapes import describe, merge
 from ...graph.tensor import Spec, Tensor
 from ...ir.op_def import OpDef
 from ..basic.arithmetic import MAXIMUM, MINIMUM
+from ..basic.filling import Zero
 from ..basic.logic import SELECT, select
 from ..basic.reductions import reduce_sum, sum_to_shape_of
 from ..basic.shape_rules import common_dtype, with_rank
@@ -16,7 +17,7 @@ from ..basic.sources import as_operands, convert_to_tensor
 
 RELU_GRAD = OpDef("ReluGrad", dtypes=dtypes.FLOATS)
 RELU_GRAD.decomposition(lambda grad, y: SELECT(y > 0, grad, grad.like(0)))
-RELU_GRAD.gradient(lambda op, grad: RELU_GRAD.build(grad, op.inputs[1]))
+RELU_GRAD.gradient(lambda op, grad: [RELU_GRAD.build(grad, op.inputs[1]), Zero])
 
 RELU = OpDef("Relu", dtypes=dtypes.NUMBERS)
 RELU.decomposition(lambda x: MAXIMUM(x, x.like(0)))
@@ -30,7 +31,7 @@ def relu(features: Any, name: str | None = None) -> Tensor:
 
 RELU6 = OpDef("Relu6", dtypes=dtypes.NUMBERS)
 RELU6.decomposition(lambda x: MINIMUM(RELU(x), x.like(6)))
-RELU6.gradient(lambda op, grad: select((op.outputs[0] > 0) & (op.outputs[0] < 6), grad, 0))
+RELU6.gradient(lambda op, grad: RELU_GRAD.build(select(op.outputs[0] < 6, grad, 0), op.outputs[0]))
 
 
 def relu6(features: Any, name: str | None = None) -> Tensor:

@@ -7,7 +7,10 @@ from typing import Any
 from ..... import layers
 from ....graph.tensor import Tensor
 from ....initializers import glorot_uniform_initializer, zeros_initializer
+from ....ops.array.gathering import dense_gather
+from ....ops.basic.shapes import reshape, shape
 from ....ops.basic.sources import convert_to_tensor
+from ....ops.math import counting
 from ....ops.nn import relu
 from ....ops.nn.embeddings import embedding_lookup
 from ....variable_scopes import get_variable
@@ -95,11 +98,19 @@ def embed_sequence(
     scope: Any = None,
     reuse: Any = None,
 ) -> Tensor:
-    """The rows for `ids` of a table called "embeddings". Its sizes may be left out if it is reused."""
+    """The rows for `ids` of a table called "embeddings". Its sizes may be left out if it is reused.
+
+    With `unique`, each row is looked up once, so the table's gradient repeats none.
+    """
     sizes = [vocab_size, embed_dim] if vocab_size and embed_dim else None
     with layer_scope(scope, "EmbedSequence", ids, reuse, None):
         table = get_variable("embeddings", sizes, initializer=initializer, regularizer=regularizer, trainable=trainable)
-        return embedding_lookup(table, ids)
+        if not unique:
+            return embedding_lookup(table, ids)
+        distinct, places = counting.unique(reshape(ids, [-1]))
+        rows = dense_gather(embedding_lookup(table, distinct), reshape(places, shape(ids)))
+        rows.set_shape(convert_to_tensor(ids).shape.concatenate(table.shape[1:]))
+        return rows
 
 
 @add_arg_scope
