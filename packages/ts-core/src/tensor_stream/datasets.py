@@ -1,6 +1,6 @@
 """MNIST and Fashion-MNIST, with the interface of TensorFlow 1's `input_data`.
 
-`mnist.read_data_sets` and `fashion_mnist.read_data_sets` differ in where they turn when the folder has no files.
+`mnist.read_data_sets` and `fashion_mnist.read_data_sets` differ in what they fetch if the folder has no files.
 `read_data_sets` is MNIST's, as in TensorFlow.
 """
 

@@ -1,4 +1,4 @@
-"""Initializers: recipes for a variable's first value, which are given its shape and dtype later."""
+"""Initializers: callables that give a variable's initial value from its shape and dtype."""
 
 from ._src.initializers import constant_initializer as constant
 from ._src.initializers import glorot_normal_initializer as glorot_normal

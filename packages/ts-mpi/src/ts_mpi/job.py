@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
-    from .roll_calls import Roll
+    from .handshakes import Handshake
 
 
 class Job(NamedTuple):
     comm: Intracomm
-    roll: Roll
+    handshake: Handshake
     rank: int
     size: int
     local_rank: int
@@ -35,17 +35,17 @@ def init() -> None:
         _wait_for_every_rank_to_call_init()
     from mpi4py import MPI
 
-    from .endings import end_together
-    from .roll_calls import Roll
+    from .handshakes import Handshake
+    from .shutdown import end_together
 
     comm = MPI.COMM_WORLD.Dup()  # so that the program's own messages never meet ours
     if comm.size < started:
         raise RuntimeError(f"{started} ranks were started, but not by the mpiexec of {MPI.get_vendor()[0]}")
     machine = comm.Split_type(MPI.COMM_TYPE_SHARED)
-    _job = Job(comm, Roll(comm), comm.rank, comm.size, machine.rank, machine.size)
+    _job = Job(comm, Handshake(comm), comm.rank, comm.size, machine.rank, machine.size)
     machine.Free()
     if comm.size > 1:
-        end_together(_job.roll)
+        end_together(_job.handshake)
 
 
 def _wait_for_every_rank_to_call_init() -> None:

@@ -1,6 +1,6 @@
 """A run that communicates succeeds on every rank or on none.
 
-Each exchange starts with a roll call, and one more follows the run's last check and precedes its updates. A rank whose
+Each exchange starts with a handshake, and one more follows the run's last check and precedes its updates. A rank whose
 run fails, wherever it does, answers the next of these with a refusal.
 """
 
@@ -30,7 +30,7 @@ class _Run:
         self.has_begun = True
         if not all(conditions):
             return False
-        if objection := current().roll.call(call):
+        if objection := current().handshake.call(call):
             self.objection = objection
             raise objection
         return True
@@ -53,7 +53,7 @@ def _together(fetches: Sequence[tf.Tensor | tf.Operation], fed: Iterable[Any]) -
         if run.objection:
             raise run.objection.with_traceback(None) from None
         if run.has_begun or communicates(fetches, fed):
-            job.roll.announce(refusal(error, is_late=run.is_agreed))
+            job.handshake.announce(refusal(error, is_late=run.is_agreed))
             error.add_note(f"rank {job.rank} refused this step")
         raise
     finally:
@@ -91,8 +91,8 @@ def plan_exchange(
             return own
         try:
             return exchange(own)
-        except Exception as error:  # the others are past the roll call, and cannot be told
-            current().roll.abort(f"The job ends, as rank {rank()} failed while it {call.action}: {error!r}")
+        except Exception as error:  # the others are past the handshake, and cannot be told
+            current().handshake.abort(f"The job ends, as rank {rank()} failed while it {call.action}: {error!r}")
 
     planner().at_end(_plan_agreement)
     return plan_callback(guarded, [*inputs, *planner().conditions()])
@@ -103,7 +103,7 @@ def _plan_agreement() -> None:
         run = _run.get()
         run.is_agreed = run.joins(END_OF_RUN, conditions)
 
-    # Waiting for a check on the exchanged values would part the updates from their formulas.
+    # Waiting for a check on the exchanged values would stop the updates from fusing with their formulas.
     on_host(agree, [condition for condition in planner().conditions() if not _is_same_on_all_ranks(condition)])
 
 

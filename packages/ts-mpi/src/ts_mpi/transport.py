@@ -1,4 +1,4 @@
-"""Moving arrays, once a roll call has shown that all the ranks are here with the same dtypes and shapes."""
+"""Moving arrays, once a handshake has shown that all the ranks are here with the same dtypes and shapes."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

@@ -120,7 +120,7 @@ def _jpeg_samples(image: ImageFile, channels: int, ratio: int) -> Array:
     if channels not in (1, 3):
         raise ValueError(f"a JPEG file decodes to 1 or 3 channels, not {channels}")
     mode = "L" if channels == 1 else "RGB"
-    # Whole numbers could not ask for the ratio of an image that is smaller than it.
+    # With integers, the ratio could not be requested for an image that is smaller than the ratio.
     size: Any = (image.width / ratio, image.height / ratio)
     image.draft(mode, size)
     if image.mode != "CMYK":

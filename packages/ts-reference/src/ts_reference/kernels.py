@@ -1,4 +1,4 @@
-"""A kernel for each primitive, and for the few composites that NumPy does much better whole."""
+"""A kernel for each primitive, and for the few composites that NumPy computes much faster directly."""
 
 from collections.abc import Callable
 from typing import Any

@@ -28,7 +28,7 @@ def _taps(window: Window) -> Iterator[tuple[Ints, Index, Index]]:
         yield (rows[0], columns[0]), (slice(None), rows[1], columns[1]), (slice(None), rows[2], columns[2])
 
 
-def _in_single(kernel: Callable[..., Array]) -> Callable[..., Array]:
+def _in_float32(kernel: Callable[..., Array]) -> Callable[..., Array]:
     """float16 is added up in float32."""
 
     def widened(*arrays: Array, **attrs: Any) -> Array:
@@ -103,10 +103,10 @@ def _depthwise_backprop_filter(images: Array, grad: Array, filter_sizes: Ints, *
 
 POOLING_KERNELS: dict[str, Callable[..., Any]] = {
     "MaxPool": _max_pool,
-    "MaxPoolGrad": _in_single(_max_pool_grad),
-    "AvgPool": _in_single(_avg_pool),
-    "AvgPoolGrad": _in_single(_avg_pool_grad),
-    "DepthwiseConv2dNative": _in_single(_depthwise),
-    "DepthwiseConv2dNativeBackpropInput": _in_single(_depthwise_backprop_input),
-    "DepthwiseConv2dNativeBackpropFilter": _in_single(_depthwise_backprop_filter),
+    "MaxPoolGrad": _in_float32(_max_pool_grad),
+    "AvgPool": _in_float32(_avg_pool),
+    "AvgPoolGrad": _in_float32(_avg_pool_grad),
+    "DepthwiseConv2dNative": _in_float32(_depthwise),
+    "DepthwiseConv2dNativeBackpropInput": _in_float32(_depthwise_backprop_input),
+    "DepthwiseConv2dNativeBackpropFilter": _in_float32(_depthwise_backprop_filter),
 }

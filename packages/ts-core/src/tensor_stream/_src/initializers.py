@@ -1,4 +1,4 @@
-"""Initializers: recipes for a variable's first value, which are given its shape and dtype later."""
+"""Initializers: callables that give a variable's initial value from its shape and dtype."""
 
 import math
 from abc import ABC, abstractmethod
@@ -17,7 +17,7 @@ from .ops.basic.shapes import reshape, transpose
 from .ops.linalg.qr import QR
 from .ops.random import distributions
 
-_TRUNCATED_DEVIATION = 0.87962566103423978  # what is left of a deviation of 1 after cutting at two
+_TRUNCATED_DEVIATION = 0.87962566103423978  # the standard deviation of a unit normal truncated at 2
 
 
 class Initializer(ABC):
@@ -96,7 +96,7 @@ class truncated_normal_initializer(_Normal):
 
 
 class _Scaled(Initializer):
-    """Floats that depend on the sizes. The last two count inputs and outputs, and any before them are a window."""
+    """Scaled by the shape: the last two sizes are fan-in and fan-out, and any before them the receptive field."""
 
     def _build(self, shape: Any, dtype: DType) -> Tensor:
         if not dtype.is_floating:

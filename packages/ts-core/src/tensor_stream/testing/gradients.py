@@ -102,11 +102,11 @@ class _Checker(NamedTuple):
         ahead, behind = array + move, array - move
         high, low = (_flat(self.session.run(ys, self.point | {x: moved})) for moved in (ahead, behind))
         weight = _flat(weights)
-        # The move that counts is the one that is left after rounding.
+        # Use the step that remains after rounding, not the nominal one.
         predicted = _flat([grad]) * (_flat([ahead]) - _flat([behind]))
         with np.errstate(invalid="ignore"):
             measured = weight * (high - low)
-            # Terms of random sign add up like a norm. Their sum may be near zero by chance, so it is no yardstick.
+            # Terms of random sign add up like a norm. Their sum may be near zero by chance, so it gives no scale.
             scale = max(np.linalg.norm(predicted), np.linalg.norm(measured))
             noise = rounding * np.linalg.norm(weight * np.maximum(np.abs(high), 1))
             slope, expected = predicted.sum() / (2 * step), measured.sum() / (2 * step)

@@ -20,32 +20,32 @@ def main(arguments: argparse.Namespace) -> int:
     with warnings.catch_warnings(action="ignore"):  # the report has them all
         registry = installed()
     print(f"ts-core {__version__}, plugin API {API_VERSION}")
-    remarks = {name: _remarks_on_opening(registry, name) for name in registry.evaluators}
+    problems = {name: _problems_of(registry, name) for name in registry.evaluators}
     devices = registry.devices()
-    for name, remarked in remarks.items():
+    for name, found in problems.items():
         print(f"\nevaluator {name}, from the plugin {registry.plugin_of[name]}")
         for device in registry.devices_of(name):
             print(f"  {device.name}  {device.description}")
             for label, value in _facts(device, devices):
                 print(f"    {label:<20}{value}")
-        for remark in remarked:
-            print(textwrap.indent(remark, "  "))
+        for problem in found:
+            print(textwrap.indent(problem, "  "))
     for plugin, reason in registry.ignored.items():
         print(f"\nthe plugin {plugin} is ignored\n{textwrap.indent(reason, '  ')}\n  upgrade it, or uninstall it")
     if not devices:
-        print(f"\nNo graph can run: {'mend an evaluator, or ' if registry.evaluators else ''}{INSTALL_ADVICE}.")
+        print(f"\nNo graph can run: {'fix an evaluator, or ' if registry.evaluators else ''}{INSTALL_ADVICE}.")
         return 1
     print(f"\nLarge work runs on {registry.best_device(None).name} by default.")
     return 0
 
 
-def _remarks_on_opening(registry: Registry, evaluator: str) -> list[str]:
+def _problems_of(registry: Registry, evaluator: str) -> list[str]:
     """Why an evaluator has no devices, or what it warned of, such as a device that it left out."""
     with warnings.catch_warnings(action="always", category=UserWarning, record=True) as warned:
         if not registry.devices_of(evaluator):
             return [f"unavailable: {registry.problems[evaluator]}"]
-    remarks = (str(warning.message) for warning in warned)
-    return [remark for remark in remarks if not any(plugin in remark for plugin in registry.ignored)]
+    problems = (str(warning.message) for warning in warned)
+    return [problem for problem in problems if not any(plugin in problem for plugin in registry.ignored)]
 
 
 def _facts(device: Device, devices: list[Device]) -> Iterator[tuple[str, str]]:

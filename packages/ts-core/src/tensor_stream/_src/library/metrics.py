@@ -181,7 +181,7 @@ def auc(
 
 
 def _outcomes(labels: Tensor, predictions: Tensor, weights: Any, count: int) -> dict[str, Tensor]:
-    """The weight of each kind of outcome, at each of `count` thresholds from just below 0 to just above 1."""
+    """The weighted confusion matrix at each of `count` thresholds, from just below 0 to just above 1."""
     thresholds = [-1e-7, *(step / (count - 1) for step in range(1, count - 1)), 1 + 1e-7]
     scores, problem = cast(predictions, dtypes.float32), "predictions must be in [0, 1]"
     with control_dependencies(

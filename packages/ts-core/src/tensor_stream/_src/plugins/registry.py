@@ -263,7 +263,7 @@ def _load() -> Registry:
     from importlib_metadata import entry_points  # slow to import, and not needed to build a graph
 
     registry = Registry()
-    # The order settles who keeps an evaluator's name, so it must not be the file system's.
+    # The order decides which plugin keeps a contested name, so it must not depend on the file system.
     for entry in sorted(entry_points(group="tensor_stream"), key=lambda e: (e.value not in _BUNDLED, e.name, e.value)):
         name = f"'{entry.name}' ({entry.dist.name} {entry.dist.version})" if entry.dist else f"'{entry.name}'"
         registry.unloaded.append(_Unloaded(name, entry.value.partition(":")[0].strip(), entry.load))

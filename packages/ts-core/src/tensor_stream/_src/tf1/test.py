@@ -1,4 +1,4 @@
-"""The questions about GPUs that programs put to `tf.test`. An OpenCL GPU counts; it is not a CUDA one."""
+"""The GPU queries of `tf.test`. An OpenCL GPU counts; it is not a CUDA one."""
 
 from typing import Any
 

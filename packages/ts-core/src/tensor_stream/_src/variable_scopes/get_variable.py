@@ -82,7 +82,7 @@ def _find_or_make(
     collections: Iterable[str] | None = None,
     constraint: Callable[[Any], Tensor] | None = None,
 ) -> Variable:
-    """The getter that custom ones are given. A dtype that is only the default yields to an existing value's."""
+    """The base getter, which custom getters wrap. An existing value's dtype overrides the default one."""
     graph = get_default_graph()
     variables, shape, dtype = store_of(graph).variables, TensorShape(shape), as_dtype(dtype)
     required_dtype = None if dtype is default_dtype else dtype

@@ -38,7 +38,7 @@ class Runner:
         return outcome
 
     def _run(self, cases: list[Case]) -> None:
-        """A run that raises is halved until the culprits are found."""
+        """A run that raises is bisected to find the failing cases."""
         try:
             self._outcomes.update(zip(cases, run(cases, self._device)))
             return
@@ -59,7 +59,7 @@ def runner(request: pytest.FixtureRequest, device: Device) -> Runner:
     return Runner(device, (case for name in names for case in _fitting(name, device)))
 
 
-@pytest.mark.filterwarnings("ignore:.* and its like run on:RuntimeWarning")  # the report tells of fallback
+@pytest.mark.filterwarnings("ignore:.* and its like run on:RuntimeWarning")  # the report lists fallbacks
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=[pytest.mark.large] * CASES[name][0].large) for name in CASES]
 )

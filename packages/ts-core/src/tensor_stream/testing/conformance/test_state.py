@@ -107,8 +107,8 @@ def test_training_with_batches_of_several_sizes(session: tf.Session) -> None:
     train = tf.train.GradientDescentOptimizer(rate).minimize(loss)
     w, b = TABLE.astype(float), ROWS[0].astype(float)
     for step, size in enumerate([7, 7, 5, 8, 1, 7]):
-        batch, pace = ordinary(dtypes.float32, size, 5, seed=step), 0.1 / (1 + step)
+        batch, step_size = ordinary(dtypes.float32, size, 5, seed=step), 0.1 / (1 + step)
         y = np.maximum(batch @ w + b, 0)
-        assert_allclose(session.run([loss, train], {x: batch, rate: pace})[0], np.mean(y**2), rtol=1e-4)
-        w, b = w - pace * batch.T @ (2 * y / y.size), b - pace * (2 * y / y.size).sum(0)
+        assert_allclose(session.run([loss, train], {x: batch, rate: step_size})[0], np.mean(y**2), rtol=1e-4)
+        w, b = w - step_size * batch.T @ (2 * y / y.size), b - step_size * (2 * y / y.size).sum(0)
     assert_allclose(session.run(weights), w, atol=1e-5)

@@ -58,7 +58,7 @@ def latest_checkpoint(checkpoint_dir: PathName, latest_filename: str | None = No
         state = get_checkpoint_state(checkpoint_dir, latest_filename)
         if state and checkpoint_exists(state.model_checkpoint_path):
             return state.model_checkpoint_path
-        # Another process's Saver lists a new checkpoint before it removes an old one, so then it is worth a new look.
+        # Another process's Saver lists a new checkpoint before it removes an old one, so look again if it changed.
         if state and _version_of(file) == version:
             earlier = next(filter(checkpoint_exists, reversed(state.all_model_checkpoint_paths)), None)
             outcome = f"the latest that is left is {earlier}" if earlier else "no earlier one is left"

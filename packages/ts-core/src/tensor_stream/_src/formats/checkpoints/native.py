@@ -33,7 +33,8 @@ def write_checkpoint(
     room = len(_header(variables, dict.fromkeys(variables, _WIDEST), others)) + 16  # its own checksum's digits vary too
     file.seek(room)
     written = {}
-    for name in sorted(variables, key=lambda name: -_stored_dtype(variables[name]).size):  # which aligns them all
+    # Writing the widest dtypes first keeps every array aligned.
+    for name in sorted(variables, key=lambda name: -_stored_dtype(variables[name]).size):
         start = file.tell() - room
         checksum = _write_array(file, read(name))
         written[name] = range(start, file.tell() - room), checksum

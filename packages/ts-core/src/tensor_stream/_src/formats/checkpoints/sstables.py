@@ -67,7 +67,7 @@ def _block(table: bytes, handle: BytesIO) -> bytes:
 
 
 def _pairs(block: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """Each key leaves out what it shares with the one before. The block ends with offsets for searching, counted."""
+    """Each key omits the prefix that it shares with the one before. The block ends with a table of restart points."""
     end = len(block) - 4 * (int.from_bytes(block[-4:], "little") + 1)
     stream, key = BytesIO(block), b""
     while stream.tell() < end:

@@ -57,7 +57,7 @@ def _fields(text: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 
 def _strings(value: bytes) -> Iterator[str]:
-    """Commas part the strings of a list, and those that have none between them are joined."""
+    """Commas separate the strings of a list. Adjacent strings with no comma between them are concatenated."""
     pieces: list[bytes] = []
     for token in [*_STRING_OR_COMMA.findall(value), b","]:
         if token == b",":

@@ -63,7 +63,7 @@ def _lrn_gradient(grad: Tensor, images: Tensor, result: Tensor, **attrs: Any) ->
     return gradients(local_response_normalization(images, **options), images, grad)[0]
 
 
-# TensorFlow dilates a convolution by dealing the pixels into a larger batch, and gathering them again afterwards.
+# TensorFlow dilates a convolution by moving pixels into the batch axis (space to batch), and back afterwards.
 
 
 def _sizes(x: Tensor) -> list[Any]:

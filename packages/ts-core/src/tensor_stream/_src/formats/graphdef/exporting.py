@@ -210,6 +210,6 @@ _SPECIAL: dict[str, Callable[[_Writer, Operation, str], None]] = {
 
 
 def _has_a_place(op: Operation) -> bool:
-    """Whether it matters when an operation runs, beyond what its inputs say."""
+    """Whether an operation's position in the run matters, beyond the order that its inputs imply."""
     has_effect = not DEFINITIONS[op.type].pure and op.inputs
     return bool(has_effect) or op.type == IF.type or any(x.op.type == VARIABLE.type for x in op.inputs)

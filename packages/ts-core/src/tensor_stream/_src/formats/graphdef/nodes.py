@@ -1,4 +1,4 @@
-"""What writing and reading a GraphDef share: the spelling of inputs, and the notes that we leave on nodes."""
+"""What writing and reading a GraphDef share: the syntax of inputs, and the attributes that we add to nodes."""
 
 from typing import TypeAlias
 

@@ -107,7 +107,7 @@ class Reader:
             try:
                 op = as_one_operation(self._results(node, inputs, choice), first)
                 for output, shape in zip(op.outputs, self._noted_shapes(node)):
-                    with suppress(ValueError):  # some spare outputs differ
+                    with suppress(ValueError):  # some reserve outputs differ
                         output.set_shape(shape)
             except (TypeError, ValueError, LookupError, AttributeError, NotImplementedError) as error:
                 is_mapped = not self._depth and any(source_of(x) in self.replacements for x in node.input)

@@ -47,7 +47,7 @@ def translate(node: NodeDef, inputs: Sequence[Tensor], find: Callable[[str], Ten
     attrs |= {key: float(decode(node.attr[EXACT + key])) for key in keys if EXACT + key in node.attr}
     if node.op in ALIASES and op_type != VARIABLE.type:
         attrs.pop("dtype", None)  # the ops on resources have it in place of `T`
-    if op_type == "FusedBatchNormGradV3" and len(inputs) == 5:  # before its third version, it took no spare
+    if op_type == "FusedBatchNormGradV3" and len(inputs) == 5:  # before V3, it had no third reserve input
         inputs = [*inputs, inputs[-1]]
     return _build(op_type, inputs, attrs)
 

@@ -129,7 +129,7 @@ def _write_assert(condition: Tensor, *data: Tensor, problem: str | None = None, 
 
 @_form("ArgSort")
 def _write_arg_sort(x: Tensor, descending: bool) -> Tensor:
-    """Going up is going down through the reversed elements, backwards. That keeps equal ones in order."""
+    """An ascending sort is a descending sort of the reversed input, reversed again. That keeps it stable."""
     count = shape(x)[-1]
     return top_k(x, count).indices if descending else count - 1 - top_k(x[..., ::-1], count).indices[..., ::-1]
 

@@ -65,7 +65,7 @@ def _declared_dtypes(graph_file: Path) -> dict[str, DType]:
         variables = [node["attrs"] for node in safe_yaml.load(graph_file) if node["op"] == "variable_v2"]
         return {str(attrs["var_name"]): safe_yaml.dtype_named(attrs["data_type"]) for attrs in variables}
     except (errors.OpError, LookupError, TypeError, AttributeError):
-        return {}  # values outlive a graph that is missing, or in the gem's older form
+        return {}  # the values can be read even if the graph is missing, or in the gem's older form
 
 
 def _unpacked(record: Any, room: int) -> tuple[tuple[int, ...], bytes]:

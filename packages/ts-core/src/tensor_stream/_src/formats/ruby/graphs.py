@@ -26,7 +26,7 @@ class _Node:
     name: str
     inputs: list[str | None]
     attrs: dict[str, Any]
-    dtype: DType  # the gem's guess, which holds only where nothing else can tell
+    dtype: DType  # the gem's guess, used only if the dtype cannot be inferred
 
     @property
     def variable_name(self) -> str | None:

@@ -22,7 +22,7 @@ RUBY_OPS: dict[str, Build] = {}
 
 
 def _alike(*operands: Any) -> list[Tensor]:
-    """The gem mixes numbers of any dtypes. These are all in the widest."""
+    """The gem mixes dtypes freely, so all the operands are cast to the widest one."""
     tensors = list(map(tf.convert_to_tensor, operands))
     widest = max((x.dtype for x in tensors), key=lambda dtype: (dtype.is_floating, not dtype.is_bool, dtype.size))
     return [tf.cast(x, widest) for x in tensors]

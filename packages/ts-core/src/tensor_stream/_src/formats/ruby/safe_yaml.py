@@ -46,7 +46,7 @@ def load(file: Path) -> Any:
 
 @dataclass
 class _Extent:
-    """Of a node, with its aliases expanded."""
+    """The size and depth of a YAML node, with its aliases expanded."""
 
     anchor: str | None
     nodes: int = 1

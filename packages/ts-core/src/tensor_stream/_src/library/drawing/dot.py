@@ -107,13 +107,13 @@ def _text(text: str) -> str:
     return html.escape(printable(text)).replace("\\", "\\\\")
 
 
-def _namesake(path: Path, members: Sequence[Operation]) -> Operation | None:
+def _result_op(path: Path, members: Sequence[Operation]) -> Operation | None:
     """The operation that gives a box its result, if one does."""
     return members[0] if len(members) == 1 else next((op for op in members if path_of(op) == path), None)
 
 
 def _label(path: Path, members: Sequence[Operation]) -> str:
-    op = _namesake(path, members)
+    op = _result_op(path, members)
     details = [] if op is None else [f"{op.type} {signature(op)}".strip()]
     if len(members) > 1:
         details.append(f"{len(members)} operations")
@@ -128,7 +128,7 @@ def _label(path: Path, members: Sequence[Operation]) -> str:
 def _look(path: Path, members: Sequence[Operation], fills: Sequence[str]) -> dict[str, str]:
     if len(fills) > 1:
         return {"shape": "box", "style": "striped", "fillcolor": ":".join(fills)}
-    op = _namesake(path, members)
+    op = _result_op(path, members)
     shape = _SHAPES.get(op.type, "box") if op else "folder"
     return {"shape": shape, "style": "filled,rounded" if shape == "box" else "filled", "fillcolor": fills[0]}
 

@@ -20,7 +20,7 @@ from ...ops.state.variables import Variable
 from .arguments import as_flag, known_size, weight_options
 from .base import Layer
 
-_LEAST_EPSILON = 1e-5  # about the least that the fused op takes
+_LEAST_EPSILON = 1e-5  # about the smallest epsilon that the fused op accepts
 
 
 class BatchNormalization(Layer):
@@ -72,7 +72,7 @@ class BatchNormalization(Layer):
         kept = {axis % rank: known_size(shape, axis, self.name) for axis in np.ravel(self.axis).tolist()}
         self._axes = [axis for axis in range(rank) if axis not in kept]
         self._spread = [kept.get(axis, 1) for axis in range(rank)]
-        # What TensorFlow fuses, it also treats differently: the moving average is of the unbiased variance.
+        # Where TensorFlow uses its fused op, the moving average tracks the unbiased variance.
         self.fused = self._may_fuse and list(kept) in ([1], [rank - 1]) and self._can_fuse(rank)
         sizes = list(kept.values()) if len(kept) == 1 else self._spread
         dtype = dtypes.at_least_float32(self._dtype)
@@ -107,7 +107,7 @@ class BatchNormalization(Layer):
         return fused_batch_norm(inputs, scale, offset, mean, variance, self.epsilon, layout, training)
 
     def _composed(self, inputs: Tensor, training: bool | Tensor) -> tuple[Tensor, ...]:
-        """Choosing the moments, and not a branch, leaves the step in one plan."""
+        """Selects the batch's or the moving moments elementwise. Unlike a `cond`, that keeps the step in one plan."""
         x = cast(inputs, self.moving_mean.dtype)
         vectors = self.moving_mean, self.moving_variance, self.beta, self.gamma
         mean, variance, offset, scale = (None if each is None else reshape(each, self._spread) for each in vectors)

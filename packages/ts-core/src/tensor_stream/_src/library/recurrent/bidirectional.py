@@ -7,7 +7,7 @@ from ...ops.array.concatenation import concat, stack, unstack
 from ...ops.array.reversing import reverse, reverse_sequence
 from ...variable_scopes import variable_scope
 from .base import RNNCell, zip_nested
-from .running import check_steps, dynamic_rnn, static_rnn
+from .rnn import check_steps, dynamic_rnn, static_rnn
 
 
 def bidirectional_dynamic_rnn(

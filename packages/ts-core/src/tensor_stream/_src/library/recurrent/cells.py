@@ -1,4 +1,4 @@
-"""The plain, gated and long short-term memory cells."""
+"""The basic RNN, GRU and LSTM cells."""
 
 from typing import Any
 

@@ -15,7 +15,7 @@ from ...ops.state.variables import Variable
 from .built_in import BuiltInOptimizer, _scalar
 from .updates import update
 
-# The new variable and slots. It is one op so that a compiler can take it whole, which makes planning much cheaper.
+# The new variable and slots. It is one op so that a compiler can fuse it at once, which makes planning much cheaper.
 _ADAM_STEP = OpDef(
     "AdamStep", lambda variable, *_: [Spec(variable.dtype, variable.shape)] * 3, file_form=Unshared.PLAN_ONLY
 )
@@ -23,14 +23,21 @@ _ADAM_STEP = OpDef(
 
 @_ADAM_STEP.decomposition
 def _decompose_adam_step(
-    variable: Value, mean: Value, square: Value, grad: Value, step: Value, pace1: Value, pace2: Value, epsilon: Value
+    variable: Value,
+    mean: Value,
+    square: Value,
+    grad: Value,
+    step: Value,
+    weight1: Value,
+    weight2: Value,
+    epsilon: Value,
 ) -> list[Value]:
-    mean += (grad - mean) * pace1
-    square += (grad * grad - square) * pace2
+    mean += (grad - mean) * weight1
+    square += (grad * grad - square) * weight2
     return [variable - mean * step / (SQRT(square) + epsilon), mean, square]
 
 
-# As in TensorFlow, a sparse gradient is made dense: the means of every row decay at every step.
+# As in TensorFlow, a sparse gradient is made dense: the moments of every row decay at every step.
 @update("Adam", slots=2, gradient_at=6, is_sparse=False)
 def _adam(
     variable: VariableSlot,

@@ -1,6 +1,6 @@
-"""Learning rates that fall as training goes on.
+"""Learning-rate decay schedules.
 
-Under eager execution each schedule is a function that gives the rate of the moment, which optimizers accept.
+Under eager execution each schedule is a function that gives the current rate, which optimizers accept.
 """
 
 import math
@@ -43,7 +43,7 @@ def exponential_decay(
 ) -> Any:
     """`learning_rate * decay_rate ** (global_step / decay_steps)`. With `staircase` the exponent is rounded down.
 
-    Under eager execution the result is a function that gives the rate of the moment, which optimizers accept.
+    Under eager execution the result is a function that gives the current rate, which optimizers accept.
     """
 
     def formula(rate: Tensor, step: Tensor, steps: Tensor, decay: Tensor) -> Tensor:
@@ -106,7 +106,7 @@ def polynomial_decay(
     return _schedule(formula, name or "PolynomialDecay", learning_rate, *settings)
 
 
-def _half_wave(progress: Tensor) -> Tensor:
+def _half_cosine(progress: Tensor) -> Tensor:
     return 0.5 * (1 + cos(math.pi * progress))
 
 
@@ -116,7 +116,7 @@ def cosine_decay(
     """A rate that falls along half a wave of a cosine, to `alpha * learning_rate` at `decay_steps`."""
 
     def formula(rate: Tensor, step: Tensor, steps: Tensor, alpha: Tensor) -> Tensor:
-        return rate * ((1 - alpha) * _half_wave(minimum(step, steps) / steps) + alpha)
+        return rate * ((1 - alpha) * _half_cosine(minimum(step, steps) / steps) + alpha)
 
     return _schedule(formula, name or "CosineDecay", learning_rate, global_step, decay_steps, alpha)
 
@@ -136,7 +136,7 @@ def cosine_decay_restarts(
         time, is_even = step / steps, equal(longer, 1)
         restarts = floor(select(is_even, time, log(1 + time * (longer - 1)) / log(longer)))
         began = select(is_even, restarts, (longer**restarts - 1) / (longer - 1))
-        return rate * ((1 - alpha) * higher**restarts * _half_wave((time - began) / longer**restarts) + alpha)
+        return rate * ((1 - alpha) * higher**restarts * _half_cosine((time - began) / longer**restarts) + alpha)
 
     return _schedule(formula, name or "SGDRDecay", learning_rate, global_step, first_decay_steps, t_mul, m_mul, alpha)
 

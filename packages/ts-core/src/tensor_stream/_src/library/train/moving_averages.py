@@ -73,12 +73,12 @@ class ExponentialMovingAverage:
         if not x.dtype.is_floating:
             raise TypeError(f"only floats can be averaged, but '{x.name}' is {x.dtype.name}")
         if isinstance(x, Variable):
-            self._averages[x] = _beside(x, self.name, x.initialized_value)
+            self._averages[x] = _colocated_variable(x, self.name, x.initialized_value)
             x.graph.add_to_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, x)
             return
         if not x.shape.is_fully_defined():
             raise ValueError(f"an average needs a known shape, but that of '{x.name}' is {x.shape}")
-        average = self._averages[x] = _beside(x, self.name, lambda: zeros(x.shape, x.dtype))
+        average = self._averages[x] = _colocated_variable(x, self.name, lambda: zeros(x.shape, x.dtype))
         if self._zero_debias:
             self._debiasing[x] = _debiasing(average)
 
@@ -93,18 +93,18 @@ def assign_moving_average(
 
 def _debiasing(average: Variable) -> tuple[Variable, ...]:
     """An average that starts at zero, and the number of its updates."""
-    biased = _beside(average, "biased", lambda: zeros(average.shape, average.dtype))
-    return biased, _beside(average, "local_step", lambda: zeros([], average.dtype))
+    biased = _colocated_variable(average, "biased", lambda: zeros(average.shape, average.dtype))
+    return biased, _colocated_variable(average, "local_step", lambda: zeros([], average.dtype))
 
 
-def _updated(average: Variable, value: Any, pace: Tensor, debiasing: tuple[Variable, ...]) -> Tensor:
+def _updated(average: Variable, value: Any, weight: Tensor, debiasing: tuple[Variable, ...]) -> Tensor:
     if not debiasing:
-        return average.assign_sub((average - value) * pace)
+        return average.assign_sub((average - value) * weight)
     biased, steps = debiasing
-    return average.assign(biased.assign_sub((biased - value) * pace) / (1 - (1 - pace) ** steps.assign_add(1)))
+    return average.assign(biased.assign_sub((biased - value) * weight) / (1 - (1 - weight) ** steps.assign_add(1)))
 
 
-def _beside(x: TensorLike, name: str, initial: Callable[[], Tensor]) -> Variable:
+def _colocated_variable(x: TensorLike, name: str, initial: Callable[[], Tensor]) -> Variable:
     """A variable that is named after `x`, and lives on its device."""
     prefix = f"{get_variable_scope().name}/{x.op.name}/".removeprefix("/")
     with x.graph.name_scope(prefix), x.graph.colocate_with(x):

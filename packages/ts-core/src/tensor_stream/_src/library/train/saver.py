@@ -86,7 +86,7 @@ class Saver:
         self._kept: dict[str, _Saved] = {}  # by absolute prefix, oldest first
         self._next_to_preserve = time.time() + 3600 * keep_checkpoint_every_n_hours
         self._meta_graph: tuple[object, bytes | None] = None, None  # a version of the graph, and its bytes
-        self._lock = threading.RLock()  # saves take turns, so the last to be listed has the newest values
+        self._lock = threading.RLock()  # serializes saves, so that the last one listed has the newest values
         self._is_built = False
         if not defer_build:
             self.build()
@@ -129,7 +129,7 @@ class Saver:
             prefixes.set_aside_tensorflows(prefix, meta)
             if write_meta_graph:
                 self._write_meta_graph(meta)
-            if write_state:  # last, so that the state file never names a checkpoint that is not whole
+            if write_state:  # last, so that the state file never names an incomplete checkpoint
                 self._record(prefix, state_file, meta_graph_suffix)
         return prefix
 

@@ -68,7 +68,7 @@ _CARRIED = OpDef("CarriedSum", known={2: "axis"}, file_form=Unshared.PLACEHOLDER
 
 @CUMPROD.gradient
 def _cumprod_gradient(op: Operation, grad: Tensor) -> Tensor:
-    """The factors before each one, times the gradients carried back to it. It never divides, so zeros do no harm."""
+    """The exclusive product times a reverse scan of the gradients. It never divides, so zeros do no harm."""
     (x, axis), reverse = op.inputs, op.get_attr("reverse")
     before = cumprod(x, axis, exclusive=True, reverse=reverse)
     if op.get_attr("exclusive"):
@@ -85,7 +85,7 @@ def _carried_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
 
 @_CARRIED.decomposition
 def _decompose_carried(factors: Value, terms: Value, axis: int, reverse: bool) -> Value:
-    """Each step doubles how far the terms have been carried."""
+    """A parallel prefix scan: each step doubles the distance that the terms have been carried."""
     axis = axis_of(axis, len(terms.shape))
     size = terms.shape[axis]
 

@@ -37,7 +37,7 @@ def _slices(whole: Dims | None, indices: Spec) -> Dims | None:
 
 
 def _rows(whole: tuple[int, ...], indices: Value) -> tuple[Value, int, tuple[int, ...]]:
-    """With the axes that the coordinates cover made one: the positions along it, its size, and the shape of a row."""
+    """Flattens the indexed axes into one, and gives the flat indices, that axis's size and the shape of a row."""
     depth = indices.shape[-1]
     positions = BROADCAST_TO(planner().constant(0, dtypes.int32), shape=(math.prod(indices.shape[:-1]),))
     for length, coordinates in zip(whole, pieces(indices, [1] * depth, -1)):

@@ -58,7 +58,7 @@ def dense_gather(params: Tensor, indices: Any, axis: Any = 0, name: str | None =
     return GATHER.build(params, indices, axis, name=name, _dense_gradient=True)
 
 
-# Each example's indices along the last of the `leading` dimensions, as indices into all of those made one.
+# Each example's indices along the last of the `leading` dimensions, as indices into those dimensions flattened.
 _FLAT_INDICES = OpDef("FlatIndices", known={1: "leading"})
 
 

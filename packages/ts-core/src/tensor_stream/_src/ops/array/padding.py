@@ -78,7 +78,7 @@ PAD_GRAD.rewrite(lambda x, paddings: CROP(x, shape=_resized(x, paddings, -1).sha
 
 
 def _mirrored(size: int, before: int, mode: str) -> tuple[int, int]:
-    """The elements that the two margins start with. Each goes on backwards from there."""
+    """The index at which each of the two mirrored margins starts. Both run backwards from there."""
     return before - 1 + _MIRROR_GAPS[mode], size - 1 - _MIRROR_GAPS[mode]
 
 

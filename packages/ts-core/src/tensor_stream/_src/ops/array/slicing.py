@@ -130,7 +130,7 @@ def _is_index(item: Any) -> bool:
 
 
 def _moves(position: TensorLike) -> bool:
-    """Whether it may differ between the iterations of a loop. A slice is planned for each position, a gather once."""
+    """Whether an index may change between loop iterations. A slice is planned for each value, a gather once."""
     scope = position.graph._scopes.branch
     static = position._tensor._static_value
     return scope is not None and scope.is_in_loop and (static is None or None in static.ravel().tolist())

@@ -23,7 +23,7 @@ from .row_primitives import SORT_ORDER, TAKE
 
 TOP_K = OpDef("TopKV2", dtypes=dtypes.NUMBERS, known={1: "k"}, file_form=FileForm("T int32"))
 
-# Positions along the last axis of `x`, as positions in the whole of it.
+# Indices along the last axis of `x`, as indices into the flattened `x`.
 _FLAT_POSITIONS = OpDef("FlatPositions")
 
 

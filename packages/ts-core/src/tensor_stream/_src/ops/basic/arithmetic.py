@@ -22,7 +22,7 @@ from .sources import as_operands
 
 _SIGNED = dtypes.FLOATS | dtypes.SIGNED
 
-# Used by gradients that stand above them.
+# Declared early, because the gradients of other ops use them.
 sign: UnaryFunction
 
 ADD, add = binary(

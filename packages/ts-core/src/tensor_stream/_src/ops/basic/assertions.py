@@ -1,4 +1,4 @@
-"""Ops that refuse a run. On a device they cost one flag, which is read with the results."""
+"""Assertions, which fail a run. On a device they cost one flag, which is read with the results."""
 
 import operator
 from collections.abc import Callable, Iterable

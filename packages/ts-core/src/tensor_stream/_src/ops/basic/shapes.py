@@ -98,7 +98,7 @@ def _resolved(source: Dims | None, shape: Any) -> Dims | None:
     total, given = element_count(source), element_count(as_sizes(tuple(size for size in wanted if size != -1)))
     if total is None or given is None:
         return tuple(None if size == -1 else size for size in wanted)
-    if -1 in wanted and not total and not given:  # nothing to divide, so let the sizes that are not zero decide
+    if -1 in wanted and not total and not given:  # with no elements, infer the size from the nonzero ones
         total, given = (element_count(tuple(abs(n or 1) for n in dims)) or 1 for dims in (source or (), wanted))
     elif total != given and (-1 not in wanted or not given or total % given):
         raise ValueError(f"the {total} elements of shape {describe(source)} do not fill the shape {describe(wanted)}")
@@ -117,7 +117,7 @@ RESHAPE.gradient(_reshaped_back)
 
 @RESHAPE.static_value
 def _same_elements(op: Operation) -> Any:
-    """So that a size stays known when it is made into a shape."""
+    """Propagates a static value through a reshape, so that a known size stays known."""
     value, result = op.inputs[0]._static_value, op.outputs[0]
     is_sized = result.dtype.is_integer and result.shape.is_fully_defined()
     return np.reshape(value, list(map(int, result.shape))) if is_sized and value is not None else None

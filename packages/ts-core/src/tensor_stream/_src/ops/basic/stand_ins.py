@@ -1,4 +1,4 @@
-"""Ops that stand for the nodes of a graph file where no other op here can."""
+"""Ops for imported nodes: IdentityN, and the stand-in for a node that is not supported."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any

@@ -50,7 +50,7 @@ def _pool(
 
 MAX_POOL = OpDef("MaxPool", pooled, dtypes=dtypes.NUMBERS, file_form=FileForm(explicit_paddings=()))
 
-# These take the images and their maxima too. One sends a value from each window to its winner, and one fetches it.
+# These take the images and their maxima too. One scatters to each window's argmax, and one gathers from it.
 MAX_POOL_GRAD = OpDef("MaxPoolGrad", dtypes=dtypes.FLOATS, file_form=FileForm(explicit_paddings=()))
 MAX_POOL_GRAD_GRAD = OpDef("MaxPoolGradGrad", dtypes=dtypes.FLOATS, file_form=FileForm(own={"explicit_paddings": ()}))
 
@@ -156,7 +156,7 @@ AVG_POOL_GRAD.gradient(lambda op, grad: [None, AVG_POOL.build(grad, **op._attrs)
 
 @AVG_POOL.rewrite
 def _rewrite_avg_pool(images: Value, ksize: Ints, padding: str, strides: Ints) -> Value | None:
-    """One window over the whole image is a reduction, which evaluators share out and add up better."""
+    """One window over the whole image is a reduction, which evaluators parallelise and accumulate better."""
     is_whole = padding == "VALID" and ksize[1:3] == images.shape[1:3]
     return MEAN(images, axes=(1, 2), keep_dims=True) if is_whole else None
 

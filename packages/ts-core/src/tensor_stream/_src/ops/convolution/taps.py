@@ -1,4 +1,4 @@
-"""A sliding window taken apart into its taps, in reading order. Decompositions of window ops are made of these."""
+"""A sliding window split into its taps (filter positions), row-major. Window ops are decomposed into these."""
 
 import functools
 import operator

@@ -42,7 +42,7 @@ class _Axis(NamedTuple):
         return np.asarray((np.arange(self.new, dtype=np.float32)[:, None] + offset) * self.scale - offset)
 
 
-# For each new pixel, a row of the old ones that it is made of, and a row of their weights.
+# For each output pixel, the indices of its input pixels and their interpolation weights.
 Taps = tuple[Array, Array]
 
 
@@ -72,7 +72,7 @@ def _area(axis: _Axis) -> Taps:
 
 
 def _transposed(sources: Array, weights: Array, count: int) -> Taps:
-    """For each of `count` old pixels, the new ones that it goes into. Weights of zero fill the shorter rows."""
+    """For each of `count` input pixels, the outputs that it feeds. Weights of zero fill the shorter rows."""
     new, tap = np.nonzero(weights)
     order = np.argsort(sources[new, tap], stable=True)
     new, tap = new[order], tap[order]
@@ -113,7 +113,7 @@ def _method(op_type: str, taps: Callable[[_Axis], Taps]) -> OpDef:
     options: dict[str, Any] = {} if taps is _area else {"half_pixel_centers": False}
     form = FileForm("T int32", align_corners=False, **options)
     forward = OpDef(op_type, resized, dtypes=dtypes.NUMBERS, known={1: "size"}, file_form=form)
-    # The transpose, which gives images of the size that they had before. TensorFlow has only the nearest one so.
+    # The transpose, which gives images of the size that they had before. TensorFlow has this form only for nearest.
     backward_form = form if taps is _nearest else Unshared.PLACEHOLDER
     backward = OpDef(f"{op_type}Grad", resized, dtypes=dtypes.FLOATS, known={1: "size"}, file_form=backward_form)
 
@@ -228,7 +228,7 @@ def resize_images(
 
 
 def _fitted(old: Tensor, bounds: Tensor) -> Tensor:
-    """The size with the proportions of `old` that just fits, worked out now if it can be, for the static shape."""
+    """The largest size with `old`'s aspect ratio that fits. It is a constant if possible, for the static shape."""
     if any(size._static_value is None or None in size._static_value for size in (old, bounds)):
         lengths = cast(old, dtypes.float32)
         return cast(round_(lengths * reduce_min(cast(bounds, dtypes.float32) / lengths)), dtypes.int32)

@@ -1,4 +1,4 @@
-"""Sums of products over named axes."""
+"""Einstein summation."""
 
 import math
 import re
@@ -52,7 +52,7 @@ def einsum(equation: str, *inputs: Any, name: str | None = None, optimize: Any =
 
 
 def _terms(equation: str) -> list[str]:
-    """Those of the operands, then that of the result."""
+    """The subscripts of each operand, and then those of the result."""
     return re.split(",|->", equation)
 
 
@@ -88,7 +88,7 @@ def _result(*operands: Spec, equation: str) -> Spec:
 @EINSUM.gradient
 @EINSUM_GRAD.gradient
 def _einsum_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
-    """Each operand changes places with the result."""
+    """An operand's gradient is the einsum with that operand and the result swapped."""
     *terms, result = _terms(op.get_attr("equation"))
     operands, grads = op.inputs[: len(terms)], []
     for at, x in enumerate(operands):
@@ -142,7 +142,7 @@ def _product(a: _Factor, b: _Factor, wanted: Labels) -> _Factor:
 
 
 def _matrices(x: _Factor, batch: Labels, rows: Labels, columns: Labels) -> tuple[Value, bool]:
-    """A stack of matrices, and whether they are transposed, which they are if that moves nothing."""
+    """A batch of matrices, and a transpose flag, which is set where that saves a copy."""
     flip = x.labels == batch + columns + rows
     rows, columns = (columns, rows) if flip else (rows, columns)
     dims = (*x.size_of(batch), math.prod(x.size_of(rows)), math.prod(x.size_of(columns)))

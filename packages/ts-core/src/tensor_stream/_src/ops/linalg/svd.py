@@ -52,11 +52,11 @@ def _svd_gradient(op: Operation, *grads: Tensor | None) -> Tensor:
     result = matmul(u * for_s[..., None, :], v, transpose_b=True)
     if only_values:
         return result
-    return result + _through(u, for_u, s, v) + matrix_transpose(_through(v, for_v, s, u))
+    return result + _gradient_through(u, for_u, s, v) + matrix_transpose(_gradient_through(v, for_v, s, u))
 
 
-def _through(u: Tensor, grad: Tensor, s: Tensor, v: Tensor) -> Tensor:
-    """The gradient that comes through `u`: from turning its columns among themselves, and from leaving their span."""
+def _gradient_through(u: Tensor, grad: Tensor, s: Tensor, v: Tensor) -> Tensor:
+    """The gradient that comes through `u`: from rotations within its column space, and from leaving that space."""
     row, within = s[..., None, :], matmul(u, grad, transpose_a=True)
-    turning = div_no_nan(within - matrix_transpose(within), row * row - matrix_transpose(row * row)) * row
-    return matmul(matmul(u, turning) + (grad - matmul(u, within)) * reciprocal_no_nan(row), v, transpose_b=True)
+    rotation = div_no_nan(within - matrix_transpose(within), row * row - matrix_transpose(row * row)) * row
+    return matmul(matmul(u, rotation) + (grad - matmul(u, within)) * reciprocal_no_nan(row), v, transpose_b=True)

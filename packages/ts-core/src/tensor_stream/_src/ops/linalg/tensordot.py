@@ -1,4 +1,4 @@
-"""Sums of products over pairs of axes."""
+"""Tensor contraction over pairs of axes."""
 
 import string
 from collections.abc import Sequence

@@ -48,7 +48,7 @@ def _polygamma(x: Value, order: int) -> Value:
 
 
 def _is_pole(x: Value) -> Value:
-    """Zero is one too, but there the formulas give an infinity by themselves."""
+    """Whether `x` is a negative integer. Zero is a pole too, but the formulas already give infinity there."""
     return (x < 0) & EQUAL(x, ROUND(x))
 
 
@@ -56,7 +56,7 @@ _DIGAMMA_GRAD.decomposition(widened(_polygamma))
 DIGAMMA.decomposition(widened(lambda x: SELECT(_is_pole(x), x.like(np.nan), _polygamma(x, 0))))
 
 
-def _from_two(x: Value) -> Value:
+def _lgamma_series(x: Value) -> Value:
     """lgamma for small `x`: a Taylor series around 2, from which the recurrence leads up or down."""
     whole = ROUND(x)
     rest, powers = x - whole, range(28 if x.dtype is dtypes.float64 else 12, 1, -1)
@@ -75,7 +75,7 @@ def _stirling(x: Value) -> Value:
 @widened
 def _decompose_lgamma(x: Value) -> Value:
     size = ABS(x)
-    positive = SELECT(size < _LARGE, _from_two(size), _stirling(size))
+    positive = SELECT(size < _LARGE, _lgamma_series(size), _stirling(size))
     reflected = -LOG(ABS(SIN(math.pi * (x - ROUND(x)))) / math.pi) - LOG(size) - positive
     is_infinite = EQUAL(x, x.like(np.inf)) | _is_pole(x)
     return SELECT(is_infinite, x.like(np.inf), SELECT(x < 0, reflected, positive))

@@ -9,7 +9,7 @@ from ..basic.elementwise import UnaryFunction, unary
 from ..basic.logic import SELECT
 from .sigmoids import TANH
 
-cosh: UnaryFunction  # the sine's gradient stands above it
+cosh: UnaryFunction  # declared first, because the sine's gradient uses it
 
 EXPM1, expm1 = unary("Expm1", "expm1", "`exp(x) - 1`, accurate for small `x`.", lambda x, y, g: g * exp(x))
 SINH, sinh = unary("Sinh", "sinh", "The hyperbolic sine.", lambda x, y, g: g * cosh(x))
@@ -18,7 +18,7 @@ ASINH, asinh = unary("Asinh", "asinh", "The inverse hyperbolic sine.", lambda x,
 ACOSH, acosh = unary("Acosh", "acosh", "The inverse hyperbolic cosine.", lambda x, y, g: g / sinh(y))
 ATANH, atanh = unary("Atanh", "atanh", "The inverse hyperbolic tangent.", lambda x, y, g: g / ((1 - x) * (1 + x)))
 
-_HUGE = 2.0**28  # its square swallows a 1 even in float64
+_HUGE = 2.0**28  # adding 1 to its square changes nothing, even in float64
 
 
 @EXPM1.decomposition

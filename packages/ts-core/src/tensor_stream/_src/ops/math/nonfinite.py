@@ -1,4 +1,4 @@
-"""Finding NaNs and infinities, and arithmetic that makes none out of a zero."""
+"""Tests for NaN and infinity, and arithmetic that is safe at zero, such as `div_no_nan`."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The S-shaped functions: `tanh` and `sigmoid`."""
+"""`tanh` and `sigmoid`."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ from ..basic.casts import widened
 from ..basic.elementwise import unary
 
 
-def _slope(op_type: str, formula: Callable[[Value, Value], Value], curvature: Callable[[Tensor], Tensor]) -> OpDef:
+def _grad_op(op_type: str, formula: Callable[[Value, Value], Value], curvature: Callable[[Tensor], Tensor]) -> OpDef:
     """The gradient of an activation as one op of (y, grad), so that a compiler keeps nothing but `y` for it."""
     definition = OpDef(op_type, dtypes=dtypes.FLOATS)
     definition.decomposition(formula)
@@ -19,9 +19,9 @@ def _slope(op_type: str, formula: Callable[[Value, Value], Value], curvature: Ca
     return definition
 
 
-TANH_GRAD = _slope("TanhGrad", lambda y, grad: grad * (1 - y * y), lambda y: -2 * y)
+TANH_GRAD = _grad_op("TanhGrad", lambda y, grad: grad * (1 - y * y), lambda y: -2 * y)
 TANH, tanh = unary("Tanh", "tanh", "The hyperbolic tangent.", lambda x, y, g: TANH_GRAD.build(y, g))
 
-SIGMOID_GRAD = _slope("SigmoidGrad", lambda y, grad: grad * y * (1 - y), lambda y: 1 - 2 * y)
+SIGMOID_GRAD = _grad_op("SigmoidGrad", lambda y, grad: grad * y * (1 - y), lambda y: 1 - 2 * y)
 SIGMOID, sigmoid = unary("Sigmoid", "sigmoid", "`1 / (1 + exp(-x))`.", lambda x, y, g: SIGMOID_GRAD.build(y, g))
 SIGMOID.decomposition(widened(lambda x: 1 / (1 + EXP(-x))))

@@ -11,7 +11,7 @@ from ..basic.casts import CAST, widened
 from ..basic.elementwise import UnaryFunction, binary, unary
 from ..basic.logic import EQUAL, SELECT
 
-cos: UnaryFunction  # the sine's gradient stands above it
+cos: UnaryFunction  # declared first, because the sine's gradient uses it
 
 SIN, sin = unary("Sin", "sin", "The sine.", lambda x, y, g: g * cos(x))
 COS, cos = unary("Cos", "cos", "The cosine.", lambda x, y, g: -g * sin(x))

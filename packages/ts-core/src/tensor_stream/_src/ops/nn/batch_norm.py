@@ -23,7 +23,7 @@ from ..basic.shapes import RESHAPE, size
 from ..basic.sources import convert_to_tensor
 from ..basic.stand_ins import IDENTITY_N
 from ..convolution.data_formats import channels_last, in_layout
-from .normalization import at_least_single, moments
+from .normalization import moments, widen_float16
 
 Operand = TypeVar("Operand", Tensor, Value)
 
@@ -31,14 +31,14 @@ _PIXELS = (0, 1, 2)
 _LEAST_EPSILON = 1.001e-5  # TensorFlow raises a smaller one to this
 
 # From the images, scale, offset, mean and variance, it gives the result, the new mean and variance, and three things
-# for the gradient: the mean and variance that it used, and a spare.
+# for the gradient: the mean and variance that it used, and an unused reserve output.
 BATCH_NORM = OpDef(
     "FusedBatchNormV3",
     dtypes=dtypes.FLOATS,
     file_form=FileForm("T U", epsilon=1e-4, exponential_avg_factor=1.0, is_training=True),
 )
 
-# From the result's gradient, the images, the scale and those three, it gives three gradients and two spares.
+# From the result's gradient, the images, the scale and those three, it gives three gradients and two unused outputs.
 BATCH_NORM_GRAD = OpDef(
     "FusedBatchNormGradV3", dtypes=dtypes.FLOATS, file_form=FileForm("T T U", epsilon=1e-4, is_training=True)
 )
@@ -187,11 +187,11 @@ def _rewrite_batch_norm_grad(
 def _batch_norm_grad_gradient(op: Operation, *grads: Tensor | None) -> Any:
     """The same formula in ordinary ops, with the moments computed anew, and differentiated."""
     inputs = [identity(each) for each in op.inputs[:3]]
-    grad, images, scale = map(at_least_single, inputs)
+    grad, images, scale = map(widen_float16, inputs)
     (mean, variance), count = op.inputs[3:5], None
     if op.get_attr("is_training"):
         (mean, variance), count = moments(images, _PIXELS), cast(size(images) // size(scale), scale.dtype)
     precision = rsqrt(variance + op.get_attr("epsilon"))
     results = _gradients(grad, (images - mean).__mul__, scale, precision, lambda x: reduce_sum(x, _PIXELS), count)
-    weights = list(map(at_least_single, with_zeros(grads[:3], op.outputs[:3])))
+    weights = list(map(widen_float16, with_zeros(grads[:3], op.outputs[:3])))
     return gradients(results, inputs, weights, stop_gradients=inputs)

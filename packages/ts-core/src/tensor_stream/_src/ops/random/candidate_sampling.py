@@ -1,4 +1,4 @@
-"""Drawing a few classes to stand for all of them. The host does it, as the number of draws varies."""
+"""Candidate sampling, for sampled losses. It runs on the host, as the number of draws varies."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple

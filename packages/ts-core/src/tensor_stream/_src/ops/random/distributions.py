@@ -43,7 +43,7 @@ def seed_attributes(seed: int | None) -> dict[str, Any]:
         return {"seed": 0, "seed2": 0}
     earlier = graph._seed_uses[seed]
     graph._seed_uses[seed] += 1
-    # An op without a seed is numbered among the random ops alone, so that other changes to a graph leave it be.
+    # An op without a seed is numbered among the random ops alone, so other changes to a graph do not affect it.
     # An eager op runs only once, so there each use of a seed goes on to another stream.
     second = 2**31 + earlier if seed is None else int(seed) + (earlier * 0x9E3779B9 if graph._eager else 0)
     key = [(word ^ (word >> 32)) % 2**32 for word in (int(graph.seed or 0), second)]
@@ -99,7 +99,7 @@ _WITHIN_TWO_DEVIATIONS = math.erf(math.sqrt(2)) - 1e-7  # less a margin for roun
 
 
 def _truncated_normal(words: Words, count: int, dtype: DType) -> Value:
-    """By inversion: rejection would need a loop, and could decide differently on each device."""
+    """By the inverse CDF: rejection sampling would need a loop, and could decide differently on each device."""
     u = (2 * _uniform(words, count, dtypes.at_least_float32(dtype)) - 1) * _WITHIN_TWO_DEVIATIONS
     w = -LOG(1 - u * u)
     return u * horner(_QUANTILE, w)

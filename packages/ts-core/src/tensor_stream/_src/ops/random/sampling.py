@@ -67,7 +67,7 @@ def _multinomial_shape(logits: Spec, num_samples: Any, output_dtype: DType, seed
 
 @MULTINOMIAL.rewrite
 def _rewrite_multinomial(logits: Value, num_samples: int, output_dtype: DType, seed: int, seed2: int) -> Value:
-    """A binary search for each uniform number among the running totals of the weights."""
+    """Inverse CDF sampling: a binary search for each uniform number in the cumulative weights."""
     logits = CAST(logits, DstT=dtypes.at_least_float32(logits.dtype))
     logits = SELECT(ABS(logits) < np.inf, logits, logits.like(-np.inf))
     totals = CUMSUM(EXP(logits - MAX(logits, axes=1, keep_dims=True)), axis=1)

@@ -3,10 +3,10 @@
 from functools import cache
 
 from ..case import Case
-from . import arrays, elementwise, functions, gradients, images, layout, networks, products, random, reductions, rows
+from . import arrays, elementwise, functions, gradients, images, layout, matmul, networks, random, reductions, rows
 
 
 @cache
 def by_family() -> dict[str, list[Case]]:
-    families = (elementwise, layout, reductions, rows, products, random, functions, arrays, networks, images, gradients)
+    families = (elementwise, layout, reductions, rows, matmul, random, functions, arrays, networks, images, gradients)
     return {family.__name__.rpartition(".")[2]: list(family.cases()) for family in families}

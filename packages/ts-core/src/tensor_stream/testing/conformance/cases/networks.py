@@ -1,4 +1,4 @@
-"""The composites that neural networks are made of, which an evaluator is most likely to take whole."""
+"""The composites that neural networks are made of, for which an evaluator most likely has its own kernels."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -23,8 +23,8 @@ def _softmax(x: Array) -> Any:
 
 
 def _adam_step(*inputs: Array) -> list[Array]:
-    variable, mean, square, grad, step, pace1, pace2, epsilon = inputs
-    mean, square = (1 - pace1) * mean + pace1 * grad, (1 - pace2) * square + pace2 * grad**2
+    variable, mean, square, grad, step, weight1, weight2, epsilon = inputs
+    mean, square = (1 - weight1) * mean + weight1 * grad, (1 - weight2) * square + weight2 * grad**2
     return [variable - step * mean / (np.sqrt(square) + epsilon), mean, square]
 
 

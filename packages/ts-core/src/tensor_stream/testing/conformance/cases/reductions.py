@@ -42,7 +42,7 @@ def _factors(dtype: DType, *shape: int) -> Array:
 
 
 def _special(dtype: DType) -> Array:
-    """Rows at which an identity of zero, or a comparison that passes over NaN, would show."""
+    """Rows that expose a wrong initial value of zero, or a comparison that ignores NaN."""
     if dtype.is_floating:
         rows = [[nan, 1, 2], [1, nan, 2], [1, 2, nan], [inf, 1, -inf], [0, inf, 2], [inf] * 3, [-inf] * 3, [-3, -1, -2]]
         return np.array(rows, dtype.numpy)

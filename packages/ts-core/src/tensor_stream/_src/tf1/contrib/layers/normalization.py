@@ -36,7 +36,7 @@ class _OlderBatchNormalization(BatchNormalization):
 
 
 class _DebiasedBatchNormalization(_OlderBatchNormalization):
-    """Its moving mean forgets that it started at zero."""
+    """Its moving mean is corrected for the bias of starting at zero."""
 
     def _move(self, average: Variable, moment: Tensor, training: bool | Tensor) -> Tensor:
         if average is not self.moving_mean:

@@ -142,7 +142,7 @@ def _lengths(sequence_length: Any, batch: int | Tensor) -> Tensor | None:
 
 
 def _advance(cell: RNNCell, inputs: Any, state: Any, time: Any, lengths: Tensor | None) -> tuple[Any, Any]:
-    """One step, which leaves alone the examples that have ended."""
+    """One time step. Sequences that have ended keep their state."""
     output, new_state = cell(inputs, state)
     if lengths is None:
         return output, new_state

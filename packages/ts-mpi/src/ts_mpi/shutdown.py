@@ -1,4 +1,4 @@
-"""However a rank's program ends, the others do not wait for it. If a process is killed, mpiexec ends the rest."""
+"""Shutdown: however a rank's program ends, the others do not hang. If a process is killed, mpiexec ends the rest."""
 
 import atexit
 import os
@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from mpi4py import MPI
 
 from .calls import FINISHED
-from .roll_calls import Roll
+from .handshakes import Handshake
 
 
 class _Exit(SystemExit):
@@ -27,13 +27,13 @@ def _exit(*status: Any) -> NoReturn:
     raise _Exit(*status)
 
 
-def end_together(roll: Roll) -> None:
+def end_together(handshake: Handshake) -> None:
     show_error, exit_at_once, process = sys.excepthook, os._exit, os.getpid()
 
     def leave(has_failed: bool, deed: str) -> None:
         if os.getpid() == process and not MPI.Is_finalized():  # a fork, such as a data loader, is no rank
             if has_failed:
-                roll.abort(f"The job ends, as rank {roll.rank} {deed}")
+                handshake.abort(f"The job ends, as rank {handshake.rank} {deed}")
             MPI.Finalize()
 
     def on_error(*error: Any) -> None:
@@ -50,7 +50,7 @@ def end_together(roll: Roll) -> None:
         exit_at_once(status)
 
     def on_finalize(*_: Any) -> None:
-        while roll.call(FINISHED):  # each rank that wants to go on gets an error
+        while handshake.call(FINISHED):  # each rank that wants to go on gets an error
             pass
 
     # Whoever finalizes MPI, it first deletes the attributes of COMM_SELF.

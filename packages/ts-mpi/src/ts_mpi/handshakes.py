@@ -19,7 +19,7 @@ _LONGEST_NAP = 0.01
 _SECONDS_TO_FORWARD_OUTPUT = 0.2
 
 
-class Roll:
+class Handshake:
     def __init__(self, comm: MPI.Intracomm) -> None:
         self.rank, self._comm = comm.rank, comm
         self._announcer: threading.Thread | None = None
@@ -62,7 +62,7 @@ class Roll:
 
 
 def _wait(request: MPI.Request) -> None:
-    """MPI's own wait keeps a core busy, which the awaited rank may need. The naps add a hundredth to a long wait."""
+    """MPI's own wait spins on a core that the awaited rank may need. Sleeping adds about 1% to a long wait."""
     start = time.perf_counter()
     while not request.Test():
         if (waited := time.perf_counter() - start) > _BUSY_SECONDS:
