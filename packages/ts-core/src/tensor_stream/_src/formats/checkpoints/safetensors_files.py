@@ -87,7 +87,7 @@ class SafetensorsCheckpoint(Checkpoint):
         if tensor["dtype"] != "BF16":
             return cast(Array, self._file.get_tensor(name))
         halves = np.fromfile(self._path, "<u2", math.prod(shape), offset=self._header.end + tensor["data_offsets"][0])
-        return np.left_shift(halves, 16, dtype=np.uint32).view(np.float32).reshape(shape)
+        return cast(Array, np.left_shift(halves, 16, dtype=np.uint32).view(np.float32).reshape(shape))
 
     def _refusal(self, name: str) -> errors.OpError:
         problem = f"has the dtype {self._header.tensors[name]['dtype']}, which TensorStream lacks"

@@ -75,7 +75,7 @@ class BatchNormalization(Layer):
         # Where TensorFlow uses its fused op, the moving average tracks the unbiased variance.
         self.fused = self._may_fuse and list(kept) in ([1], [rank - 1]) and self._can_fuse(rank)
         sizes = list(kept.values()) if len(kept) == 1 else self._spread
-        dtype = dtypes.at_least_float32(self._dtype)
+        dtype = dtypes.at_least_float32(self._dtype or dtypes.float32)
         made = {name: self.add_weight(name, sizes, dtype, **options) for name, options in self._parameters.items()}
         self.gamma, self.beta = made.get("gamma"), made.get("beta")
         self.moving_mean, self.moving_variance = (
