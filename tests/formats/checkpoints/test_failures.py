@@ -66,7 +66,7 @@ def test_a_bit_flipped_in_any_byte_is_refused(model):
 
 
 def test_a_newer_format_is_named(model):
-    safetensors.numpy.save_file({}, model.file, {"format_version": "2"})
+    safetensors.numpy.save_file({"first": np.zeros(1)}, model.file, {"format_version": "2"})
     model.assert_refused(tf.errors.UnimplementedError, "has format 2, which is newer than format 1")
 
 

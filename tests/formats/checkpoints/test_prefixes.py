@@ -112,3 +112,13 @@ def test_the_gems_model_meta_stays(save, caplog, encoding):
     assert "without their graph" in caplog.text
     save("later")
     assert Path("model.meta").read_text(encoding) == '{"gs":null}'
+
+
+def test_a_folder_in_which_the_gem_saved_last_gives_no_stale_values(save):
+    Path("model.meta").write_text('{"gs":null}')
+    save("model")
+    assert kind_of(".") == "TensorStream"
+    os.utime("model.meta", (time.time() + 60,) * 2)
+    with pytest.raises(tf.errors.FailedPreconditionError, match="Ruby gem seems to have saved"):
+        kind_of(".")
+    assert kind_of("model") == "TensorStream"

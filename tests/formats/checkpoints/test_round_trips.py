@@ -99,7 +99,7 @@ def test_only_seeded_ops_repeat_after_a_restore(reference, tmp_path):
 def test_a_saved_count_is_ignored_by_an_op_without_a_seed(reference):
     tf.Variable(np.int64(0), name="global_step")
     noise, samples = tf.random_uniform([4], name="noise"), set()
-    assert tf.get_default_graph().get_operation_by_name("noise/RandomUniform")
+    assert reference.graph.get_operation_by_name("noise/RandomUniform")  # the op that the file counts
     for _ in range(3):
         tf.train.Saver().restore(reference, ROOT / "tests/fixtures/checkpoints/format-1")
         samples.add(reference.run(noise).tobytes())

@@ -4,6 +4,7 @@ A checkpoint goes by a prefix, to which each of its files adds a suffix. It stay
 """
 
 import logging
+import math
 import os
 import re
 from contextlib import suppress
@@ -15,7 +16,7 @@ from .folders import get_checkpoint_state, latest_checkpoint
 from .from_plugins import open_plugin_checkpoint
 from .native import NativeCheckpoint, is_native
 from .other_formats import refuse_other_format
-from .prefixes import INDEX, checkpoint_exists, remove_checkpoint, tensorflows_files
+from .prefixes import INDEX, checkpoint_exists, is_json, remove_checkpoint, saved_at, tensorflows_files
 from .reader import Checkpoint, reporting_damage
 from .safetensors_files import SUFFIX, SafetensorsCheckpoint, read_header
 from .state import STATE_FILE
@@ -53,7 +54,11 @@ def _prefix_for(name: str) -> str | None:
     place = Path(name)
     if place.name == STATE_FILE and place.is_file():
         return latest_checkpoint(place.parent)
-    return latest_checkpoint(name)
+    latest, gems = latest_checkpoint(name), place / "model.meta"
+    if latest and is_json(gems) and gems.stat().st_mtime > (saved_at(latest) or math.inf):
+        problem = f"the Ruby gem seems to have saved in {name} after {latest}; name that prefix, or a .ckpt file"
+        raise errors.FailedPreconditionError(None, None, problem)
+    return latest
 
 
 def _open_prefix(prefix: str, suffix: str) -> Checkpoint:
