@@ -147,6 +147,14 @@ def checkpoint(model, reference, tmp_path):
     return tf.train.Saver().save(reference, tmp_path / "model", global_step=3)
 
 
+def test_brackets_in_strings_and_comments_are_not_nesting(tmp_path):
+    tf.constant('"' + "{" * 100, name="text")
+    tf.train.write_graph(tf.get_default_graph(), tmp_path, "graph")
+    with (tmp_path / "graph").open("a") as file:
+        file.write("# " + "<" * 100)
+    assert [op.name for op in tf.load_graph(tmp_path / "graph").get_operations()] == ["text"]
+
+
 def test_a_checkpoint_stands_for_its_graph(checkpoint, tmp_path):
     assert y_of(checkpoint) == y_of(tmp_path) == 7
     with pytest.raises(FileNotFoundError, match="model-4"):

@@ -55,7 +55,7 @@ def test_a_frozen_constant_can_be_read_and_changed(w, reference):
 
 def test_freezing_leaves_no_resource_behind_switches(w, reference):
     def node(name, op, *inputs, **dtypes):
-        return tf.NodeDef(name=name, op=op, input=inputs, attr={key: {"type": x} for key, x in dtypes.items()})
+        return tf.NodeDef(name=name, op=op, input=inputs, attr={key: tf.AttrValue(type=x) for key, x in dtypes.items()})
 
     nodes = [
         node("w", "VarHandleOp", dtype="DT_FLOAT"),

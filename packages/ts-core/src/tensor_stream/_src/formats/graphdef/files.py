@@ -1,6 +1,7 @@
 """GraphDefs and MetaGraphDefs as files, in text or binary."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,8 @@ from .messages import DecodeError, GraphDef, MetaGraphDef, text_format
 MAX_BINARY_BYTES = 2**31 - 1  # protocol buffers hold no more
 MAX_TEXT_BYTES = 2**28
 MAX_NESTING = 64
+
+_BRACKET_OR_QUOTED = re.compile(r"""[{<>}]|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|#.*""")
 
 
 @contextmanager
@@ -41,11 +44,22 @@ def parse_graph_file(file: Path) -> MetaGraphDef:
         raise ValueError("it is neither a whole binary GraphDef or MetaGraphDef, nor text in UTF-8") from None
     is_meta = any(line.lstrip().startswith("graph_def") for line in text.splitlines())
     message = MetaGraphDef() if is_meta else GraphDef()
-    text_format.Parse(text, message, max_recursion_depth=MAX_NESTING)
+    _check_nesting(text)
+    text_format.Parse(text, message)
     meta_graph = message if is_meta else MetaGraphDef(graph_def=message)
     if not meta_graph.graph_def.node:
         raise ValueError("it has no nodes")
     return meta_graph
+
+
+def _check_nesting(text: str) -> None:
+    """The parser recurses, and has a limit of its own only from protobuf 7.35 on."""
+    depth = 0
+    for token in _BRACKET_OR_QUOTED.finditer(text):
+        first = text[token.start()]
+        depth += (first in "{<") - (first in ">}")
+        if depth > MAX_NESTING:
+            raise ValueError(f"its messages are nested too deeply; the limit is {MAX_NESTING} levels")
 
 
 def write_graph_file(message: GraphDef | MetaGraphDef, path: PathName, as_text: bool) -> None:
