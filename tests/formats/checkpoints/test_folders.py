@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import tensor_stream as tf
+from tensor_stream._src.formats import checkpoints
 from tensor_stream._src.formats.checkpoints import folders
 
 
@@ -87,3 +88,17 @@ def test_saves_that_overtake_the_reading_of_the_state_file_are_followed(save, mo
     monkeypatch.setattr(folders, "read_state", overtaken)
     assert tf.train.latest_checkpoint("run") == "run/m-4"
     assert not caplog.text
+
+
+def test_a_checkpoint_that_goes_just_before_it_is_opened_gives_way_to_the_next(save, monkeypatch):
+    save("run/m", 0)
+    steps = [1, 2]
+
+    def overtaken(folder):
+        latest = folders.latest_checkpoint(folder)
+        while steps:
+            save("run/m", steps.pop(0))
+        return latest
+
+    monkeypatch.setattr(checkpoints, "latest_checkpoint", overtaken)
+    assert tf.train.load_variable("run", "v") == 2

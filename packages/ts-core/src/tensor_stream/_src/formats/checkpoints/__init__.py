@@ -34,7 +34,7 @@ def open_checkpoint(path: PathName) -> Checkpoint:
     while (prefix := _prefix_for(name)) is not None:
         try:
             return _open_prefix(prefix, name.removeprefix(prefix))
-        except (FileNotFoundError, errors.DataLossError):
+        except (FileNotFoundError, errors.OpError):
             if checkpoint_exists(prefix):  # otherwise another process's Saver has just removed it
                 raise
     place = Path(name)
