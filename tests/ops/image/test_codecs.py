@@ -1,4 +1,5 @@
 import io
+import runpy
 import sys
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from PIL import Image
 
 import tensor_stream as tf
-from support import assert_close, integers
+from support import ROOT, assert_close, integers
 
 
 def saved(image, format="PNG", **options):
@@ -135,3 +136,38 @@ def test_without_pillow_the_error_gives_the_command(reference, monkeypatch):
     monkeypatch.setitem(sys.modules, "PIL", None)
     with pytest.raises(ImportError, match="pip install pillow"):
         reference.run(tf.image.decode_png(b""))
+
+
+FILES = ROOT / "tests/fixtures/images"
+
+
+@pytest.mark.parametrize("name", ["444.jpg", "422.jpg", "420.jpg", "srgb.png"])
+def test_decoding_gives_tensorflows_pixels(reference, name):
+    contents = (FILES / name).read_bytes()
+    with np.load(FILES / "decoded.npz") as recorded:
+        for key, options in runpy.run_path(FILES / "record.py")["OPTIONS"].items():
+            assert_close(reference.run(tf.image.decode_jpeg(contents, **options)), recorded[f"{name} {key}"])
+
+
+def test_a_truncated_jpeg_is_refused_unless_it_is_to_be_recovered(reference):
+    file = saved(Image.fromarray(integers(0, 256, 64, 64, dtype="uint8")), "JPEG")
+    whole, cut = reference.run(tf.image.decode_jpeg(file)), file[: len(file) // 2]
+    recovered = reference.run(tf.image.decode_jpeg(cut, try_recover_truncated=True))
+    assert_close(recovered[:16], whole[:16])
+    assert (recovered[-16:] == 128).all()
+    for options, message in [({}, "truncated"), ({"acceptable_fraction": 0.1}, "only with try_recover_truncated")]:
+        with pytest.raises(tf.errors.InvalidArgumentError, match=message):
+            reference.run(tf.image.decode_jpeg(cut, **options))
+
+
+@pytest.mark.parametrize("options", [{"dct_method": "FLOAT"}, {"dct_method": "INTEGER_ACCURATE", "fancy_upscaling": 0}])
+def test_unsupported_jpeg_options_are_refused(options):
+    with pytest.raises(ValueError, match="dct_method"):
+        tf.image.decode_jpeg(b"", **options)
+
+
+def test_jpeg_options_are_kept_in_a_graph_file(reference, graph):
+    tf.image.decode_jpeg((FILES / "420.jpg").read_bytes(), dct_method="INTEGER_ACCURATE", name="pixels")
+    (imported,) = tf.import_graph_def(graph.as_graph_def(), return_elements=["pixels:0"])
+    with np.load(FILES / "decoded.npz") as recorded:
+        assert_close(reference.run(imported), recorded["420.jpg accurate"])

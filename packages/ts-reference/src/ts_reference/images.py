@@ -13,6 +13,8 @@ import numpy as np
 
 from tensor_stream.backend import Array, DType
 
+from .jpeg import END_OF_IMAGE, jpeg_samples
+
 if TYPE_CHECKING:
     from PIL.ImageFile import ImageFile
 
@@ -57,13 +59,29 @@ def _image_shape(contents: Array, channels: int, ratio: int) -> Array:
         return np.array([height, width, channels or (1 if image.mode == "L" else 3)], np.int32)
 
 
-def _image_pixels(contents: Array, shape: tuple[int, int, int], dtype: DType, ratio: int) -> Array:
+def _image_pixels(
+    contents: Array,
+    shape: tuple[int, int, int],
+    dtype: DType,
+    ratio: int,
+    dct_method: str = "",
+    fancy_upscaling: bool = True,
+    try_recover_truncated: bool = False,
+    acceptable_fraction: float = 1,
+) -> Array:
     data, (height, width, channels) = _bytes_of(contents), shape
+    if try_recover_truncated and not data.startswith(_PNG_SIGNATURE):
+        data += END_OF_IMAGE  # libjpeg then makes up the blocks that are missing
     with _opened(data) as image:
         if image.format == "PNG":
-            pixels = _with_channels(_png_samples(image, data), channels)
+            pixels = _with_channels(_png_samples(image, data), channels, _png_gamma(image))
         else:
-            pixels = _jpeg_samples(image, channels, ratio)
+            try:
+                pixels = _jpeg_pixels(image, channels, ratio, dct_method, fancy_upscaling)
+            except OSError as error:
+                if acceptable_fraction >= 1 or try_recover_truncated:
+                    raise
+                raise OSError(f"{error}; acceptable_fraction is supported only with try_recover_truncated") from error
     return _resized(_with_depth(pixels, dtype.numpy), height, width)
 
 
@@ -88,6 +106,12 @@ def _png_samples(image: ImageFile, data: bytes) -> Array:
     return np.dstack([samples, (opaque * np.iinfo(samples.dtype).max).astype(samples.dtype)])
 
 
+def _png_gamma(image: ImageFile) -> float:
+    """The power that turned light into the file's samples. As in libpng, one within 5% of 1 is taken for 1."""
+    gamma = 0.45455 if "srgb" in image.info else float(image.info.get("gamma") or 1)
+    return gamma if abs(gamma - 1) > 0.05 else 1
+
+
 def _deep_samples(image: ImageFile, data: bytes) -> Array:
     """Unless it is plain grey, Pillow keeps only the high byte of a sample. Told another layout, it gives the rest."""
     channels = _png_channels(image, data)
@@ -104,29 +128,36 @@ def _read_as(layout: str, data: bytes) -> Array:
         return np.asarray(image)
 
 
-def _with_channels(samples: Array, channels: int) -> Array:
+def _with_channels(samples: Array, channels: int, gamma: float = 1) -> Array:
     colour, alpha = np.split(samples, [1 if samples.shape[-1] < 3 else 3], axis=-1)
     if channels > 2:
         colour = np.broadcast_to(colour, (*colour.shape[:2], 3))
     elif colour.shape[-1] == 3:
-        half = 2**14 if samples.dtype == np.uint16 else 0  # libpng rounds at 16 bits, and truncates at 8
-        colour = ((colour @ _LUMA + half) >> 15).astype(samples.dtype)
+        colour = _grey(colour, gamma)
     if channels in (2, 4) and not alpha.size:
         alpha = np.full(samples.shape[:2], np.iinfo(samples.dtype).max, samples.dtype)
     return np.dstack([colour, alpha] if channels in (2, 4) else [colour])
 
 
-def _jpeg_samples(image: ImageFile, channels: int, ratio: int) -> Array:
+def _grey(colour: Array, gamma: float) -> Array:
+    """The channels are mixed as light, so a gamma is undone first and applied again afterwards."""
+    if gamma == 1:
+        half = 2**14 if colour.dtype == np.uint16 else 0  # libpng rounds at 16 bits, and truncates at 8
+        return np.asarray((colour @ _LUMA + half) >> 15, colour.dtype)
+    top = np.iinfo(colour.dtype).max
+    decode, encode = (np.floor(top * np.linspace(0, 1, top + 1) ** p + 0.5).astype(int) for p in (1 / gamma, gamma))
+    mixed = encode[(decode[colour] @ _LUMA + 2**14) >> 15]
+    return np.where(np.ptp(colour, axis=-1), mixed, colour[..., 0]).astype(colour.dtype)
+
+
+def _jpeg_pixels(image: ImageFile, channels: int, ratio: int, dct_method: str, fancy_upscaling: bool) -> Array:
     if channels not in (1, 3):
         raise ValueError(f"a JPEG file decodes to 1 or 3 channels, not {channels}")
-    mode = "L" if channels == 1 else "RGB"
-    # With integers, the ratio could not be requested for an image that is smaller than the ratio.
-    size: Any = (image.width / ratio, image.height / ratio)
-    image.draft(mode, size)
+    samples = jpeg_samples(image, "L" if channels == 1 else "RGB", ratio, dct_method, fancy_upscaling)
     if image.mode != "CMYK":
-        return np.atleast_3d(np.asarray(image.convert(mode)))
+        return samples
     # Only Adobe's files store their inks inverted, but Pillow inverts them all.
-    inks = np.asarray(image, np.uint16)
+    inks = samples.astype(np.uint16)
     light = 255 - inks if "adobe" in image.info else inks
     return _with_channels((light[..., :3] * light[..., 3:] // 255).astype(np.uint8), channels)
 

@@ -12,7 +12,6 @@ from ...ir.op_def import OpDef
 _HINTS = {
     *("use_locking", "validate_shape", "validate_indices", "use_cudnn_on_gpu", "sorted", "container", "shared_name"),
     *("grad_a", "grad_b", "grad_x", "grad_y", "debug_name", "allowed_devices", "incompatible_shape_error"),
-    *("fancy_upscaling", "try_recover_truncated", "acceptable_fraction", "dct_method"),
 }
 
 # Attributes of TensorFlow's for which ops here have one behaviour, unless their file form gives a default.

@@ -21,13 +21,31 @@ IMAGE_SHAPE = OpDef(
     "ImageShape", lambda contents, channels, ratio: Spec(dtypes.int32, (3,)), file_form=Unshared.PLAN_ONLY
 )
 IMAGE_PIXELS = OpDef(
-    "ImagePixels", lambda contents, shape, dtype, ratio: Spec(dtype, shape), file_form=Unshared.PLAN_ONLY
+    "ImagePixels", lambda contents, shape, dtype, **options: Spec(dtype, shape), file_form=Unshared.PLAN_ONLY
 )
 
 
+_JPEG_DEFAULTS: dict[str, Any] = {
+    "fancy_upscaling": True,
+    "try_recover_truncated": False,
+    "acceptable_fraction": 1.0,
+    "dct_method": "",
+}
+
+
+def _check_jpeg_options(dct_method: str, fancy_upscaling: bool, **_: Any) -> None:
+    if dct_method not in ("", "INTEGER_FAST", "INTEGER_ACCURATE"):
+        raise ValueError(f"dct_method must be '', 'INTEGER_FAST' or 'INTEGER_ACCURATE', not {dct_method!r}")
+    if dct_method == "INTEGER_ACCURATE" and not fancy_upscaling:
+        raise ValueError("fancy_upscaling=False is not supported with dct_method='INTEGER_ACCURATE'")
+
+
 def _decoder(op_type: str, file_form: FileForm) -> OpDef:
-    def shape_rule(contents: Spec, channels: int, dtype: DType, ratio: int, new_shape: tuple[int, ...] | None) -> Spec:
+    def shape_rule(
+        contents: Spec, channels: int, dtype: DType, ratio: int, new_shape: tuple[int, ...] | None, **options: Any
+    ) -> Spec:
         with_rank(contents, 0, "the contents")
+        _check_jpeg_options(**_JPEG_DEFAULTS | options)
         if channels not in (0, 1, 3, 4):
             raise ValueError(f"channels must be 0, 1, 3 or 4, not {channels}")
         if dtype not in _PIXELS:
@@ -38,11 +56,12 @@ def _decoder(op_type: str, file_form: FileForm) -> OpDef:
             raise ValueError(f"new_shape must be a positive height and width, not {new_shape}")
         return Spec(dtype, (*(new_shape or (None, None)), channels or None))
 
-    def rewrite(contents: Value, channels: int, dtype: DType, ratio: int, new_shape: tuple[int, ...] | None) -> Value:
+    def rewrite(contents: Value, channels: int, ratio: int, new_shape: tuple[int, ...] | None, **attrs: Any) -> Value:
+        attrs = {key: value for key, value in attrs.items() if (key, value) not in _JPEG_DEFAULTS.items()}
         if new_shape and channels:
-            return IMAGE_PIXELS(contents, shape=(*new_shape, channels), dtype=dtype, ratio=ratio)
+            return IMAGE_PIXELS(contents, shape=(*new_shape, channels), ratio=ratio, **attrs)
         *size, channels = planner().known(IMAGE_SHAPE(contents, channels=channels, ratio=ratio)).tolist()
-        return IMAGE_PIXELS(contents, shape=(*(new_shape or size), channels), dtype=dtype, ratio=ratio)
+        return IMAGE_PIXELS(contents, shape=(*(new_shape or size), channels), ratio=ratio, **attrs)
 
     definition = OpDef(op_type, shape_rule, dtypes={dtypes.string}, file_form=file_form)
     definition.rewrite(rewrite)
@@ -73,7 +92,9 @@ def decode_png(
     return _decode(DECODE_PNG, contents, new_shape, channels=channels, dtype=as_dtype(dtype), ratio=1, name=name)
 
 
-DECODE_JPEG = _decoder("DecodeJpeg", FileForm(own={"new_shape": None, "dtype": dtypes.uint8}, channels=0, ratio=1))
+DECODE_JPEG = _decoder(
+    "DecodeJpeg", FileForm(own={"new_shape": None, "dtype": dtypes.uint8}, channels=0, ratio=1, **_JPEG_DEFAULTS)
+)
 
 
 def decode_jpeg(
@@ -91,10 +112,13 @@ def decode_jpeg(
     """The pixels of a JPEG file, as uint8.
 
     `channels` is 1 for grey, 3 for RGB, or 0 for what the file has. `ratio` shrinks the image 2, 4 or 8 times while
-    decoding, and `new_shape=(height, width)` then resizes it bilinearly. The other options are hints that change
-    nothing: decoding always takes the accurate method, with smooth upscaling, and refuses a truncated file.
+    decoding, and `new_shape=(height, width)` then resizes it bilinearly. `dct_method` is "INTEGER_FAST", which is the
+    default, or "INTEGER_ACCURATE". With the first, `fancy_upscaling=False` repeats chroma instead of interpolating it.
+    A truncated file fails the run, whatever `acceptable_fraction` is, unless `try_recover_truncated` fills it in.
     """
-    return _decode(DECODE_JPEG, contents, new_shape, channels=channels, dtype=dtypes.uint8, ratio=ratio, name=name)
+    attrs = {"channels": channels, "ratio": ratio, "dct_method": dct_method, "fancy_upscaling": bool(fancy_upscaling)}
+    attrs |= {"try_recover_truncated": bool(try_recover_truncated), "acceptable_fraction": float(acceptable_fraction)}
+    return _decode(DECODE_JPEG, contents, new_shape, dtype=dtypes.uint8, name=name, **attrs)
 
 
 ENCODE_PNG = OpDef("EncodePng", dtypes=_PIXELS, file_form=FileForm(compression=-1))
