@@ -108,3 +108,10 @@ def test_hessians(reference):
     assert_all_close(
         reference.run([of_x, of_v]), [(matrix + matrix.T).reshape(3, 1, 3, 1), np.diag(np.float32([6, 12]))]
     )
+
+
+def test_an_override_may_use_tensorflow_1s_name_for_an_op(reference, graph):
+    x, y = tf.constant(2.5), tf.constant(3.0)
+    with graph.gradient_override_map({"Rint": "Identity", "Add": "Mul"}):
+        z = tf.add(tf.rint(x), y)
+    assert reference.run(tf.gradients(z, [x, y])) == [3, 2]

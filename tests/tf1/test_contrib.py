@@ -218,3 +218,10 @@ def test_biases_alone(reference):
     y = layers.bias_add(tf.zeros([1, 2, 1]), tf.nn.relu, tf.constant_initializer([-1, 2]), data_format="NCHW")
     reference.initialize()
     assert reference.run(y).tolist() == [[[0], [2]]]
+
+
+def test_unique_embedding_lookups_give_each_row_one_gradient(reference):
+    rows = tf.contrib.layers.embed_sequence([[2, 0, 2]], 3, 1, unique=True, initializer=tf.ones_initializer())
+    reference.initialize()
+    values, grad = reference.run([rows, *tf.gradients(rows, tf.trainable_variables())])
+    assert (values.shape, grad.indices.tolist(), grad.values.tolist()) == ((1, 3, 1), [2, 0], [[2], [1]])

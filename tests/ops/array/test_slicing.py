@@ -108,3 +108,13 @@ def test_known_sizes_stay_known():
 def test_mistakes_are_refused_as_they_are_built(build, problem):
     with pytest.raises(ValueError, match=problem):
         build(tf.placeholder(tf.float32, [None, 3]))
+
+
+def test_arrays_of_no_axes_serve_as_integers(reference):
+    rows, one = np.arange(12).reshape(4, 3), np.array(1)
+    x = reference.feed(rows)
+    fetches = x[one], x[one : np.array(3), ::one], x[[slice(2), one]], tf.gather(x, [2], axis=one, batch_dims=None)
+    for got, expected in zip(reference.run(fetches), (rows[1], rows[1:3], rows[:2, 1], rows[:, [2]]), strict=True):
+        np.testing.assert_array_equal(got, expected)
+    with pytest.raises(TypeError, match="an index must be"):
+        x[np.array(1.0)]

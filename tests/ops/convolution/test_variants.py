@@ -76,7 +76,7 @@ def test_moments_have_the_names_that_checkpoints_use():
 IMAGES, FILTER = normal(2, 4, 4, 3), normal(2, 2, 3, 3)
 REFUSED = {
     "does not fit": lambda: tf.nn.max_pool(IMAGES, 5, 1, "VALID"),
-    "spatial axes alone": lambda: tf.nn.max_pool(IMAGES, [1, 1, 1, 3], 1, "VALID"),
+    "spatial axes alone": lambda: tf.nn.avg_pool(IMAGES, [1, 1, 1, 3], 1, "VALID"),
     "must be positive": lambda: tf.nn.avg_pool(IMAGES, 2, 0, "VALID"),
     "smaller than the window": lambda: tf.nn.max_pool(IMAGES, 2, 1, [[0, 0], [2, 0], [0, 0], [0, 0]]),
     "'SAME' or 'VALID', not 'same'": lambda: tf.nn.avg_pool(IMAGES, 2, 1, "same"),
@@ -95,3 +95,14 @@ REFUSED = {
 def test_a_bad_window_names_its_cause(cause):
     with pytest.raises(ValueError, match=cause):
         REFUSED[cause]()
+
+
+def test_max_pooling_over_channels(session):
+    x = session.feed(images := normal(2, 6, 3, 6))
+    last, first = [1, 1, 1, 3], [1, 2, 1, 1]
+    pooled = session.run([tf.nn.max_pool(x, last, last, "VALID"), tf.nn.max_pool(x, first, first, "SAME", "NCHW")])
+    np.testing.assert_array_equal(pooled[0], images.reshape(2, 6, 3, 2, 3).max(4))
+    np.testing.assert_array_equal(pooled[1], images.reshape(2, 3, 2, 3, 6).max(2))
+    for ksize, strides in [([1, 1, 1, 4], [1, 1, 1, 4]), (last, 1), ([1, 2, 1, 3], [1, 2, 1, 3])]:
+        with pytest.raises(ValueError, match="channels"):
+            tf.nn.max_pool(x, ksize, strides, "VALID")

@@ -101,3 +101,29 @@ def test_pixels_keep_their_meaning_across_dtypes(session):
     *back, brighter = session.run([*trips, tf.image.adjust_brightness(x, 0.5)])
     assert_all_close(back, [values] * 3)
     assert brighter[[0, 200]].tolist() == [127, 255]
+
+
+@pytest.mark.parametrize(
+    ("build", "good", "bad", "message"),
+    [
+        (lambda x, n: tf.image.crop_to_bounding_box(x, 1, 1, n, 2), 2, -1, "target_height must be positive"),
+        (lambda x, n: tf.image.crop_to_bounding_box(x, 1, 1, 2, n), 2, 0, "target_width must be positive"),
+        (lambda x, n: tf.image.resize_image_with_crop_or_pad(x, n, 2), 5, 0, "target_height must be positive"),
+        (lambda x, n: tf.image.pad_to_bounding_box(x[:n], 0, 0, 5, 5), 1, 0, "pixels|height must be positive"),
+        (lambda x, n: tf.random_crop(x, [n, 2, 3]), 2, -1, "negative"),
+        (tf.image.adjust_contrast, 2.0, [1.0, 2.0, 3.0], "must be a scalar"),
+        (tf.image.adjust_hue, 0.1, [0.1] * 4, "must be a scalar"),
+        (tf.image.adjust_saturation, 0.5, [0.5] * 4, "must be a scalar"),
+        (tf.image.adjust_gamma, 2.0, -1.0, "negative"),
+        (lambda x, n: tf.image.rgb_to_grayscale(x[..., :n]), 3, 1, "must have size 3"),
+        (lambda x, n: tf.image.psnr(x, x[:n], 1.0), 4, 1, "must be equal|differ in shape"),
+    ],
+)
+def test_a_bad_argument_is_refused_whether_it_is_known_or_fed(reference, build, good, bad, message):
+    x, fed = tf.fill([4, 4, 3], 0.5), tf.placeholder(tf.constant(good).dtype)
+    result = build(x, fed)
+    assert np.shape(reference.run(result, {fed: good})) == np.shape(reference.run(build(x, good)))
+    with pytest.raises(tf.errors.InvalidArgumentError, match=message):
+        reference.run(result, {fed: bad})
+    with pytest.raises((ValueError, tf.errors.InvalidArgumentError), match=message):
+        reference.run(build(x, bad))

@@ -37,3 +37,30 @@ def test_sizes_that_do_not_match(reference):
         reference.run(tf.sparse_tensor_dense_matmul(sparse, OTHER.T), {sparse: PARTS})
     with pytest.raises(TypeError, match="expected a SparseTensor"):
         tf.sparse_tensor_dense_matmul(DENSE, OTHER)
+
+
+def test_sparse_indices_are_validated(session):
+    repeated, unsorted = session.feed([[0, 1], [0, 1]]), session.feed([[1, 0], [0, 1]])
+    for dense, problem in [
+        (tf.sparse_to_dense(repeated, [2, 2], [1, 2]), "repeated"),
+        (tf.sparse_to_dense(unsorted, [2, 2], [1, 2]), "out of order"),
+        (tf.sparse_to_dense(unsorted, [2, 2], [1], validate_indices=False), "a value"),
+        (tf.sparse.to_dense(tf.SparseTensor(tf.concat([unsorted, unsorted], 0), [1] * 4, [2, 2])), "repeated"),
+    ]:
+        with pytest.raises(tf.errors.InvalidArgumentError, match=problem):
+            session.run(dense)
+    last = tf.sparse_to_dense(repeated, [2, 2], [1, 2], validate_indices=False)
+    any_order = tf.sparse.to_dense(tf.SparseTensor(unsorted, [1, 2], [2, 2]))
+    assert [each.tolist() for each in session.run([last, any_order])] == [[[0, 2], [0, 0]], [[0, 2], [1, 0]]]
+
+
+def test_dense_functions_that_take_a_sparse_tensor(reference):
+    value = tf.SparseTensorValue([[0, 1]], [-2.5], [3, 4])
+    x = tf.SparseTensor(*value)
+    for each in (x, value):
+        shape, size, rank = reference.run([tf.shape(each), tf.size(each), tf.rank(each)])
+        assert (shape.tolist(), size, rank) == ([3, 4], 12, 2)
+    results = [tf.abs(x), tf.negative(x=x), tf.square(x), tf.sign(x), tf.cast(x, tf.int32), tf.identity(x)]
+    assert [each.values.item() for each in reference.run(results)] == [2.5, 2.5, 6.25, -1, -2, -2.5]
+    with pytest.raises(TypeError):
+        tf.exp(x)  # which would change the zeros

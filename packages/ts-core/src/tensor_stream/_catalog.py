@@ -4,11 +4,11 @@
 
 from ._src.autodiff.custom_gradients import RegisterGradient, custom_gradient
 from ._src.graph import dtypes as _dtypes
+from ._src.ops.array.densifying import sparse_to_dense
 from ._src.ops.array.gather_nd import (
     batch_gather,
     gather_nd,
     scatter_nd,
-    sparse_to_dense,
     tensor_scatter_nd_add,
     tensor_scatter_nd_sub,
     tensor_scatter_nd_update,

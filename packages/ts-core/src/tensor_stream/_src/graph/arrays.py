@@ -35,9 +35,11 @@ def as_array(value: Any, dtype: DType | None = None) -> Array:
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{reprlib.repr(value)} cannot be converted to a {dtype.name if dtype else 'numeric'} tensor")
     if dtype is None:
-        dtype = dtypes.int32 if isinstance(value, TensorShape) else _default_dtype(array)
+        dtype = dtypes.int32 if isinstance(value, TensorShape) and not array.size else _default_dtype(array)
     elif array.size and array.dtype.kind not in ("b" if dtype.is_bool else "iu" if dtype.is_integer else "biuf"):
         raise TypeError(f"expected {dtype.name}, but got {reprlib.repr(value)}")
+    elif isinstance(value, TensorShape | Dimension) and dtype.is_integer and array.max(initial=0) > dtype.max:
+        raise ValueError(f"the shape {value} has a size that is too large for {dtype.name}")
     with np.errstate(over="ignore"):
         return array.astype(dtype.numpy)
 

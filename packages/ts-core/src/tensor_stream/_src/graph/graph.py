@@ -17,6 +17,9 @@ DeviceRequest: TypeAlias = str | Callable[[Operation], str | None] | None
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/>]*")
 
+# Where TensorFlow 1 builds the same op under another type, which is the one that a gradient override then names.
+_OUR_TYPES = {"Add": "AddV2", "Rint": "Round", "BatchMatMul": "BatchMatMulV2", "FusedBatchNorm": "FusedBatchNormV3"}
+
 
 class GraphKeys:
     """The names of the standard collections."""
@@ -175,7 +178,8 @@ class Graph:
         """Give new operations of some types the gradient of another type, or one named by `tf.RegisterGradient`."""
         if not all(isinstance(name, str) for pair in op_type_map.items() for name in pair):
             raise TypeError(f"gradient_override_map needs op types and gradients' names as strings, not {op_type_map}")
-        return self._scoped(gradient_names={**self._scopes.gradient_names, **op_type_map})
+        renamed = {_OUR_TYPES[theirs]: name for theirs, name in op_type_map.items() if theirs in _OUR_TYPES}
+        return self._scoped(gradient_names={**self._scopes.gradient_names, **renamed, **op_type_map})
 
     @contextmanager
     def as_default(self) -> Iterator["Graph"]:

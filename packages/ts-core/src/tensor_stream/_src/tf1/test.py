@@ -16,8 +16,8 @@ def gpu_device_name() -> str:
 
 
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
-    """Whether there is a GPU."""
-    return not cuda_only and bool(gpu_device_name())
+    """Whether there is a GPU. None is a CUDA one, so none has a compute capability."""
+    return not cuda_only and min_cuda_compute_capability is None and bool(gpu_device_name())
 
 
 def is_built_with_cuda() -> bool:

@@ -9,12 +9,36 @@ from .scopes import Getter, VariableScope, variable_scope
 
 
 class _Template:
-    def __init__(self, function: Callable[..., Any], new_scope: Callable[[], Any], create_scope_now: bool) -> None:
+    def __init__(
+        self, name: str, function: Callable[..., Any], new_scope: Callable[..., Any], create_scope_now: bool
+    ) -> None:
         self._function, self._new_scope, self._was_called = function, new_scope, False
+        self.name = name
         self.variable_scope: VariableScope | None = None
         if create_scope_now:
-            with new_scope() as self.variable_scope:
+            with new_scope(auxiliary_name_scope=False) as self.variable_scope:  # the first call takes the plain name
                 pass
+
+    @property
+    def variable_scope_name(self) -> str | None:
+        """The prefix of its variables' names, once it has a scope."""
+        return f"{self.variable_scope.name}/" if self.variable_scope else None
+
+    @property
+    def trainable_variables(self) -> list[Any]:
+        return self.variable_scope.trainable_variables() if self.variable_scope else []
+
+    @property
+    def global_variables(self) -> list[Any]:
+        return self.variable_scope.global_variables() if self.variable_scope else []
+
+    @property
+    def local_variables(self) -> list[Any]:
+        return self.variable_scope.local_variables() if self.variable_scope else []
+
+    @property
+    def variables(self) -> list[Any]:
+        return self.global_variables + self.local_variables
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         trainable = get_default_graph().get_collection_ref(GraphKeys.TRAINABLE_VARIABLES)
@@ -37,5 +61,7 @@ def make_template(
     **kwargs: Any,
 ) -> Callable[..., Any]:
     """`func_` in a variable scope of its own, where the first call makes variables and later ones reuse them."""
+    if name_ is None:
+        raise ValueError("a template needs a name")
     new_scope = partial(variable_scope, unique_name_, name_, custom_getter=custom_getter_)
-    return _Template(partial(func_, **kwargs), new_scope, create_scope_now_)
+    return _Template(name_, partial(func_, **kwargs), new_scope, create_scope_now_)

@@ -7,7 +7,8 @@ from typing import Any
 from ...autodiff.backprop import gradients
 from ...graph.tensor import Tensor
 from ...ops.array.concatenation import concat
-from ...ops.array.gather_nd import gather_nd, sparse_to_dense, tensor_scatter_nd_add, tensor_scatter_nd_sub
+from ...ops.array.densifying import sparse_to_dense
+from ...ops.array.gather_nd import gather_nd, tensor_scatter_nd_add, tensor_scatter_nd_sub
 from ...ops.array.gathering import gather
 from ...ops.array.padding import pad
 from ...ops.array.selecting import where
@@ -112,7 +113,7 @@ COMPOSED: dict[str, Form] = {
     "ResourceGatherNd": _calling(gather_nd),
     "TensorScatterAdd": _calling(tensor_scatter_nd_add),
     "TensorScatterSub": _calling(tensor_scatter_nd_sub),
-    "SparseToDense": _calling(sparse_to_dense),
+    "SparseToDense": _calling(sparse_to_dense, "validate_indices"),
     "DenseToDenseSetOperation": _set_difference,
     "TopK": _calling(top_k, "k"),
     "InTopK": _calling(in_top_k, "k"),

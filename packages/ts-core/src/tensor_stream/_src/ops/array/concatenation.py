@@ -20,7 +20,8 @@ from ..basic.filling import with_zeros
 from ..basic.reductions import SUM
 from ..basic.shape_rules import as_sizes, axis_of, common_dtype, element_count
 from ..basic.shapes import BROADCAST_TO, EXPAND_DIMS, RESHAPE, SQUEEZE, shape
-from ..basic.sources import as_indices, as_operands, convert_to_tensor
+from ..basic.sources import as_indices, as_operands, as_shape, convert_to_tensor, settle_stacked_rank
+from ..basic.static_rules import could_be_sizes, known_elements, static_rearrangement
 from .slice_primitives import CROP, along
 
 # Its kernels see at least two parts, none of them empty, and an axis counted from the front.
@@ -36,6 +37,8 @@ def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
         tensors = as_operands(*parts)
         if len(tensors) == 1:
             return identity(tensors[0], scope)
+        rank = max(tensor.shape.ndims or 0 for tensor in tensors)
+        tensors = [settle_stacked_rank(tensor, rank) for tensor in tensors]
         return CONCAT.build(*tensors, as_indices(axis, tensors), name=scope)
 
 
@@ -55,16 +58,9 @@ def _concat_shape(*parts: Spec, axis: Any) -> Spec:
 
 @CONCAT.static_value
 def _concat_static_value(op: Operation) -> Any:
-    parts = [_short_static_value(part) for part in op.inputs[:-1]]
-    return np.concatenate(parts) if op.outputs[0].shape.ndims == 1 and all(p is not None for p in parts) else None
-
-
-def _short_static_value(tensor: Tensor) -> Any:
-    """What is known of a tensor that could be part of a shape, with None for each unknown element."""
-    count = tensor.shape.num_elements()
-    if not tensor.dtype.is_integer or count is None or count > 64:
-        return None
-    return np.full(tensor.shape.as_list(), None) if tensor._static_value is None else tensor._static_value
+    parts = op.inputs[:-1]
+    is_sizes = op.outputs[0].shape.ndims == 1 and all(map(could_be_sizes, parts))
+    return np.concatenate(list(map(known_elements, parts))) if is_sizes else None
 
 
 @CONCAT.rewrite
@@ -126,8 +122,12 @@ def _pack_shape(*parts: Spec, axis: int) -> Spec:
 
 @PACK.static_value
 def _pack_static_value(op: Operation) -> Any:
-    parts = [_short_static_value(part) for part in op.inputs]
-    return np.stack(parts, op.get_attr("axis")) if all(part is not None for part in parts) else None
+    """A part whose own shape is unknown must have that of the others."""
+    model = next((part for part in op.inputs if could_be_sizes(part)), None)
+    if model is None:
+        return None
+    unknown = np.full(list(map(int, model.shape)), None)
+    return np.stack([unknown if x._static_value is None else x._static_value for x in op.inputs], op.get_attr("axis"))
 
 
 def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None = "unstack") -> list[Tensor]:
@@ -164,12 +164,13 @@ TILE_GRAD = OpDef(
 )
 TILE.gradient(lambda op, grad: TILE_GRAD.build(grad, op.inputs[1], shape(op.inputs[0])))
 TILE_GRAD.gradient(lambda op, grad: TILE.build(grad, op.inputs[1]))
+TILE.static_value(static_rearrangement(np.tile))
 
 
 def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
     """Repeat a tensor `multiples[axis]` times along each axis."""
     input = convert_to_tensor(input)
-    return TILE.build(input, as_indices(multiples, [input]), name=name)
+    return TILE.build(input, as_shape(multiples, [input]), name=name)
 
 
 @TILE.shape_rule

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from ...graph import dtypes
 from ...graph.operation import Operation
 from ...graph.tensor import Spec, Tensor
@@ -13,6 +15,7 @@ from ..basic.reductions import axes_of, reducer, reduction_primitive, spread
 from ..basic.shape_rules import axis_of
 from ..basic.shapes import BROADCAST_TO, RESHAPE, TRANSPOSE, shape
 from ..basic.sources import as_indices, convert_to_tensor
+from ..basic.static_rules import static_reduction
 from .concatenation import CONCAT
 from .slice_primitives import CROP, EMBED, along
 
@@ -101,6 +104,7 @@ def _decompose_carried(factors: Value, terms: Value, axis: int, reverse: bool) -
 
 
 PROD = reduction_primitive("Prod", lambda dtype: 1)
+PROD.static_value(static_reduction(np.prod))
 reduce_prod = reducer(PROD, "reduce_prod", "The product")
 
 # A tensor as a matrix with a row for each result of a reduction over `axes`, and back.

@@ -15,10 +15,10 @@ from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
 from ..basic.arithmetic import add, subtract
 from ..basic.casts import cast
-from ..basic.filling import fill, zeros_like
+from ..basic.filling import zeros_like
 from ..basic.shape_rules import as_sizes, common_dtype
-from ..basic.shapes import BROADCAST_TO, RESHAPE, broadcast_to, reshape, shape, size
-from ..basic.sources import as_indices, as_operands, convert_to_tensor
+from ..basic.shapes import BROADCAST_TO, RESHAPE, broadcast_to, reshape, shape
+from ..basic.sources import as_indices, as_operands, as_shape, convert_to_tensor
 from .concatenation import concat, pieces
 from .gathering import SEGMENT_SUM, gather
 from .ranges import range_
@@ -89,7 +89,7 @@ SCATTER_ND.gradient(lambda op, grad: [None, gather_nd(grad, op.inputs[0])])
 def scatter_nd(indices: Any, updates: Any, shape: Any, name: str | None = None) -> Tensor:
     """Zeros of this shape, with each of `updates` added at its coordinates."""
     with name_scope(name, "ScatterNd", [indices, updates, shape]) as scope:
-        return SCATTER_ND.build(as_indices(indices), convert_to_tensor(updates), as_indices(shape), name=scope)
+        return SCATTER_ND.build(as_indices(indices), convert_to_tensor(updates), as_shape(shape), name=scope)
 
 
 @SCATTER_ND.shape_rule
@@ -130,22 +130,6 @@ def _rewrite_tensor_scatter_update(x: Value, indices: Value, updates: Value) -> 
     positions, count, row = _rows(x.shape, indices)
     distinct = without_repeats(positions, as_rows(updates, positions.size, row), add=False)
     return RESHAPE(PUT(as_rows(x, count, row), *distinct), shape=x.shape)
-
-
-def sparse_to_dense(
-    sparse_indices: Any,
-    output_shape: Any,
-    sparse_values: Any,
-    default_value: Any = 0,
-    validate_indices: bool = True,
-    name: str | None = None,
-) -> Tensor:
-    """`default_value` in this shape, with `sparse_values`, or one value for all, at the coordinates."""
-    with name_scope(name, "SparseToDense", [sparse_indices, output_shape, sparse_values, default_value]) as scope:
-        values, default = as_operands(sparse_values, default_value)
-        dims = as_indices(output_shape)
-        indices = reshape(as_indices(sparse_indices), [-1, size(dims)])
-        return tensor_scatter_nd_update(fill(dims, default), indices, broadcast_to(values, shape(indices)[:1]), scope)
 
 
 def _combined(combine: Callable[..., Tensor], tensor: Any, indices: Any, updates: Any, name: str) -> Tensor:

@@ -1,7 +1,10 @@
 """Gathering slices by index, and summing them by index, which is its gradient."""
 
 import math
+import operator
 from typing import Any
+
+import numpy as np
 
 from ...graph import dtypes
 from ...graph.indexed_slices import IndexedSlices, PendingSlices
@@ -18,6 +21,7 @@ from ..basic.filling import IOTA
 from ..basic.shape_rules import as_sizes, axis_of
 from ..basic.shapes import RESHAPE, TRANSPOSE, broadcast_to, rank, reshape, shape, size, transpose
 from ..basic.sources import as_indices, constant, convert_to_tensor
+from ..basic.static_rules import static_rearrangement
 from .concatenation import concat
 from .row_primitives import PUT, TAKE, as_rows, checked, without_repeats
 from .slice_primitives import zeros
@@ -35,7 +39,7 @@ def gather(
     validate_indices: Any = None,
     name: str | None = None,
     axis: Any = None,
-    batch_dims: int = 0,
+    batch_dims: int | None = 0,
 ) -> Tensor:
     """The slices of `params` along `axis` that `indices` name. The indices' shape replaces that axis.
 
@@ -44,6 +48,7 @@ def gather(
     """
     with name_scope(name, "GatherV2", [params, indices]) as scope:
         params, indices = convert_to_tensor(params), as_indices(indices)
+        batch_dims = operator.index(batch_dims or 0)
         if batch_dims < 0:
             batch_dims = axis_of(batch_dims, len(indices.shape))
         axis = batch_dims if axis is None else axis
@@ -115,6 +120,15 @@ def _gather_gradient(op: Operation, grad: Tensor) -> Tensor | IndexedSlices:
         rows = reshape(grad, concat([count, whole[1:]], 0))
     indices = reshape(indices, count)
     return PendingSlices(rows, indices, whole, at) if is_dense else IndexedSlices(rows, indices, whole)
+
+
+def _taken(x: Any, indices: Any, axis: int) -> Any:
+    """An index out of range is for the run to report."""
+    indices = np.array(indices, int)
+    return np.take(x, indices, axis) if np.all((indices >= 0) & (indices < x.shape[axis])) else None
+
+
+GATHER.static_value(static_rearrangement(_taken))
 
 
 @GATHER.rewrite

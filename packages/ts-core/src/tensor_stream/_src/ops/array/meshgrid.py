@@ -17,7 +17,7 @@ def linspace(start: Any, stop: Any, num: Any, name: str | None = None, axis: int
     """`num` evenly spaced numbers from `start` to `stop`, both included, along a new axis."""
     with name_scope(name, "linspace", [start, stop, num]) as scope:
         start, stop = as_operands(start, stop)
-        count = as_indices(num)
+        count = reshape(as_indices(num), [])
         step = (stop - start) / cast(maximum(count - 1, 1), start.dtype)
         rank = (step.shape.ndims or 0) + 1
         places = reshape(range_(count), [-1] + [1] * (rank - 1 - axis_of(axis, rank)))

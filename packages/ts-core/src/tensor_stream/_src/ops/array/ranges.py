@@ -16,7 +16,7 @@ from ..basic.casts import CAST, cast
 from ..basic.filling import IOTA
 from ..basic.logic import equal
 from ..basic.shapes import broadcast_to, expand_dims
-from ..basic.sources import as_indices, constant, convert_to_tensor
+from ..basic.sources import as_indices, as_shape, constant, convert_to_tensor
 from .concatenation import concat, stack
 
 RANGE = OpDef("Range", known={0: "start", 1: "limit", 2: "delta"}, file_form=FileForm("Tidx"))
@@ -77,4 +77,4 @@ def eye(
         matrix = cast(equal(expand_dims(range_(rows), 1), range_(columns)), dtype)
         if batch_shape is None:
             return matrix
-        return broadcast_to(matrix, concat([cast(as_indices(batch_shape), dtypes.int32), stack([rows, columns])], 0))
+        return broadcast_to(matrix, concat([cast(as_shape(batch_shape), dtypes.int32), stack([rows, columns])], 0))

@@ -18,12 +18,14 @@ from ..basic.reductions import axes_of
 from ..basic.shape_rules import axis_of, either, with_rank
 from ..basic.shapes import RESHAPE, TRANSPOSE
 from ..basic.sources import as_indices, convert_to_tensor
+from ..basic.static_rules import static_rearrangement
 from .concatenation import pieces
 from .row_primitives import TAKE, as_rows, checked
 from .slice_primitives import CROP
 
 REVERSE = OpDef("ReverseV2", known={1: "axis"})
 REVERSE.gradient(lambda op, grad: reverse(grad, op.inputs[1]))
+REVERSE.static_value(static_rearrangement(np.flip))
 
 
 def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:

@@ -15,8 +15,9 @@ from ...ir.nodes import Value
 from ...ir.op_def import OpDef, as_attribute
 from ...ir.sizes import open_like
 from ..basic.casts import cast
-from ..basic.shapes import RESHAPE, shape
-from ..basic.sources import as_indices, convert_to_tensor
+from ..basic.shapes import RESHAPE, reshape, shape
+from ..basic.sources import as_indices, as_shape, convert_to_tensor
+from ..basic.static_rules import static_rearrangement
 from .concatenation import stack
 from .gathering import dense_gather
 from .masks import boolean_mask
@@ -33,7 +34,7 @@ SLICE_GRAD.rewrite(lambda x, begin, shape: EMBED(x, shape=shape, starts=begin, s
 def slice_(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
     """The box of this `size` that starts at `begin`. A size of -1 reaches the end."""
     x = convert_to_tensor(input_)
-    begin, size = as_indices(begin, [x]), as_indices(size, [x])
+    begin, size = as_shape(begin, [x]), as_shape(size, [x])
     sizes = size._static_value
     if _moves(begin) and begin._static_value is not None and sizes is not None and sizes.shape == begin.shape:
         starts = [begin[axis] if start is None else start for axis, start in enumerate(begin._static_value.tolist())]
@@ -61,6 +62,11 @@ def _sliced(x: Spec, begin: Any, size: Any) -> Spec:
     return Spec(x.dtype, tuple(sizes))
 
 
+def _box(x: Any, begin: list[int], size: list[int]) -> Any:
+    return x[tuple(slice(start, None if length == -1 else start + length) for start, length in zip(begin, size))]
+
+
+SLICE.static_value(static_rearrangement(_box))
 SLICE.rewrite(lambda x, begin, size: CROP(x, shape=_sliced(x, begin, size).shape, starts=begin, steps=(1,) * len(size)))
 
 _NO_MASKS: dict[str, Any] = {f"{kind}_mask": 0 for kind in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")}
@@ -106,7 +112,9 @@ def strided_slice(
 def _index(x: Any, key: Any, name: str) -> Tensor:
     if isinstance(key, TensorLike | np.ndarray) and dtypes.bool_ == key.dtype:
         return boolean_mask(x, key)
-    items = key if isinstance(key, tuple) else (key,)
+    # A list of numbers alone is refused, as NumPy reads it as rows and TensorFlow as an index for each axis.
+    is_spread = isinstance(key, list) and any(isinstance(item, slice) or item is None or item is ... for item in key)
+    items = tuple(key) if is_spread or isinstance(key, tuple) else (key,)
     with name_scope(name, values=[x]) as scope:
         moving = [at for at, item in enumerate(items) if _is_index(item) and _moves(item)]
         if not moving:
@@ -160,7 +168,9 @@ OPERATOR_FUNCTIONS["StridedSlice"] = _index
 
 def _bound(item: Any, default: int) -> Any:
     if isinstance(item, TensorLike) and item.dtype.is_integer and item.shape.is_compatible_with(()):
-        return cast(item, dtypes.int64)
+        return cast(item if item.shape.ndims == 0 else reshape(item, []), dtypes.int64)
+    if isinstance(item, np.ndarray) and not item.ndim:
+        item = item[()]
     if item is None or (isinstance(item, int | np.integer | Dimension) and not isinstance(item, bool)):
         return np.int64(default if item is None else int(item))
     raise TypeError(f"an index must be an integer, a slice, None, ... or a scalar tensor, not {item!r}; see tf.gather")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import Dimension, describe
 from ...graph.tensor import Spec, Tensor
@@ -12,7 +13,8 @@ from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..basic.filling import with_zeros
 from ..basic.shape_rules import axis_of
-from ..basic.sources import as_indices, convert_to_tensor
+from ..basic.sources import as_indices, as_shape, convert_to_tensor
+from ..basic.static_rules import could_be_sizes
 from .concatenation import CONCAT, pieces
 
 SPLIT = OpDef("Split", known={0: "axis"}, file_form=FileForm("int32 T"))
@@ -28,12 +30,21 @@ def split(
     with name_scope(name, "split", [value]) as scope:
         x, axis = convert_to_tensor(value), as_indices(axis)
         if isinstance(num_or_size_splits, int | np.integer | Dimension):
-            return list(SPLIT.build_operation(axis, x, num_split=int(num_or_size_splits), name=scope).outputs)
-        sizes = as_indices(num_or_size_splits)
+            return _parts(x, SPLIT.build_operation(axis, x, num_split=int(num_or_size_splits), name=scope))
+        sizes = as_shape(num_or_size_splits)
         num = sizes.shape[0].value if num is None and sizes.shape.ndims == 1 else num
         if num is None:
             raise ValueError(f"split needs an integer, a vector of known length, or `num`; the sizes are {sizes.shape}")
-        return list(SPLIT_V.build_operation(x, sizes, axis, num_split=num, name=scope).outputs)
+        return _parts(x, SPLIT_V.build_operation(x, sizes, axis, num_split=num, name=scope))
+
+
+def _parts(x: Tensor, op: Operation) -> list[Tensor]:
+    """The sizes in a shape stay known when it is split."""
+    if x._static_value is not None and x.shape.ndims == 1 and all(map(could_be_sizes, op.outputs)):
+        ends = np.cumsum([int(part.shape[0]) for part in op.outputs])
+        for part, value in zip(op.outputs, np.split(x._static_value, ends)):
+            part._static_value = value
+    return list(op.outputs)
 
 
 def _lengths(whole: int | None, count: int, sizes: Any) -> list[Any]:

@@ -19,6 +19,7 @@ from .reductions import require
 from .shape_rules import common_dtype
 from .shapes import BROADCAST_TO
 from .sources import as_operands
+from .static_rules import static_elementwise
 
 _SIGNED = dtypes.FLOATS | dtypes.SIGNED
 
@@ -184,3 +185,14 @@ def _add_n_shape(*terms: Spec) -> Spec:
 def horner(coefficients: Sequence[Any], x: Value) -> Value:
     """A polynomial in `x`, from its coefficients with the highest power's first."""
     return functools.reduce(lambda total, term: total * x + term, coefficients[1:], x.like(coefficients[0]))
+
+
+ADD.static_value(static_elementwise(operator.add))
+SUB.static_value(static_elementwise(operator.sub))
+MUL.static_value(static_elementwise(operator.mul))
+FLOOR_DIV.static_value(static_elementwise(operator.floordiv))
+FLOOR_MOD.static_value(static_elementwise(operator.mod))
+NEG.static_value(static_elementwise(operator.neg))
+ABS.static_value(static_elementwise(abs))
+MAXIMUM.static_value(static_elementwise(max))
+MINIMUM.static_value(static_elementwise(min))

@@ -9,6 +9,7 @@ from ...graph import dtypes
 from ...graph.dtypes import DType, as_dtype
 from ...graph.indexed_slices import IndexedSlices
 from ...graph.operation import Operation
+from ...graph.sparse_tensor import or_sparse_values
 from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import FileForm
 from ...ir.nodes import Value
@@ -20,6 +21,7 @@ CAST.gradient(lambda op, grad: cast(grad, op.inputs[0].dtype))
 CAST.rewrite(lambda x, DstT: x if x.dtype is DstT else None)
 
 
+@or_sparse_values
 def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
     """Convert to another dtype. Floats round towards zero to become integers; anything but zero is true."""
     if isinstance(x, IndexedSlices):

@@ -8,9 +8,11 @@ from ...graph.indexed_slices import IndexedSlices
 from ...graph.nesting import flatten
 from ...graph.operation import Operation
 from ...graph.scopes import control_dependencies, name_scope
+from ...graph.sparse_tensor import or_sparse_values
 from ...graph.tensor import Tensor
 from ...ir.op_def import OpDef, no_gradient
 from .sources import convert_to_tensor
+from .static_rules import static_rearrangement
 
 IDENTITY = OpDef("Identity", passes_sparse=True)
 IDENTITY.gradient(lambda op, grad: grad)
@@ -18,6 +20,7 @@ IDENTITY.rewrite(lambda x: x)
 IDENTITY.static_value(lambda op: op.inputs[0]._static_value)
 
 
+@or_sparse_values
 def identity(input: Any, name: str | None = None) -> Tensor:
     """The same value under a new name, after the control dependencies in force."""
     if isinstance(input, IndexedSlices):
@@ -28,8 +31,10 @@ def identity(input: Any, name: str | None = None) -> Tensor:
 STOP_GRADIENT = OpDef("StopGradient")
 STOP_GRADIENT.gradient(no_gradient)
 STOP_GRADIENT.rewrite(lambda x: x)
+STOP_GRADIENT.static_value(static_rearrangement(lambda x: x))
 
 
+@or_sparse_values
 def stop_gradient(input: Any, name: str | None = None) -> Tensor:
     """The same value, which gradients treat as a constant."""
     return STOP_GRADIENT.build(convert_to_tensor(input), name=name)

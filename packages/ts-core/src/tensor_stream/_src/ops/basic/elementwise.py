@@ -6,12 +6,16 @@ from typing import Any, Protocol
 from ...graph import dtypes
 from ...graph.dtypes import DType
 from ...graph.operation import Operation
+from ...graph.sparse_tensor import or_sparse_values
 from ...graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor
 from ...ir.file_form import FileForm
 from ...ir.op_def import OpDef, no_gradient
 from .reductions import sum_to_shape_of
 from .shape_rules import broadcast, common_dtype
 from .sources import as_operands, convert_to_tensor
+
+# The ops whose functions also take a SparseTensor.
+_FOR_SPARSE = {"Abs", "Neg", "Sign", "Square", "Sqrt", "Tanh", "Erf"}
 
 
 class UnaryFunction(Protocol):
@@ -44,7 +48,7 @@ def unary(
         return definition.build(convert_to_tensor(x), name=name)
 
     _published(function, op_type, public_name, doc)
-    return definition, function
+    return definition, or_sparse_values(function) if op_type in _FOR_SPARSE else function
 
 
 def binary(

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ...graph import dtypes
 from ...graph.dtypes import DType, as_dtype
 from ...graph.scopes import name_scope
@@ -13,7 +15,8 @@ from .reductions import reduce_sum
 from .shape_rules import as_sizes, with_rank
 from .shapes import BROADCAST_TO, reshape
 from .shapes import shape as shape_of
-from .sources import as_indices, constant, convert_to_tensor
+from .sources import as_shape, constant, convert_to_tensor
+from .static_rules import static_rearrangement
 
 # 0, 1, ..., size - 1. It appears in plans only.
 IOTA = OpDef("Iota", lambda size, dtype: Spec(dtype, (size,)), file_form=Unshared.PLAN_ONLY)
@@ -21,12 +24,13 @@ IOTA = OpDef("Iota", lambda size, dtype: Spec(dtype, (size,)), file_form=Unshare
 FILL = OpDef("Fill", known={0: "dims"}, file_form=FileForm("index_type T"))
 FILL.gradient(lambda op, grad: [None, reduce_sum(grad)])
 FILL.rewrite(lambda value, dims: BROADCAST_TO(value, shape=dims))
+FILL.static_value(static_rearrangement(np.full, data=1))
 
 
 def fill(dims: Any, value: Any, name: str | None = None) -> Tensor:
     """A tensor of shape `dims` whose every element is the scalar `value`."""
     with name_scope(name, "Fill", [dims, value]) as scope:
-        return FILL.build(as_indices(dims), convert_to_tensor(value), name=scope)
+        return FILL.build(as_shape(dims), convert_to_tensor(value), name=scope)
 
 
 @FILL.shape_rule
@@ -37,9 +41,9 @@ def _fill_shape(value: Spec, dims: Any) -> Spec:
 
 def _filled(shape: Any, number: int, dtype: DType, name: str) -> Tensor:
     with name_scope(name, values=[shape]) as scope:
-        dims = as_indices(shape)
-        if dims.shape.ndims == 0:
-            dims = reshape(dims, [1])
+        dims = as_shape(shape)
+        if not dims.shape.ndims:  # one size stands for a vector
+            dims = reshape(dims, [-1])
         element = "" if dtype is dtypes.string and not number else dtype.as_numpy_dtype(number)
         return FILL.build(dims, constant(element, dtype), name=scope)
 

@@ -19,6 +19,7 @@ from .casts import CAST, cast
 from .shape_rules import axis_of, broadcast, either
 from .shapes import BROADCAST_TO, RESHAPE, broadcast_to, rank, reshape, shape, size
 from .sources import as_indices, convert_to_tensor
+from .static_rules import static_reduction
 
 
 def axes_of(axes: Any, rank: int) -> tuple[int, ...]:
@@ -107,6 +108,7 @@ def spread(op: Operation, result: Tensor) -> Tensor:
 
 SUM = reduction_primitive("Sum", lambda dtype: 0)
 SUM.gradient(spread)
+SUM.static_value(static_reduction(np.sum))
 reduce_sum = reducer(SUM, "reduce_sum", "The sum")
 
 MEAN = OpDef("Mean", reduced, dtypes=dtypes.NUMBERS, known={1: "axes"}, file_form=FileForm(keep_dims=False))
@@ -144,10 +146,12 @@ def _extreme_gradient(op: Operation, grad: Tensor) -> Tensor:
 
 MAX = reduction_primitive("Max", lambda dtype: -np.inf if dtype.is_floating else dtype.min)
 MAX.gradient(_extreme_gradient)
+MAX.static_value(static_reduction(np.max))
 reduce_max = reducer(MAX, "reduce_max", "The greatest element, or NaN if there is one,")
 
 MIN = reduction_primitive("Min", lambda dtype: np.inf if dtype.is_floating else dtype.max)
 MIN.gradient(_extreme_gradient)
+MIN.static_value(static_reduction(np.min))
 reduce_min = reducer(MIN, "reduce_min", "The least element, or NaN if there is one,")
 
 

@@ -41,6 +41,7 @@ def with_rank(spec: Spec, rank: int, what: str) -> Dims:
 
 def axis_of(axis: Any, rank: int) -> int:
     """An axis counted from the front."""
+    axis = axis[()] if isinstance(axis, np.ndarray) else axis
     if not isinstance(axis, int | np.integer):
         raise ValueError(f"an axis must be one integer, not {axis}")
     if not -rank <= axis < rank:

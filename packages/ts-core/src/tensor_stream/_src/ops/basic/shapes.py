@@ -1,5 +1,6 @@
 """Asking for shapes, and the ops that rearrange elements without computing anything."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,12 +10,16 @@ from ...graph import dtypes
 from ...graph.dtypes import DType, as_dtype
 from ...graph.operation import Operation
 from ...graph.shapes import Dims, compatible, describe
+from ...graph.sparse_tensor import Sparse, SparseTensorValue
 from ...graph.tensor import Spec, Tensor, TensorLike
 from ...ir.file_form import FileForm
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
+from ...namespaces import upper_layer
+from .casts import cast
+from .control import identity
 from .shape_rules import as_sizes, axis_of, broadcast, either, element_count
-from .sources import as_indices, constant, convert_to_tensor
+from .sources import as_indices, as_shape, constant, convert_to_tensor
 
 
 def _size_type(out_type: Any) -> DType:
@@ -22,6 +27,12 @@ def _size_type(out_type: Any) -> DType:
     if dtype not in (dtypes.int32, dtypes.int64):
         raise TypeError(f"out_type must be int32 or int64, not {dtype.name}")
     return dtype
+
+
+def _dense_shape(value: Any) -> Tensor | None:
+    """The sizes of a sparse tensor, or None for any other value."""
+    parts = value.parts if isinstance(value, Sparse) else value
+    return convert_to_tensor(parts.dense_shape, dtypes.int64) if isinstance(parts, SparseTensorValue) else None
 
 
 def _static(x: Tensor, answer: Any, out_type: Any, name: str) -> Tensor:
@@ -41,6 +52,8 @@ SHAPE.rewrite(lambda x, out_type: planner().constant(x.shape, out_type))
 
 def shape(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
     """The shape that a tensor has when it runs, as a vector."""
+    if (sizes := _dense_shape(input)) is not None:
+        return identity(cast(sizes, _size_type(out_type)), name or "Shape")
     x = convert_to_tensor(input)
     if x.shape.is_fully_defined():
         return _static(x, x._spec.shape, out_type, name or "Shape")
@@ -63,7 +76,10 @@ SIZE.rewrite(lambda x, out_type: planner().constant(x.size, out_type))
 
 
 def size(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
-    """The number of elements in a tensor."""
+    """The number of elements in a tensor, with the zeros of a sparse one."""
+    if (sizes := _dense_shape(input)) is not None:
+        count = upper_layer("_src.ops.array.cumulative:reduce_prod")(sizes)
+        return identity(cast(count, _size_type(out_type)), name or "Size")
     x = convert_to_tensor(input)
     if x.shape.is_fully_defined():
         return _static(x, x.shape.num_elements(), out_type, name or "Size")
@@ -76,6 +92,8 @@ RANK.rewrite(lambda x: planner().constant(len(x.shape), dtypes.int32))
 
 def rank(input: Any, name: str | None = None) -> Tensor:
     """The number of a tensor's dimensions."""
+    if (sizes := _dense_shape(input)) is not None:
+        return size(sizes, name or "Rank")
     x = convert_to_tensor(input)
     return RANK.build(x, name=name) if x.shape.ndims is None else _static(x, x.shape.ndims, "int32", name or "Rank")
 
@@ -86,7 +104,7 @@ RESHAPE = OpDef("Reshape", known={1: "shape"})
 def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
     """The same elements in another shape. One size may be -1, and is then worked out."""
     tensor = convert_to_tensor(tensor)
-    return RESHAPE.build(tensor, as_indices(shape, [tensor]), name=name)
+    return RESHAPE.build(tensor, as_shape(shape, [tensor]), name=name)
 
 
 def _resolved(source: Dims | None, shape: Any) -> Dims | None:
@@ -96,6 +114,10 @@ def _resolved(source: Dims | None, shape: Any) -> Dims | None:
     if wanted.count(-1) > 1:
         raise ValueError(f"only one size may be -1, but the shape is {wanted}")
     total, given = element_count(source), element_count(as_sizes(tuple(size for size in wanted if size != -1)))
+    if total and wanted.count(None) == 1 and -1 not in wanted:  # only one size would fit
+        others = math.prod(size for size in wanted if size is not None)
+        if others and not total % others:
+            return tuple(total // others if size is None else size for size in wanted)
     if total is None or given is None:
         return tuple(None if size == -1 else size for size in wanted)
     if -1 in wanted and not total and not given:  # with no elements, infer the size from the nonzero ones
@@ -156,6 +178,7 @@ EXPAND_DIMS.rewrite(lambda x, axis: RESHAPE(x, shape=_expanded(x, axis).shape))
 
 SQUEEZE = OpDef("Squeeze", file_form=FileForm(squeeze_dims=()))
 SQUEEZE.gradient(_reshaped_back)
+SQUEEZE.static_value(_same_elements)
 
 
 def squeeze(input: Any, axis: Any = None, name: str | None = None, squeeze_dims: Any = None) -> Tensor:
@@ -184,7 +207,7 @@ BROADCAST_TO.rewrite(lambda x, shape: x if shape == x.shape else None)
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
     """Repeat a tensor along new leading dimensions, and along those of size 1."""
     input = convert_to_tensor(input)
-    return BROADCAST_TO.build(input, as_indices(shape, [input]), name=name)
+    return BROADCAST_TO.build(input, as_shape(shape, [input]), name=name)
 
 
 @BROADCAST_TO.shape_rule

@@ -124,3 +124,16 @@ def as_indices(value: Any, beside: Sequence[Tensor] = ()) -> Tensor:
     if not tensor.dtype.is_integer:
         raise TypeError(f"shapes, axes and indices must be integers, but '{tensor.name}' is {tensor.dtype.name}")
     return tensor
+
+
+def as_shape(value: Any, beside: Sequence[Tensor] = ()) -> Tensor:
+    """`as_indices`, for a vector with a number for each axis."""
+    return settle_stacked_rank(as_indices(value, beside), 1)
+
+
+def settle_stacked_rank(tensor: Tensor, rank: int) -> Tensor:
+    """A stack of shapeless tensors has no static shape. Where it must have this rank, its length is known after all."""
+    op = tensor.op
+    if tensor.shape.ndims is None and op.type == "Pack" and op.get_attr("axis") == 0 and rank:
+        tensor.set_shape([len(op.inputs), *[None] * (rank - 1)])
+    return tensor

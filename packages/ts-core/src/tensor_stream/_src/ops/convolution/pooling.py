@@ -9,6 +9,7 @@ import numpy as np
 
 from ...graph import dtypes
 from ...graph.operation import Operation
+from ...graph.scopes import name_scope
 from ...graph.shapes import merge
 from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import FileForm
@@ -18,17 +19,19 @@ from ..basic.arithmetic import MAXIMUM
 from ..basic.casts import CAST, widened
 from ..basic.filling import Zero
 from ..basic.logic import NOT_EQUAL, SELECT
-from ..basic.reductions import MEAN
+from ..basic.reductions import MEAN, reduce_max
 from ..basic.shape_rules import as_sizes, common_dtype, either, with_rank
-from ..basic.shapes import shape
+from ..basic.shapes import reshape, shape, size_along
 from ..basic.sources import convert_to_tensor
-from .data_formats import built_in, channels_last, padding_attributes, per_dimension, plain_padding
+from .data_formats import built_in, channels_last, in_layout, padding_attributes, per_dimension, plain_padding
 from .taps import inside_by_tap, pixels_by_tap, sum_over_taps
 from .windows import Ints, Window, output_pixels
 
 
 def pooled(images: Spec, ksize: Ints, **attrs: Any) -> Spec:
     x = with_rank(images, 4, "the input")
+    if {ksize[0], ksize[3], attrs["strides"][0], attrs["strides"][3]} != {1}:
+        raise ValueError(f"this op pools over rows and columns alone, not by {ksize} with strides {attrs['strides']}")
     if any(margin >= ksize[at // 2] for at, margin in enumerate(attrs.get("explicit_paddings", ()))):
         raise ValueError(f"the padding {attrs['explicit_paddings'][2:6]} must be smaller than the window {ksize[1:3]}")
     if attrs["padding"] == "EXPLICIT" and 0 in x[1:3]:
@@ -66,10 +69,27 @@ def max_pool(
 ) -> Tensor:
     """The greatest element of each window, or NaN if there is one. Of equals, the first gets the gradient.
 
-    `ksize`, `strides` and `padding` are given as for `conv2d`.
+    `ksize`, `strides` and `padding` are given as for `conv2d`. A window may instead span only channels, with a stride
+    of its own size, which must divide their number; there, equals share the gradient.
     """
     attrs = padding_attributes(padding, data_format)
+    if np.shape(ksize) == (4,) and ksize[1 if data_format == "NCHW" else 3] != 1:
+        plain_padding(padding)
+        return _max_over_channels(either(value=value, input=input), ksize, strides, data_format, name)
     return _pool(MAX_POOL, either(value=value, input=input), ksize, strides, data_format, name, **attrs)
+
+
+def _max_over_channels(value: Any, ksize: Any, strides: Any, data_format: str, name: str | None) -> Tensor:
+    group = int(ksize[1 if data_format == "NCHW" else 3])
+    if sorted(ksize) != [1, 1, 1, group] or list(np.ravel(strides)) != list(ksize):
+        raise ValueError(f"a ksize over channels spans nothing else and equals the strides, unlike {ksize}, {strides}")
+    with name_scope(name, "MaxPool", [value]) as scope:
+        images = channels_last(convert_to_tensor(value), data_format)
+        if (with_rank(images._spec, 4, "the input")[3] or 0) % group:
+            raise ValueError(f"a window of {group} does not divide the {images.shape[3]} channels")
+        *pixels, channels = (size_along(images, axis) for axis in range(4))
+        groups = reshape(images, [*pixels, channels // group, group])
+        return in_layout(reduce_max(groups, 4, name=None if data_format == "NCHW" else scope), data_format, scope)
 
 
 @MAX_POOL_GRAD.shape_rule

@@ -4,24 +4,26 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ...graph import dtypes
 from ...graph.dtypes import as_dtype
 from ...graph.graph import graph_of
-from ...graph.scopes import name_scope
-from ...graph.tensor import Tensor
+from ...graph.scopes import control_dependencies, name_scope
+from ...graph.tensor import Tensor, TensorLike
 from ..array.concatenation import concat, stack, unstack
 from ..basic.arithmetic import floor, log, maximum, multiply, rsqrt, square
 from ..basic.casts import cast
 from ..basic.control import identity
 from ..basic.logic import equal, select
 from ..basic.reductions import reduce_max, reduce_mean, reduce_min, reduce_sum
-from ..basic.shapes import size_along
+from ..basic.shapes import rank, reshape, shape, size_along
 from ..basic.sources import as_operands, convert_to_tensor
 from ..math.clipping import clip_by_value, saturate_cast
 from ..math.nonfinite import div_no_nan
 from ..math.statistics import reduce_std
 from ..random.distributions import random_uniform
-from .cropping import as_images
+from .cropping import as_images, checks_for, image_or_batch
 
 _WHOLE_IMAGE = (-3, -2, -1)
 
@@ -55,7 +57,19 @@ def _with_channels(images: Any, count: int) -> Tensor:
     x = convert_to_tensor(images)
     if x.shape.ndims == 0 or x.shape[-1].value not in (None, count):
         raise ValueError(f"the last axis of '{x.name}' must have size {count}, but its shape is {x.shape}")
-    return x
+    if x.shape[-1].value == count:
+        return x
+    with x.graph.control_dependencies(checks_for(equal(shape(x)[-1], count), f"the last axis must have size {count}")):
+        return identity(x)
+
+
+def _scalar(value: Any, what: str, like: Tensor) -> Tensor:
+    """One number for the whole image. More would be broadcast over its channels or its columns."""
+    number = cast(value, like.dtype)
+    if number.shape.ndims == 0:
+        return number
+    with control_dependencies(checks_for(equal(rank(number), 0), f"{what} must be a scalar")):
+        return reshape(number, [-1])[0]
 
 
 def grayscale_to_rgb(images: Any, name: str | None = None) -> Tensor:
@@ -103,24 +117,26 @@ def adjust_contrast(images: Any, contrast_factor: Any) -> Tensor:
 
     def stretched(x: Tensor) -> Tensor:
         mean = reduce_mean(as_images(x), (-3, -2), keepdims=True)
-        return (x - mean) * cast(contrast_factor, x.dtype) + mean
+        if (factor := cast(contrast_factor, x.dtype)).shape.ndims:
+            raise ValueError(f"contrast_factor must be a scalar, but has shape {factor.shape}")
+        return (x - mean) * _scalar(factor, "contrast_factor", x) + mean
 
     return _as_floats(stretched, images, "adjust_contrast")
 
 
 def adjust_gamma(image: Any, gamma: Any = 1, gain: Any = 1) -> Tensor:
     """`gain * image ** gamma`, on the scale of floats."""
-    if isinstance(gamma, int | float) and gamma < 0:
-        raise ValueError(f"gamma cannot be negative, but is {gamma}")
-    return _as_floats(lambda x: gain * x**gamma, image, "adjust_gamma")
+    holds = gamma >= 0 if isinstance(gamma, TensorLike) else np.greater_equal(gamma, 0)
+    with graph_of([image, gamma]).control_dependencies(checks_for(holds, "gamma cannot be negative")):
+        return _as_floats(lambda x: gain * x**gamma, image, "adjust_gamma")
 
 
 def adjust_hue(image: Any, delta: Any, name: str | None = None) -> Tensor:
     """Turn each pixel's hue by the fraction `delta` of a circle."""
 
     def turned(x: Tensor) -> Tensor:
-        hue, saturation, value = unstack(rgb_to_hsv(x), 3, -1)
-        return hsv_to_rgb(stack([hue + cast(delta, x.dtype), saturation, value], -1))
+        hue, saturation, value = unstack(rgb_to_hsv(as_images(x)), 3, -1)
+        return hsv_to_rgb(stack([hue + _scalar(delta, "delta", x), saturation, value], -1))
 
     return _as_floats(turned, image, name or "adjust_hue")
 
@@ -129,8 +145,9 @@ def adjust_saturation(image: Any, saturation_factor: Any, name: str | None = Non
     """Multiply each pixel's saturation, up to at most 1."""
 
     def saturated(x: Tensor) -> Tensor:
-        hue, saturation, value = unstack(rgb_to_hsv(x), 3, -1)
-        return hsv_to_rgb(stack([hue, clip_by_value(saturation * cast(saturation_factor, x.dtype), 0, 1), value], -1))
+        hue, saturation, value = unstack(rgb_to_hsv(as_images(x)), 3, -1)
+        saturation *= _scalar(saturation_factor, "saturation_factor", x)
+        return hsv_to_rgb(stack([hue, clip_by_value(saturation, 0, 1), value], -1))
 
     return _as_floats(saturated, image, name or "adjust_saturation")
 
@@ -158,7 +175,9 @@ def random_brightness(image: Any, max_delta: float, seed: int | None = None) -> 
 
 
 def random_hue(image: Any, max_delta: float, seed: int | None = None) -> Tensor:
-    """`adjust_hue` by one random amount, of at most `max_delta` either way."""
+    """`adjust_hue` by one random amount, of at most `max_delta` either way, which is up to 0.5."""
+    if max_delta > 0.5:
+        raise ValueError(f"max_delta is a fraction of a circle, and at most 0.5, but is {max_delta}")
     return adjust_hue(image, _delta(image, max_delta, seed))
 
 
@@ -184,7 +203,7 @@ def per_image_standardization(image: Any) -> Tensor:
 def total_variation(images: Any, name: str | None = None) -> Tensor:
     """For each image, the sum of the absolute differences between neighbouring pixels."""
     with name_scope(name, "total_variation", [images]):
-        x = as_images(images)
+        x = image_or_batch(images)
         down, across = x[..., 1:, :, :] - x[..., :-1, :, :], x[..., 1:, :] - x[..., :-1, :]
         return reduce_sum(abs(down), _WHOLE_IMAGE) + reduce_sum(abs(across), _WHOLE_IMAGE)
 
@@ -192,6 +211,8 @@ def total_variation(images: Any, name: str | None = None) -> Tensor:
 def psnr(a: Any, b: Any, max_val: Any, name: str | None = None) -> Tensor:
     """The peak signal-to-noise ratio between each pair of images, in decibels. `max_val` is the pixels' range."""
     with name_scope(name, "PSNR", [a, b]):
-        a, b = as_operands(a, b)
-        a, b, peak = (convert_image_dtype(x, dtypes.float32) for x in (as_images(a), b, cast(max_val, a.dtype)))
+        a, b = map(as_images, as_operands(a, b))
+        a.shape[-3:].assert_is_compatible_with(b.shape[-3:])
+        with control_dependencies(checks_for(equal(shape(a)[-3:], shape(b)[-3:]), "the images differ in shape")):
+            a, b, peak = (convert_image_dtype(x, dtypes.float32) for x in (a, b, cast(max_val, a.dtype)))
         return (20 * log(peak) - 10 * log(reduce_mean(square(a - b), _WHOLE_IMAGE))) / math.log(10)

@@ -20,7 +20,7 @@ from ..basic.logic import NOT_EQUAL, SELECT
 from ..basic.reductions import SUM, reduce_min
 from ..basic.shape_rules import with_rank
 from ..basic.shapes import RESHAPE, shape
-from ..basic.sources import as_indices, constant, convert_to_tensor
+from ..basic.sources import as_shape, constant, convert_to_tensor
 
 
 class _Axis(NamedTuple):
@@ -147,7 +147,7 @@ RESIZE_AREA = _method("ResizeArea", _area)
 
 def _build(definition: OpDef, images: Any, size: Any, name: str | None, **options: bool) -> Tensor:
     with name_scope(name, definition.type, [images, size]) as scope:
-        return definition.build(convert_to_tensor(images), as_indices(size), name=scope, **options)
+        return definition.build(convert_to_tensor(images), as_shape(size), name=scope, **options)
 
 
 def resize_bilinear(
@@ -216,7 +216,7 @@ def resize_images(
     if method not in _METHODS:
         raise ValueError(f"the method must be one of ResizeMethod's, not {method!r}")
     with name_scope(name, "resize", [images, size]):
-        x, size = convert_to_tensor(images), as_indices(size)
+        x, size = convert_to_tensor(images), as_shape(size)
         if x.shape.ndims not in (3, 4):
             raise ValueError(f"expected an image or a batch of them, of rank 3 or 4, but the shape is {x.shape}")
         if preserve_aspect_ratio:

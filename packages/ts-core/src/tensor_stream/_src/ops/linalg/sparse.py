@@ -9,9 +9,11 @@ from ...graph.scopes import control_dependencies, name_scope
 from ...graph.shapes import TensorShape
 from ...graph.sparse_tensor import Sparse, SparseTensorValue
 from ...graph.tensor import Tensor, TensorLike
-from ..array.gather_nd import gather_nd, sparse_to_dense
+from ..array.densifying import assert_increasing, flat_positions, sparse_to_dense
+from ..array.gather_nd import gather_nd
 from ..array.gathering import gather, unsorted_segment_sum
 from ..array.masks import boolean_mask
+from ..array.sorting import sort
 from ..basic.arithmetic import multiply, truediv
 from ..basic.assertions import assert_equal
 from ..basic.checks import ensure_shape
@@ -43,6 +45,10 @@ class SparseTensor(Sparse):
         """Its value, in the given session or the default one."""
         return run_in(session, self, feed_dict)
 
+    def with_values(self, values: Any) -> "SparseTensor":
+        """Other values at the same places."""
+        return self._with(self.indices, values)
+
     def __mul__(self, dense: Any) -> "SparseTensor":
         return self._scaled(multiply, dense)
 
@@ -53,7 +59,7 @@ class SparseTensor(Sparse):
         dense = convert_to_tensor(dense, self.dtype)
         if dense.shape.ndims != 0:
             dense = gather_nd(broadcast_to(dense, self.dense_shape), self.indices)
-        return self._with(self.indices, operation(self.values, dense))
+        return self.with_values(operation(self.values, dense))
 
     def _with(self, indices: Tensor, values: Tensor) -> "SparseTensor":
         result = SparseTensor(indices, values, self.dense_shape)
@@ -84,10 +90,15 @@ def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -
 def sparse_tensor_to_dense(
     sp_input: Any, default_value: Any = None, validate_indices: bool = True, name: str | None = None
 ) -> Tensor:
-    """The dense tensor, with `default_value` or zero where no value is given. Indices may be in any order."""
+    """The dense tensor, with `default_value` or zero where no value is given.
+
+    Indices may be in any order. A repeated one fails the run; without `validate_indices`, its last value wins.
+    """
     x = _as_sparse(sp_input)
     default = zeros([], x.dtype) if default_value is None else default_value
-    dense = sparse_to_dense(x.indices, x.dense_shape, x.values, default, name=name)
+    checks = [assert_increasing(sort(flat_positions(x.indices, x.dense_shape)))] if validate_indices else []
+    with x.graph.control_dependencies(checks):
+        dense = sparse_to_dense(x.indices, x.dense_shape, x.values, default, False, name)
     dense.set_shape(x.shape)
     return dense
 

@@ -18,7 +18,7 @@ from ..basic.casts import CAST
 from ..basic.reductions import require
 from ..basic.shape_rules import as_sizes, common_dtype, with_rank
 from ..basic.shapes import BROADCAST_TO, RESHAPE
-from ..basic.sources import as_indices, convert_to_tensor
+from ..basic.sources import as_shape, convert_to_tensor
 from ..math.trigonometry import COS
 
 # `size` words of Philox4x32-10 under the two words of `key`. Word `i` is word `i % 4` of the block whose counter is
@@ -155,15 +155,15 @@ def random_uniform(
             if maxval is None:
                 raise ValueError("random integers need a maxval")
             bounds = (convert_to_tensor(bound, dtype) for bound in (minval, maxval))
-            return RANDOM_UNIFORM_INT.build(as_indices(shape), *bounds, name=scope, **seed_attributes(seed))
-        unit = RANDOM_UNIFORM.build(as_indices(shape), dtype=dtype, **seed_attributes(seed))
+            return RANDOM_UNIFORM_INT.build(as_shape(shape), *bounds, name=scope, **seed_attributes(seed))
+        unit = RANDOM_UNIFORM.build(as_shape(shape), dtype=dtype, **seed_attributes(seed))
         low = convert_to_tensor(minval, dtype)
         return ADD.build(unit * (convert_to_tensor(1 if maxval is None else maxval, dtype) - low), low, name=scope)
 
 
 def _scaled(definition: OpDef, shape: Any, mean: Any, stddev: Any, dtype: Any, seed: int | None, name: str) -> Tensor:
     with name_scope(name, values=[shape, mean, stddev]) as scope:
-        unit = definition.build(as_indices(shape), dtype=as_dtype(dtype), **seed_attributes(seed))
+        unit = definition.build(as_shape(shape), dtype=as_dtype(dtype), **seed_attributes(seed))
         return ADD.build(unit * stddev, convert_to_tensor(mean, dtype), name=scope)
 
 

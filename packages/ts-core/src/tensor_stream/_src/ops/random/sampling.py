@@ -17,12 +17,13 @@ from ..array.row_primitives import SORT_ORDER, TAKE
 from ..array.searching import SEARCH_RIGHT
 from ..array.slicing import slice_
 from ..basic.arithmetic import ABS, EXP, maximum
+from ..basic.assertions import ASSERT
 from ..basic.casts import CAST, cast
 from ..basic.logic import SELECT
 from ..basic.reductions import MAX
 from ..basic.shape_rules import as_sizes, with_rank
 from ..basic.shapes import shape
-from ..basic.sources import as_indices, convert_to_tensor
+from ..basic.sources import as_indices, as_shape, convert_to_tensor
 from .distributions import RANDOM_UNIFORM, random_uniform, random_words, seed_attributes
 
 MULTINOMIAL = OpDef(
@@ -96,7 +97,8 @@ def _rewrite_random_shuffle(x: Value, seed: int, seed2: int) -> Value:
 def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None = None) -> Tensor:
     """A box of the shape `size` from a random place in `value`."""
     with name_scope(name, "random_crop", [value, size]) as scope:
-        value, size = convert_to_tensor(value), cast(as_indices(size), dtypes.int32)
+        value, size = convert_to_tensor(value), cast(as_shape(size), dtypes.int32)
         room = shape(value) - size
         starts = random_uniform(shape(size), maxval=dtypes.int32.max, dtype=dtypes.int32, seed=seed)
-        return slice_(value, starts % maximum(room + 1, 1), size, scope)
+        with value.graph.control_dependencies([ASSERT.build_operation(size >= 0, problem="a size cannot be negative")]):
+            return slice_(value, starts % maximum(room + 1, 1), size, scope)

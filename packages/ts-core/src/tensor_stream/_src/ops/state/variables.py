@@ -42,6 +42,8 @@ class Variable(TensorLike):
         synchronization: Any = None,
         aggregation: Any = None,
     ) -> None:
+        if variable_def is not None:
+            raise NotImplementedError("variable_def is not supported; use tf.train.import_meta_graph")
         if initial_value is None:
             raise ValueError("a Variable needs an initial_value")
         graph = graph_of([initial_value])
