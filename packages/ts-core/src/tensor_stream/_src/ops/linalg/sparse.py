@@ -11,7 +11,7 @@ from ...graph.sparse_tensor import Sparse, SparseTensorValue
 from ...graph.tensor import Tensor, TensorLike
 from ..array.densifying import assert_increasing, flat_positions, sparse_to_dense
 from ..array.gather_nd import gather_nd
-from ..array.gathering import gather, unsorted_segment_sum
+from ..array.gathering import dense_gather, unsorted_segment_sum
 from ..array.masks import boolean_mask
 from ..array.sorting import sort
 from ..basic.arithmetic import multiply, truediv
@@ -120,7 +120,7 @@ def sparse_tensor_dense_matmul(
         dense.shape.assert_is_compatible_with([static[column], None])
         inner = shape(dense, out_type=dtypes.int64)[0]
         with control_dependencies([assert_equal(a.dense_shape[column], inner, message="the inner sizes differ")]):
-            terms = gather(dense, ensure_shape(a.indices, [None, 2])[:, column]) * a.values[:, None]
+            terms = dense_gather(dense, ensure_shape(a.indices, [None, 2])[:, column]) * a.values[:, None]
         product = unsorted_segment_sum(terms, a.indices[:, row], a.dense_shape[row], name=scope)
     product.set_shape([static[row], dense.shape[1]])
     return product
