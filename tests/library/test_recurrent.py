@@ -91,6 +91,12 @@ def test_only_the_steps_of_the_longest_sequence_are_taken(session, lengths, step
     assert_close(*session.run([outputs, tf.stack(each, 1)]))
 
 
+def test_eager_sequences_may_all_be_empty():
+    tf.enable_eager_execution()
+    outputs, _ = tf.nn.dynamic_rnn(cells.GRUCell(3), normal(2, 4, 2), [0, 0], dtype=tf.float32)
+    assert_close(outputs.numpy(), np.zeros((2, 4, 3), "float32"))
+
+
 def test_a_state_can_be_fed_back(reference):
     x, cell = tf.placeholder(tf.float32, [None, None, 3]), cells.MultiRNNCell([cells.LSTMCell(2), cells.GRUCell(2)])
     initial, steps = cell.zero_state(2, tf.float32), normal(2, 4, 3)

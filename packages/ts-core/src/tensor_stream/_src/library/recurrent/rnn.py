@@ -77,7 +77,8 @@ def dynamic_rnn(
         first = flatten(inputs)[0]
         duration, batch = _size(first, 0), _size(first, 1)
         state, lengths = _first_state(cell, initial_state, dtype, batch), _lengths(sequence_length, batch)
-        limit = duration if lengths is None else minimum(maximum(reduce_max(lengths), 0), duration)
+        least = 1 if first.graph._eager else 0  # eagerly, only a step can tell what the outputs are
+        limit = duration if lengths is None else minimum(maximum(reduce_max(lengths), least), duration)
         output: Any = None  # only its nesting is used outside the loop
 
         def body(time: Tensor, *parts: Tensor) -> tuple[list[Tensor], list[Tensor]]:
@@ -110,7 +111,8 @@ def _with_time_and_batch_of(inputs: Tensor, outputs: Tensor, steps: Any) -> Tens
     result = reshape(outputs, concat([[duration if steps is None else steps, batch], shape(outputs)[2:]], 0))
     if steps is not None:
         result = pad(result, [[0, duration - steps], *[[0, 0]] * (len(outputs.shape) - 1)])
-    result.set_shape(outputs.shape.merge_with(inputs.shape[:2].concatenate(outputs.shape[2:])))
+    result.set_shape(inputs.shape[:1].concatenate(outputs.shape[1:]))
+    result.set_shape(inputs.shape[:2].concatenate(outputs.shape[2:]))
     return result
 
 
