@@ -2,7 +2,10 @@
 
 from unittest import mock
 
+import numpy as np
+
 import tensor_stream as tf
+from support import normal
 from tensor_stream._src.library.train import meta_graph
 
 
@@ -20,7 +23,7 @@ def test_training_goes_on_in_an_imported_graph(reference, tmp_path):
 def test_a_graph_is_serialised_again_only_once_it_has_changed(reference, tmp_path):
     variable, saver = tf.Variable(1.0), tf.train.Saver()
     reference.initialize()
-    with mock.patch.object(meta_graph, "export_meta_graph", wraps=meta_graph.export_meta_graph) as export:
+    with mock.patch.object(meta_graph, "serialized_meta_graph", wraps=meta_graph.serialized_meta_graph) as export:
         counts = []
         for change in (list, list, lambda: variable + 1, lambda: tf.add_to_collection("mine", variable), list):
             change()
@@ -41,7 +44,17 @@ def test_a_graph_that_cannot_be_written_is_reported_and_leaves_no_stale_one(refe
     tf.Variable(3.0)
     reference.initialize()
     tf.train.Saver().save(reference, tmp_path / "model")
-    with mock.patch.object(meta_graph, "export_meta_graph", side_effect=OverflowError("too large")):
+    with mock.patch.object(meta_graph, "serialized_meta_graph", side_effect=OverflowError("too large")):
         tf.train.Saver().save(reference, tmp_path / "model")
     assert "without their graph: too large" in caplog.text
     assert sorted(file.name for file in tmp_path.iterdir()) == ["checkpoint", "model.safetensors"]
+
+
+def test_the_file_is_what_the_saver_exports_also_with_large_constants(reference, tmp_path):
+    large = [normal(40, 50).T, normal(3000, dtype="float16"), normal(5000) > 0, np.array([b"ab"] * 1000, object)]
+    variables = [tf.Variable(value) for value in [*large, np.zeros(600), 1.0]]
+    tf.while_loop(lambda x: tf.reduce_sum(x) < 9, lambda x: x + normal(40, 50).T, [variables[0]])
+    reference.initialize()
+    saver = tf.train.Saver()
+    saver.save(reference, tmp_path / "model")
+    assert tf.MetaGraphDef.FromString((tmp_path / "model.meta").read_bytes()) == saver.export_meta_graph()

@@ -108,12 +108,12 @@ def test_a_saved_count_is_ignored_by_an_op_without_a_seed(reference):
 
 def test_saving_takes_the_memory_of_the_largest_variable(session, tmp_path):
     sizes = [2**20, 2**19, 2**20, 2**20]
-    saver = tf.train.Saver([tf.Variable(tf.ones([size])) for size in sizes])
+    variables = [tf.Variable(np.ones(size, np.float32)) for size in sizes]  # so the graph holds their values too
     session.initialize()
-    saver.save(session, tmp_path / "model")  # which imports what it needs
+    tf.train.Saver(variables).save(session, tmp_path / "model")  # which imports what it needs
     tracemalloc.start()
     try:
-        saver.save(session, tmp_path / "model")
+        tf.train.Saver(variables).save(session, tmp_path / "model")
         assert tracemalloc.get_traced_memory()[1] < 1.1 * 4 * max(sizes)
     finally:
         tracemalloc.stop()

@@ -1,6 +1,6 @@
 """A graph as a GraphDef that TensorFlow can read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from itertools import islice
 from typing import Any
 
@@ -28,12 +28,15 @@ from .written_forms import FORMS, Form
 Conditions = tuple[tuple[Tensor, bool], ...]
 
 
-def graph_def_of(graph: Graph, add_shapes: bool = False, *, stub_callbacks: bool = False) -> GraphDef:
+def graph_def_of(
+    graph: Graph, add_shapes: bool = False, *, stub_callbacks: bool = False, without_values: Container[str] = ()
+) -> GraphDef:
     """The operations of a graph, in the order built. `add_shapes` notes their outputs' static shapes.
 
     A Python callback is a ValueError. With `stub_callbacks` it is written as a node that can be shown but not run.
+    The constants named in `without_values` are left for the caller to fill in.
     """
-    writer = _Writer(graph, add_shapes)
+    writer = _Writer(graph, add_shapes, without_values)
     for op in graph.get_operations():
         writer.write(op)
     if writer.callbacks and not stub_callbacks:
@@ -44,10 +47,10 @@ def graph_def_of(graph: Graph, add_shapes: bool = False, *, stub_callbacks: bool
 class _Writer:
     """An op that takes several nodes is first built from TensorFlow's op types, in a scratch graph."""
 
-    def __init__(self, graph: Graph, add_shapes: bool) -> None:
+    def __init__(self, graph: Graph, add_shapes: bool, without_values: Container[str]) -> None:
         self.graph_def = GraphDef(version=nodes.FORMAT, versions={"producer": nodes.PRODUCER})
         self.callbacks: list[str] = []
-        self._add_shapes = add_shapes
+        self._add_shapes, self._without_values = add_shapes, without_values
         self._scratch = Graph()
         self._scratch._name_uses = {op.name.lower(): 1 for op in graph.get_operations()}
         self._originals: dict[Tensor, Tensor] = {}  # for the scratch graph's placeholders
@@ -126,6 +129,8 @@ class _Writer:
         is_extended = is_namesake or any(attrs[key] != value for key, value in signature.own.items())
         for key in () if is_extended else signature.own:
             del attrs[key]
+        if name in self._without_values:
+            del attrs["value"]
         if "shape" in signature.defaults:
             attrs["shape"] = shape_proto(attrs["shape"])
         implied = signature.implied([x.dtype for x in op.inputs], [y.dtype for y in op.outputs])

@@ -1,7 +1,7 @@
 """A graph with its collections and variables, as a MetaGraphDef."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -33,9 +33,12 @@ _IGNORED = {"cond_context", "while_context", "queue_runners", GraphKeys.SAVERS}
 SAVED_NAMES = "tensor_stream_saved_names"
 
 
-def meta_graph_of(graph: Graph, keys: Iterable[Any] | None = None, stub_callbacks: bool = False) -> MetaGraphDef:
+def meta_graph_of(
+    graph: Graph, keys: Iterable[Any] | None = None, stub_callbacks: bool = False, without_values: Container[str] = ()
+) -> MetaGraphDef:
     """A graph with the collections of these keys, or with all."""
-    meta_graph = MetaGraphDef(graph_def=graph_def_of(graph, add_shapes=True, stub_callbacks=stub_callbacks))
+    graph_def = graph_def_of(graph, add_shapes=True, stub_callbacks=stub_callbacks, without_values=without_values)
+    meta_graph = MetaGraphDef(graph_def=graph_def)
     for key in graph.get_all_collection_keys() if keys is None else keys:
         if isinstance(key, str) and key not in _IGNORED and (items := graph.get_collection(key)):
             if listed := _listed(key, items):

@@ -10,6 +10,7 @@ from ...formats.graphdef.exporting import graph_def_of
 from ...formats.graphdef.files import write_graph_file
 from ...formats.graphdef.messages import GraphDef, MetaGraphDef
 from ...formats.graphdef.meta_graphs import SAVED_NAMES, meta_graph_of, read_meta_graph
+from ...formats.graphdef.streaming import Pieces, large_constants, serialized
 from ...graph.graph import Graph, get_default_graph
 from .saver import Saver, SaverDef
 
@@ -51,16 +52,28 @@ def export_meta_graph(
     if graph_def is not None:
         meta_graph.graph_def.CopyFrom(graph_def)
     if saver_def is not None:
-        names = (name.encode() for pair in saver_def.variables.items() for name in pair)
-        meta_graph.collection_def[SAVED_NAMES].bytes_list.value.extend(names)
-        meta_graph.collection_def[_SAVER_LIMITS].float_list.value.extend(
-            [saver_def.max_to_keep or 0, saver_def.keep_checkpoint_every_n_hours]
-        )
+        _add_saver(meta_graph, saver_def)
     if clear_devices:
         _clear_devices(meta_graph)
     if filename is not None:
         write_graph_file(meta_graph, filename, as_text)
     return meta_graph
+
+
+def serialized_meta_graph(graph: Graph, saver_def: SaverDef) -> Pieces:
+    """The file that a Saver writes beside a checkpoint."""
+    constants = large_constants(graph)
+    meta_graph = meta_graph_of(graph, stub_callbacks=True, without_values=constants)
+    _add_saver(meta_graph, saver_def)
+    return serialized(meta_graph, constants)
+
+
+def _add_saver(meta_graph: MetaGraphDef, saver_def: SaverDef) -> None:
+    names = (name.encode() for pair in saver_def.variables.items() for name in pair)
+    meta_graph.collection_def[SAVED_NAMES].bytes_list.value.extend(names)
+    meta_graph.collection_def[_SAVER_LIMITS].float_list.value.extend(
+        [saver_def.max_to_keep or 0, saver_def.keep_checkpoint_every_n_hours]
+    )
 
 
 def import_meta_graph(

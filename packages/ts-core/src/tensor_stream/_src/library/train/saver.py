@@ -16,7 +16,7 @@ from ...formats.checkpoints.native import write_checkpoint
 from ...formats.checkpoints.reader import Entry
 from ...formats.checkpoints.safetensors_files import SUFFIX
 from ...formats.checkpoints.state import STATE_FILE, write_state
-from ...formats.files import PathName, replacing, write_atomically
+from ...formats.files import PathName, replacing
 from ...graph import errors
 from ...graph.graph import get_default_graph, graph_of
 from ...graph.operation import Operation
@@ -85,7 +85,7 @@ class Saver:
         self._reshape, self._pad_step_number = reshape, pad_step_number
         self._kept: dict[str, _Saved] = {}  # by absolute prefix, oldest first
         self._next_to_preserve = time.time() + 3600 * keep_checkpoint_every_n_hours
-        self._meta_graph: tuple[object, bytes | None] = None, None  # a version of the graph, and its bytes
+        self._meta_graph: tuple[object, Iterable[bytes | memoryview] | None] = None, None  # a version, and its file
         self._lock = threading.RLock()  # serializes saves, so that the last one listed has the newest values
         self._is_built = False
         if not defer_build:
@@ -242,11 +242,14 @@ class Saver:
         if self._meta_graph[1] is None:
             file.unlink(missing_ok=True)  # it would describe some other graph
         else:
-            write_atomically(file, self._meta_graph[1])
+            with replacing(file) as opened:
+                opened.writelines(self._meta_graph[1])
 
-    def _serialized_graph(self) -> bytes | None:
+    def _serialized_graph(self) -> Iterable[bytes | memoryview] | None:
         try:
-            return bytes(self.export_meta_graph().SerializeToString())
+            from .meta_graph import serialized_meta_graph  # it needs the `exchange` extra
+
+            return serialized_meta_graph(self._graph, self.saver_def)
         except Exception as error:  # a program can build its graph again, but not its trained values
             level = logging.INFO if isinstance(error, ImportError) else logging.WARNING
             _log.log(level, "saving the variables without their graph: %s", error)
