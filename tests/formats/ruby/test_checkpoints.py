@@ -51,6 +51,18 @@ def test_bytes_are_not_taken_for_another_dtype(reference, tmp_path, declared, va
         tf.train.Saver([tf.Variable(value, name="count")]).restore(reference, tmp_path)
 
 
+def test_without_a_graph_integers_are_not_shown_as_floats(tmp_path):
+    arrays = {
+        "step": np.int32(3),
+        "ids": np.int64([-2, 0, 10**12]),
+        "w": np.float32([1e-40, 0.5]),
+        "nan": -np.float32("nan"),
+    }
+    write_folder(tmp_path, arrays)
+    for name, array in arrays.items():
+        np.testing.assert_array_equal(tf.train.load_variable(tmp_path, name), array, strict=True)
+
+
 def test_a_folder_means_its_latest_step_and_a_file_its_own(tmp_path):
     files = [write_folder(tmp_path, {"n": np.int32(step)}, step, {"n": "int32"}) for step in (0, 20, 10)]
     assert [tf.train.load_variable(place, "n") for place in (tmp_path, *files)] == [10, 0, 20, 10]

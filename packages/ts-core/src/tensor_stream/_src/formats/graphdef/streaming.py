@@ -20,7 +20,7 @@ _GRAPH_DEF, _NODE, _ATTR, _VALUE, _TENSOR, _CONTENT, _KEY = 2, 1, 5, 2, 8, 4, 1
 
 
 def large_constants(graph: Graph) -> dict[str, Array]:
-    """By name. Those of loops are not among them, since a file may repeat their nodes."""
+    """By name. Those in loops and branches are not among them, since a file may repeat their nodes."""
     values = {
         op.name: op.get_attr("value") for op in graph.get_operations() if op.type == CONST.type and not op._branch
     }

@@ -35,9 +35,10 @@ class RubyValues(SavedValues):
                     raise ValueError(f"{len(data)} bytes cannot be numbers of shape {list(shape)}")
             except ValueError as error:
                 raise ValueError(f"'{name}' in {file.name} is damaged: {error}") from error
+            self[name] = _as_array(data, shape, fitting[0])
             if fitting[0] is not declared.get(name):
                 self._guessed.add(name)
-            self[name] = _as_array(data, shape, fitting[0])
+                self[name] = _integers_if_likelier(self[name])
             room -= len(data)
         self._by_op_name = {as_op_name(name): name for name in self}
 
@@ -73,6 +74,14 @@ def _unpacked(record: Any, room: int) -> tuple[tuple[int, ...], bytes]:
         case {"shape": [*shape], "data": str(data) | bytes(data)} if all(type(n) is int and n >= 0 for n in shape):
             return tuple(shape), safe_yaml.inflate(data, min(room, math.prod(shape) * dtypes.float64.size))
     raise ValueError("it needs a `shape`, which is a list of sizes, and `data`")
+
+
+def _integers_if_likelier(guess: Array) -> Array:
+    """Taken for floats, integers of everyday size are all subnormal, or NaNs that no arithmetic gives."""
+    if guess.dtype.kind != "f":
+        return guess
+    integers, limit = guess.view(f"<i{guess.itemsize}"), 2 ** np.finfo(guess.dtype).nmant
+    return integers if integers.any() and np.all((-limit // 2 < integers) & (integers < limit)) else guess
 
 
 def _fits(data: bytes, shape: tuple[int, ...], dtype: DType) -> bool:
