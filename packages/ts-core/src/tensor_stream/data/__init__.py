@@ -2,6 +2,7 @@
 
 from .._src.library.data.dataset import (
     Dataset,
+    get_output_classes,
     get_output_shapes,
     get_output_types,
     make_initializable_iterator,
@@ -18,6 +19,7 @@ __all__ = [
     "AUTOTUNE",
     "Dataset",
     "Iterator",
+    "get_output_classes",
     "get_output_shapes",
     "get_output_types",
     "make_initializable_iterator",

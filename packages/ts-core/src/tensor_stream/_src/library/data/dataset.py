@@ -1,4 +1,4 @@
-"""Datasets: sequences of elements, each a tensor or tuples and dicts of tensors."""
+"""Datasets: sequences of elements, each a tensor, dense or sparse, or tuples and dicts of them."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from ...graph import dtypes
 from ...graph.dtypes import as_dtype
-from ...graph.nesting import flatten, map_nested, pack_like
+from ...graph.nesting import flatten
 from ...graph.scopes import name_scope
 from ...graph.shapes import compatible
 from ...graph.tensor import Spec, Tensor
@@ -20,7 +20,8 @@ from . import definitions
 from .batching import batch_specs, padding
 from .functions import Traced, trace
 from .iterator import Described, Iterator, initializable, one_shot
-from .structure import common_spec, declared_specs, map_components
+from .stacking import check_sliceable
+from .structure import as_tensors, common_spec, components, declared_specs, map_components, sparse_positions, specs_of
 
 
 class Dataset(Described):
@@ -33,17 +34,17 @@ class Dataset(Described):
     def from_tensor_slices(tensors: Any, name: str | None = None) -> Dataset:
         """The slices of some tensors along their first axis."""
         with _scope(definitions.TENSOR_SLICES, name, flatten(tensors)) as scope:
-            nested = map_components(convert_to_tensor, tensors)
-            definitions.check_sliceable([tensor._spec.shape for tensor in flatten(nested)])
-            specs = map_nested(lambda x: Spec(x.dtype, x._spec.shape and x._spec.shape[1:]), nested)
-            return Dataset(definitions.TENSOR_SLICES.build(*flatten(nested), name=scope), specs)
+            nested = as_tensors(tensors)
+            check_sliceable([spec.shape for spec in components(specs_of(nested))])
+            specs = map_components(lambda x: type(x)(x.dtype, x.shape and x.shape[1:]), specs_of(nested))
+            return Dataset(definitions.TENSOR_SLICES.build(*flatten(nested), name=scope, **_sparse(specs)), specs)
 
     @staticmethod
     def from_tensors(tensors: Any, name: str | None = None) -> Dataset:
         """One element: these tensors."""
         with _scope(definitions.TENSORS, name, flatten(tensors)) as scope:
-            nested = map_components(convert_to_tensor, tensors)
-            return Dataset(definitions.TENSORS.build(*flatten(nested), name=scope), _specs_of(nested))
+            nested = as_tensors(tensors)
+            return Dataset(definitions.TENSORS.build(*flatten(nested), name=scope), specs_of(nested))
 
     @staticmethod
     def from_generator(
@@ -91,13 +92,13 @@ class Dataset(Described):
     ) -> Dataset:
         """The result of `map_func` for each element. It is called once, with tensors; a tuple is unpacked."""
         handle, traced = self._apply_function(definitions.MAP, map_func, name)
-        return Dataset(handle, _specs_of(traced.results))
+        return Dataset(handle, specs_of(traced.results))
 
     def filter(self, predicate: Callable[..., Any], name: str | None = None) -> Dataset:
         """The elements for which `predicate`, a function such as `map` takes, gives true."""
         handle, (_, result, _) = self._apply_function(definitions.FILTER, predicate, name)
         if not isinstance(result, Tensor) or result.dtype is not dtypes.bool_ or not compatible(result._spec.shape, ()):
-            raise ValueError(f"a predicate must give a scalar bool, but this one gives {_specs_of(result)}")
+            raise ValueError(f"a predicate must give a scalar bool, but this one gives {specs_of(result)}")
         return Dataset(handle, self._specs)
 
     def shuffle(
@@ -136,7 +137,7 @@ class Dataset(Described):
         """Runs of elements, stacked. With `drop_remainder` a short last batch is left out, so the size is static."""
         with _scope(definitions.BATCH, name, [self._handle]) as scope:
             size, drops = _count(batch_size), convert_to_tensor(drop_remainder, dtypes.bool_)
-            handle = definitions.BATCH.build(self._handle, size, drops, name=scope)
+            handle = definitions.BATCH.build(self._handle, size, drops, name=scope, **_sparse(self._specs))
         return Dataset(handle, batch_specs(self._specs, size, drops))
 
     def padded_batch(
@@ -156,10 +157,10 @@ class Dataset(Described):
 
     def concatenate(self, dataset: Dataset, name: str | None = None) -> Dataset:
         """These elements, and then those of `dataset`."""
-        if self.output_types != dataset.output_types:
-            raise TypeError(f"cannot concatenate datasets of {self.output_types} and of {dataset.output_types}")
+        if (self.output_types, self.output_classes) != (dataset.output_types, dataset.output_classes):
+            raise TypeError(f"cannot concatenate datasets of {self._specs} and of {dataset._specs}")
         handle = definitions.CONCATENATE.build(self._handle, dataset._handle, name=name)
-        return Dataset(handle, pack_like(self._specs, map(common_spec, flatten(self._specs), flatten(dataset._specs))))
+        return Dataset(handle, map_components(common_spec, self._specs, dataset._specs))
 
     def cache(self, filename: str = "", name: str | None = None) -> Dataset:
         """The same elements. After one whole pass they come from memory, until the iterator is initialised again."""
@@ -206,8 +207,9 @@ def _count(value: Any) -> Tensor:
     return convert_to_tensor(value, dtypes.int64)
 
 
-def _specs_of(nested: Any) -> Any:
-    return map_nested(lambda tensor: tensor._spec, nested)
+def _sparse(specs: Any) -> dict[str, Any]:
+    positions = sparse_positions(specs)
+    return {"sparse": positions} if positions else {}
 
 
 def make_one_shot_iterator(dataset: Dataset) -> Iterator:
@@ -228,3 +230,8 @@ def get_output_types(dataset_or_iterator: Dataset | Iterator) -> Any:
 def get_output_shapes(dataset_or_iterator: Dataset | Iterator) -> Any:
     """The static shapes of an element's components."""
     return dataset_or_iterator.output_shapes
+
+
+def get_output_classes(dataset_or_iterator: Dataset | Iterator) -> Any:
+    """`tf.Tensor` or `tf.SparseTensor` for each of an element's components."""
+    return dataset_or_iterator.output_classes

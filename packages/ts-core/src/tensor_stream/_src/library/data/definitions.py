@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from types import GeneratorType
 from typing import Any
 
 import numpy as np
 
-from ...graph import dtypes
+from ...graph import dtypes, errors
 from ...graph.arrays import as_array
 from ...graph.dtypes import Array
 from ...graph.nesting import flatten
@@ -17,9 +18,9 @@ from ...ir.file_form import Unshared
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
 from ...ops.basic.callbacks import as_op_error, box, on_host
-from . import streams
-from .functions import runner
-from .streams import Element, Stream, element_of
+from . import stacking, streams
+from .functions import run_function
+from .streams import Element, State, Stream, element_of
 from .structure import map_components
 
 HANDLE = Spec(dtypes.string, ())
@@ -48,45 +49,49 @@ def _scalar(array: Array, name: str, least: int | None = None) -> Any:
     return array.item()
 
 
-def check_sliceable(shapes: Sequence[Sequence[int | None] | None]) -> None:
-    known = [tuple(shape) for shape in shapes if shape is not None]
-    if not shapes or not all(known) or len({shape[0] for shape in known} - {None}) > 1:
-        shown = ", ".join(map(describe, known))
-        raise ValueError(f"tensors to slice need a first axis of one size, but their shapes are [{shown}]")
+def _sparse(op: Operation) -> Sequence[int]:
+    """Where the sparse components start. An operation on dense ones alone lacks the attribute."""
+    positions: Sequence[int] = op._attrs.get("sparse", ())
+    return positions
 
 
 @_dataset("TensorSliceDataset")
 def TENSOR_SLICES(op: Operation, *components: Array) -> Stream:
-    check_sliceable([component.shape for component in components])
-    return streams.rows(components)
+    return stacking.slices(components, _sparse(op))
 
 
 @_dataset("TensorDataset")
 def TENSORS(op: Operation, *components: Array) -> Stream:
-    return lambda: iter([element_of(components)])
+    return lambda _: iter([element_of(components)])
 
 
 @_dataset("RangeDataset")
 def RANGE(op: Operation, start: Array, stop: Array, step: Array) -> Stream:
     numbers = range(_scalar(start, "start"), _scalar(stop, "stop"), _scalar(step, "step"))
     dtype = op.get_attr("output_types")[0].numpy
-    return lambda: (element_of([np.array(number).astype(dtype)]) for number in numbers)
+    return lambda _: (element_of([np.array(number).astype(dtype)]) for number in numbers)
 
 
 @_dataset("GeneratorDataset")
 def GENERATOR(op: Operation, *args: Array) -> Stream:
     generator, specs = op.get_attr("generator"), op.get_attr("specs")
 
-    def generated() -> Iterator[Any]:
-        yield from generator(*(arg[()] for arg in args))
-
-    def start() -> Iterator[Element]:
-        items = generated()
+    def start(_: State) -> Iterator[Element]:
+        items: Iterator[Any] | None = None
+        is_cut_short = False
 
         def pull() -> Element:
+            nonlocal items, is_cut_short
+            if is_cut_short:
+                is_cut_short = False
+                raise errors.DataLossError._at(op, "a KeyboardInterrupt has ended the generator before its data did")
             try:
+                items = iter(generator(*(arg[()] for arg in args))) if items is None else items
                 return element_of(flatten(map_components(_as_component, specs, next(items))))
             except StopIteration:
+                raise
+            except KeyboardInterrupt:  # not Ctrl-C itself, but one that it raised, as from a worker process
+                is_cut_short = isinstance(items, GeneratorType)
                 raise
             except Exception as error:
                 raise as_op_error(op, error) from error
@@ -110,14 +115,15 @@ def ZIP(op: Operation, *sources: Array) -> Stream:
 
 @_dataset("MapDataset")
 def MAP(op: Operation, source: Array, *captured: Array) -> Stream:
-    function = runner(op, captured)
-    return lambda: map(element_of, map(function, source.item()()))
+    return streams.mapped(source.item(), partial(run_function, op, captured))
 
 
 @_dataset("FilterDataset")
 def FILTER(op: Operation, source: Array, *captured: Array) -> Stream:
-    predicate = runner(op, captured)
-    return lambda: filter(lambda element: _scalar(predicate(element)[0], "a filter's result"), source.item()())
+    def keeps(state: State, element: Element) -> bool:
+        return bool(_scalar(run_function(op, captured, state, element)[0], "a filter's result"))
+
+    return streams.filtered(source.item(), keeps)
 
 
 @_dataset("ShuffleDataset")
@@ -130,13 +136,19 @@ def SHUFFLE(op: Operation, source: Array, buffer_size: Array) -> Stream:
 @_dataset("BatchDatasetV2")
 def BATCH(op: Operation, source: Array, batch_size: Array, drop_remainder: Array) -> Stream:
     size = _scalar(batch_size, "batch_size", least=1)
-    return streams.batched(source.item(), size, _scalar(drop_remainder, "drop_remainder"))
+    stack = partial(stacking.stacked, sparse=_sparse(op))
+    return streams.batched(source.item(), size, _scalar(drop_remainder, "drop_remainder"), stack)
 
 
 @_dataset("PaddedBatchDatasetV2")
 def PADDED_BATCH(op: Operation, source: Array, batch_size: Array, *rest: Array) -> Stream:
     count, size = len(rest) // 2, _scalar(batch_size, "batch_size", least=1)
-    pad = partial(streams.padded, shapes=rest[:count], fillers=rest[count:-1])
+    shapes, fillers = rest[:count], rest[count:-1]
+    for shape, filler in zip(shapes, fillers):
+        _scalar(filler, "a padding value")
+        if shape.ndim != 1 or (shape < -1).any():
+            raise ValueError(f"a padded shape must be a vector of sizes or -1, but is {shape.tolist()}")
+    pad = partial(stacking.padded, shapes=shapes, fillers=fillers)
     return streams.batched(source.item(), size, _scalar(rest[-1], "drop_remainder"), pad)
 
 

@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...graph import dtypes, errors
 from ...graph.dtypes import Array, DType
-from ...graph.nesting import flatten, map_nested, pack_like
+from ...graph.nesting import map_nested
 from ...graph.operation import Operation
 from ...graph.shapes import Dims, TensorShape, compatible
 from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import Unshared
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef, no_gradient
-from ...ops.basic.callbacks import box, on_host, outputs_from_host
+from ...ops.basic.callbacks import PY_FUNC, box, on_host, outputs_from_host
 from ...ops.basic.control import identity
 from ...ops.basic.sources import PLACEHOLDER, convert_to_tensor
+from ...ops.linalg.sparse import SparseTensor
 from ...ops.state.variables import VARIABLE
 from ...planning.schedule import Schedule
-from .definitions import HANDLE
+from .cursor import Cursor
+from .definitions import FILTER, GENERATOR, HANDLE, MAP, SKIP
 from .functions import host_session
 from .streams import arrays_of
-from .structure import declared_specs, map_components
+from .structure import SparseSpec, declared_specs, flat_specs, map_components, packed
 
 if TYPE_CHECKING:
     from .dataset import Dataset
@@ -44,6 +47,11 @@ class Described:
         """The static shape of each component, nested as an element is."""
         return map_nested(lambda spec: TensorShape(spec.shape), self._specs)
 
+    @property
+    def output_classes(self) -> Any:
+        """`tf.Tensor` or `tf.SparseTensor` for each component, nested as an element is."""
+        return map_nested(lambda spec: SparseTensor if isinstance(spec, SparseSpec) else Tensor, self._specs)
+
     def __repr__(self) -> str:
         return f"<tf.data.{type(self).__name__} of {self._specs}>"
 
@@ -54,14 +62,17 @@ class Iterator(Described):
     _initializer: Operation | None = None
 
     @staticmethod
-    def from_structure(output_types: Any, output_shapes: Any = None) -> Iterator:
+    def from_structure(output_types: Any, output_shapes: Any = None, *, output_classes: Any = None) -> Iterator:
         """An iterator that `make_initializer` can point at any dataset with such elements."""
-        return Iterator(ITERATOR.build(), declared_specs(output_types, output_shapes))
+        return Iterator(ITERATOR.build(), declared_specs(output_types, output_shapes, output_classes))
 
     @staticmethod
-    def from_string_handle(string_handle: Any, output_types: Any, output_shapes: Any = None) -> Iterator:
+    def from_string_handle(
+        string_handle: Any, output_types: Any, output_shapes: Any = None, output_classes: Any = None
+    ) -> Iterator:
         """The iterator whose `string_handle` is the value of this tensor, which is usually a placeholder."""
-        return Iterator(convert_to_tensor(string_handle, dtypes.string), declared_specs(output_types, output_shapes))
+        specs = declared_specs(output_types, output_shapes, output_classes)
+        return Iterator(convert_to_tensor(string_handle, dtypes.string), specs)
 
     @property
     def initializer(self) -> Operation:
@@ -76,7 +87,8 @@ class Iterator(Described):
         def check(expected: Spec, given: Any) -> None:
             if not isinstance(given, Spec):
                 raise ValueError(f"{dataset} is nested more deeply than {self}")
-            if given.dtype is not expected.dtype or not compatible(given.shape, expected.shape):
+            is_alike = type(given) is type(expected) and given.dtype is expected.dtype
+            if not is_alike or not compatible(given.shape, expected.shape):
                 raise TypeError(f"{dataset} does not fit {self}")
 
         map_components(check, self._specs, dataset._specs)
@@ -84,10 +96,10 @@ class Iterator(Described):
 
     def get_next(self, name: str | None = None) -> Any:
         """Tensors for the next element. Each run that needs any of them moves on, or raises OutOfRangeError."""
-        specs = flatten(self._specs)
+        specs = flat_specs(self._specs)
         types, shapes = tuple(spec.dtype for spec in specs), tuple(spec.shape for spec in specs)
         op = GET_NEXT.build_operation(self._handle, output_types=types, output_shapes=shapes, name=name)
-        return pack_like(self._specs, op.outputs)
+        return packed(self._specs, op.outputs)
 
     def string_handle(self, name: str | None = None) -> Tensor:
         """A tensor whose value stands for this iterator, in the session that computed it."""
@@ -96,6 +108,12 @@ class Iterator(Described):
 
 def _key(handle: Array) -> tuple[str, bytes]:
     return "iterator", handle.item()
+
+
+def _may_take_long(dataset: Tensor) -> bool:
+    """Whether an element needs a function of the program's, or any number of other elements."""
+    slow = {definition.type for definition in (GENERATOR, MAP, FILTER, SKIP, PY_FUNC)}
+    return any(op.type in slow for op in Schedule([dataset], [], []).operations)
 
 
 def _own_handle() -> Array:
@@ -110,8 +128,10 @@ MAKE_ITERATOR = OpDef("MakeIterator", lambda dataset, iterator: [], pure=False, 
 
 @MAKE_ITERATOR.rewrite
 def _rewrite_make_iterator(dataset: Value, iterator: Value) -> Sequence[Value]:
+    may_take_long = _may_take_long(planner().origin.inputs[0])
+
     def restart(state: Array, stream: Array, handle: Array) -> None:
-        state.item()[_key(handle)] = stream.item()()
+        state.item()[_key(handle)] = Cursor(partial(stream.item(), {}), may_take_long)
 
     return on_host(restart, [planner().session_state(), dataset, iterator])
 
@@ -129,11 +149,12 @@ ONE_SHOT = OpDef("OneShotIterator", lambda dataset: HANDLE, pure=False, file_for
 
 @ONE_SHOT.rewrite
 def _rewrite_one_shot(dataset: Tensor) -> Sequence[Value]:
-    handle = _own_handle()
+    handle, may_take_long = _own_handle(), _may_take_long(dataset)
 
     def started(state: Array) -> list[Array]:
         if _key(handle) not in state.item():
-            state.item()[_key(handle)] = host_session(dataset.graph).run(dataset)()
+            cursor = Cursor(lambda: host_session(dataset.graph).run(dataset)({}), may_take_long)
+            state.item().setdefault(_key(handle), cursor)
         return [handle]
 
     return on_host(started, [planner().session_state()], [HANDLE])
@@ -164,7 +185,7 @@ def _rewrite_get_next(iterator: Value, **_: Any) -> Sequence[Value]:
         if _key(handle) not in state.item():
             problem = f"the iterator {handle.item()!r} has no dataset in this session; run its initializer"
             raise errors.FailedPreconditionError._at(op, problem)
-        if (element := next(state.item()[_key(handle)], None)) is None:
+        if (element := state.item()[_key(handle)].take()) is None:
             raise errors.OutOfRangeError._at(op, "End of sequence")
         return arrays_of(element)
 

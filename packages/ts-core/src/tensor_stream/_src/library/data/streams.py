@@ -1,13 +1,14 @@
 """Datasets as they run: Python iterators over NumPy arrays.
 
 An element names rows of tables instead of holding copies, so shuffling moves no data and a batch is one gather.
-No element passes through a Python generator, which an error would end: a pipeline goes on after a bad element.
+No element passes through a Python generator, which an error would end: a pipeline goes on after a bad element. After a
+KeyboardInterrupt from a program's function, which is no element's fault, it goes on with all that it had collected.
 """
 
 import itertools
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,7 +16,11 @@ from ...graph.dtypes import Array
 
 Table: TypeAlias = Sequence[Array]  # components that share their first axis
 Element: TypeAlias = tuple[tuple[Table, int], ...]  # a row from each of the datasets that were zipped
-Stream: TypeAlias = Callable[[], Iterator[Element]]  # each call starts a pass over the data
+
+# What the stages of a pipeline keep from one pass to the next, each under its own key. Every iterator has its own, and
+# so has every input of a zip or a concatenation: two uses of one dataset never disturb each other's random numbers.
+State: TypeAlias = dict[Any, Any]
+Stream: TypeAlias = Callable[[State], Iterator[Element]]  # each call starts a pass over the data
 
 
 def element_of(arrays: Iterable[Array]) -> Element:
@@ -27,44 +32,84 @@ def arrays_of(element: Element) -> list[Array]:
 
 
 def rows(table: Table) -> Stream:
-    return lambda: zip(zip(itertools.repeat(table), range(len(table[0]))))
+    return lambda _: zip(zip(itertools.repeat(table), range(len(table[0]))))
+
+
+def _passes_of_each(sources: Sequence[Stream], state: State) -> Iterator[Iterator[Element]]:
+    return (source(state.setdefault(at, {})) for at, source in enumerate(sources))
 
 
 def zipped(sources: Sequence[Stream]) -> Stream:
-    return lambda: map(lambda *elements: sum(elements, ()), *(source() for source in sources))
+    def start(state: State) -> Iterator[Element]:
+        inputs = list(_passes_of_each(sources, state))
+        found: list[Any] = []
+
+        def pull() -> Element | None:
+            # Every input moves on, even after another has failed or ended, so they stay in step and caches finish.
+            for elements in inputs[len(found) :]:
+                try:
+                    found.append(next(elements, None))
+                except Exception as error:
+                    found.append(error)
+            parts, found[:] = found[:], []
+            for part in parts:
+                if isinstance(part, Exception):
+                    raise part
+            return None if None in parts else sum(parts, ())
+
+        return iter(pull, None)
+
+    return start
 
 
 def concatenated(sources: Sequence[Stream]) -> Stream:
-    return lambda: itertools.chain.from_iterable(source() for source in sources)
+    return lambda state: itertools.chain.from_iterable(_passes_of_each(sources, state))
 
 
 def taken(source: Stream, count: int) -> Stream:
-    return source if count < 0 else lambda: map(lambda _, element: element, range(count), source())
+    def start(state: State) -> Iterator[Element]:
+        elements, left = source(state), count
+
+        def pull() -> Element | None:
+            nonlocal left
+            element = next(elements, None) if left else None
+            left -= 1
+            return element
+
+        return iter(pull, None)
+
+    return source if count < 0 else start
 
 
 def skipped(source: Stream, count: int) -> Stream:
     if count < 0:
         return taken(source, 0)
-    return lambda: itertools.compress(source(), map(count.__le__, itertools.count()))
+    return lambda state: itertools.compress(source(state), map(count.__le__, itertools.count()))
 
 
 def repeated(source: Stream, count: int) -> Stream:
-    def passes() -> Iterator[Iterator[Element]]:
+    def passes(state: State) -> Iterator[Iterator[Element]]:
         for _ in itertools.count() if count < 0 else range(count):
             numbers = itertools.count(1)
-            yield itertools.compress(source(), numbers)
+            yield itertools.compress(source(state), numbers)
             if next(numbers) == 1:  # an empty dataset ends, however often it is repeated
                 return
 
-    return lambda: itertools.chain.from_iterable(passes())
+    return lambda state: itertools.chain.from_iterable(passes(state))
 
 
 def shuffled(source: Stream, buffer_size: int, seed: int | None, reshuffle: bool) -> Stream:
-    seeds = random.Random(seed)
-    only_seed = seeds.random()
+    key, only_seed = object(), random.Random(seed).random()
 
-    def start() -> Iterator[Element]:
-        elements, uniform = source(), random.Random(seeds.random() if reshuffle else only_seed).random
+    def next_seed(state: State) -> float:
+        seeds: random.Random | None = state.get(key)
+        if seeds is None:
+            seeds = state[key] = random.Random(seed)
+            seeds.random()  # that one is `only_seed`
+        return seeds.random()
+
+    def start(state: State) -> Iterator[Element]:
+        elements, uniform = source(state), random.Random(next_seed(state) if reshuffle else only_seed).random
         buffer: list[Element] = []
 
         def draw() -> Element | None:
@@ -80,68 +125,60 @@ def shuffled(source: Stream, buffer_size: int, seed: int | None, reshuffle: bool
     return start
 
 
-def batched(
-    source: Stream, size: int, drop_remainder: bool, pad: Callable[[list[Element]], list[Element]] = list
-) -> Stream:
-    def start() -> Iterator[Element]:
-        elements = source()
+def _in_groups(
+    elements: Iterator[Element], size: int, make: Callable[[list[Element]], Element | None]
+) -> Iterator[Element]:
+    """`make(members)` for each run of `size` elements or fewer, until it gives None. An error discards the members."""
+    members: list[Element] = []
 
-        def batch() -> Element | None:
-            members = list(itertools.islice(elements, size))
-            return None if len(members) < (size if drop_remainder else 1) else element_of(_stacked(pad(members)))
+    def pull() -> Element | None:
+        try:
+            members.extend(itertools.islice(elements, size - len(members)))
+            made = make(members) if members else None
+        except Exception:
+            members.clear()
+            raise
+        members.clear()
+        return made
 
-        return iter(batch, None)
+    return iter(pull, None)
+
+
+def mapped(source: Stream, function: Callable[[State, Element], list[Array]]) -> Stream:
+    def start(state: State) -> Iterator[Element]:
+        return _in_groups(source(state), 1, lambda members: element_of(function(state, members[0])))
 
     return start
 
 
-def padded(elements: list[Element], shapes: Sequence[Array], fillers: Sequence[Array]) -> list[Element]:
-    """The elements with each component filled out to its shape, where -1 means the greatest size among them."""
-    components = zip(*map(arrays_of, elements))
-    return list(map(element_of, zip(*map(_padded, components, shapes, fillers))))
+def filtered(source: Stream, keeps: Callable[[State, Element], bool]) -> Stream:
+    def start(state: State) -> Iterator[Element]:
+        judged = _in_groups(source(state), 1, lambda members: members[0] if keeps(state, members[0]) else ())
+        return filter(None, judged)
+
+    return start
 
 
-def _padded(arrays: Sequence[Array], shape: Array, filler: Array) -> list[Array]:
-    for array in arrays:
-        if array.ndim != len(shape) or any(0 <= limit < size for limit, size in zip(shape, array.shape)):
-            raise ValueError(f"an element of the shape {list(array.shape)} cannot be padded to {shape.tolist()}")
-    sizes = [max(limit, *found) for limit, *found in zip(shape, *(array.shape for array in arrays))]
-    results = [np.full(sizes, filler) for _ in arrays]
-    for result, array in zip(results, arrays):
-        result[tuple(map(slice, array.shape))] = array if array.ndim else array[()]
-    return results
+def batched(source: Stream, size: int, drop_remainder: bool, stack: Callable[[list[Element]], list[Array]]) -> Stream:
+    def batch(members: list[Element]) -> Element | None:
+        return None if drop_remainder and len(members) < size else element_of(stack(members))
 
-
-def _stacked(elements: list[Element]) -> list[Array]:
-    """Each component of the elements, along a new first axis."""
-    components = []
-    for part in zip(*elements):
-        tables, indices = zip(*part)
-        if len(set(map(id, tables))) == 1:
-            components += [column.take(indices, axis=0) for column in tables[0]]
-        else:
-            components += [_stack([table[at][row, ...] for table, row in part]) for at in range(len(tables[0]))]
-    return components
-
-
-def _stack(arrays: list[Array]) -> Array:
-    if len(shapes := {array.shape for array in arrays}) > 1:
-        raise ValueError(f"the elements of a batch must have one shape, but these have {sorted(shapes)}")
-    return np.stack(arrays)
+    return lambda state: _in_groups(source(state), size, batch)
 
 
 def cached(source: Stream) -> Stream:
-    finished: list[list[Element]] = []
+    key = object()
 
-    def start() -> Iterator[Element]:
-        if finished:
-            return iter(finished[0])
-        elements = source()
+    def start(state: State) -> Iterator[Element]:
+        if key in state:
+            finished: list[Element] = state[key]
+            return iter(finished)
+        elements = source(state)
         seen: list[Element] = []
 
         def remember() -> Element | None:
             if (element := next(elements, None)) is None:
-                finished.append(seen)
+                state[key] = seen
             else:
                 seen.append(element)
             return element

@@ -1,17 +1,31 @@
-"""The nesting of an element: tuples and dicts of components. Unlike in fetches, a list is one component."""
+"""The nesting of an element: tuples and dicts of components. Unlike in fetches, a list is one component.
+
+An operation sees an element as flat tensors, three for each sparse component.
+"""
 
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from ...graph import dtypes
 from ...graph.dtypes import as_dtype
-from ...graph.shapes import as_dims
-from ...graph.tensor import Spec
+from ...graph.shapes import TensorShape, as_dims
+from ...graph.sparse_tensor import SparseTensorValue
+from ...graph.tensor import Spec, Tensor
+from ...ops.basic.sources import convert_to_tensor
+from ...ops.linalg.sparse import SparseTensor
+
+
+class SparseSpec(Spec):
+    """The dtype and the dense shape of a sparse component."""
+
+    def __repr__(self) -> str:
+        return f"sparse {super().__repr__()}"
 
 
 def map_components(function: Callable[..., Any], nested: Any, *alike: Any) -> Any:
     """`nested` with `function` applied to each component, and to what stands in its place in each of `alike`."""
-    if not isinstance(nested, tuple | dict):
+    if not isinstance(nested, tuple | dict) or isinstance(nested, SparseTensorValue):
         return function(nested, *alike)
     for other in alike:
         if _keys(other) != _keys(nested):
@@ -28,15 +42,74 @@ def _keys(nested: Any) -> list[Any]:
     return list(range(len(nested))) if isinstance(nested, tuple | list) else []
 
 
-def declared_specs(output_types: Any, output_shapes: Any) -> Any:
-    """Nested specs from nested dtypes, and shapes that are nested alike or else None."""
-    if output_shapes is None:
-        return map_components(lambda dtype: Spec(as_dtype(dtype), None), output_types)
-    return map_components(lambda dtype, shape: Spec(as_dtype(dtype), as_dims(shape)), output_types, output_shapes)
+def components(nested: Any) -> list[Any]:
+    found: list[Any] = []
+    map_components(found.append, nested)
+    return found
+
+
+def as_tensors(nested: Any) -> Any:
+    """The same nesting, with a Tensor or a SparseTensor for each component."""
+
+    def convert(value: Any) -> Tensor | SparseTensor:
+        if isinstance(value, SparseTensorValue):
+            return SparseTensor(*value)
+        return value if isinstance(value, SparseTensor) else convert_to_tensor(value)
+
+    return map_components(convert, nested)
+
+
+def specs_of(tensors: Any) -> Any:
+    return map_components(
+        lambda x: x._spec if isinstance(x, Tensor) else SparseSpec(x.dtype, as_dims(x.shape)), tensors
+    )
+
+
+def flat_specs(specs: Any) -> list[Spec]:
+    flat = []
+    for spec in components(specs):
+        if isinstance(spec, SparseSpec):
+            rank = None if spec.shape is None else len(spec.shape)
+            flat += [Spec(dtypes.int64, (None, rank)), Spec(spec.dtype, (None,)), Spec(dtypes.int64, (rank,))]
+        else:
+            flat.append(spec)
+    return flat
+
+
+def sparse_positions(specs: Any) -> tuple[int, ...]:
+    """Where the three tensors of each sparse component start among the flat ones."""
+    places = [at for at, spec in enumerate(components(specs)) if isinstance(spec, SparseSpec)]
+    return tuple(at + 2 * earlier for earlier, at in enumerate(places))
+
+
+def packed(specs: Any, flat: Iterable[Tensor]) -> Any:
+    """An element from its flat tensors."""
+    tensors = iter(flat)
+
+    def component(spec: Spec) -> Tensor | SparseTensor:
+        if not isinstance(spec, SparseSpec):
+            return next(tensors)
+        sparse = SparseTensor(next(tensors), next(tensors), next(tensors))
+        sparse.shape = TensorShape(spec.shape)
+        return sparse
+
+    return map_components(component, specs)
+
+
+def declared_specs(output_types: Any, output_shapes: Any, output_classes: Any = None) -> Any:
+    """Nested specs from nested dtypes, and shapes and classes that are nested alike or else None."""
+
+    def spec(dtype: Any, shape: Any, kind: type | None) -> Spec:
+        if kind not in (None, Tensor, SparseTensor):
+            raise TypeError(f"a component's class must be tf.Tensor or tf.SparseTensor, not {kind!r}")
+        return (SparseSpec if kind is SparseTensor else Spec)(as_dtype(dtype), as_dims(shape))
+
+    nones = map_components(lambda _: None, output_types)
+    return map_components(spec, output_types, *(nones if x is None else x for x in (output_shapes, output_classes)))
 
 
 def common_spec(first: Spec, second: Spec) -> Spec:
     """What is known of a component that may be either."""
     if first.shape is None or second.shape is None or len(first.shape) != len(second.shape):
-        return Spec(first.dtype, None)
-    return Spec(first.dtype, tuple(a if a == b else None for a, b in zip(first.shape, second.shape)))
+        return type(first)(first.dtype, None)
+    return type(first)(first.dtype, tuple(a if a == b else None for a, b in zip(first.shape, second.shape)))

@@ -11,6 +11,11 @@ from support import assert_close, normal
 
 Dataset, Iterator = tf.data.Dataset, tf.data.Iterator
 Pair = collections.namedtuple("Pair", "left right")
+SPARSE = tf.SparseTensorValue([[0, 1], [2, 0], [2, 2]], [1.0, 2.0, 3.0], [4, 3])
+
+
+def at_run_time(value):
+    return tf.placeholder_with_default(value, None)
 
 
 def drained(session, tensors):
@@ -111,6 +116,35 @@ def test_a_seed_repeats_shuffles_and_random_ops_at_each_initialisation(reference
     assert [np.array_equal(*pair) for pair in zip(*runs)] == [graph_seed is not None] * 2
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Dataset.range(20).shuffle(20, seed=3),
+        lambda: Dataset.range(20).shuffle(5, seed=3).cache(),
+        lambda: Dataset.range(10).shuffle(10, seed=3).repeat(2),
+        lambda: tf.set_random_seed(1) or Dataset.range(20).shuffle(20),
+        lambda: Dataset.range(20).map(lambda _: tf.random_uniform([], seed=3)),
+        lambda: Dataset.range(20).filter(lambda _: tf.random_uniform([], seed=3) < 0.5),
+    ],
+)
+def test_each_use_of_a_seeded_dataset_is_as_if_it_were_alone(reference, make):
+    dataset = make()
+    first, alone = listed(dataset), listed(dataset.repeat(3))
+    assert listed(Dataset.zip((dataset, dataset.map(tf.identity))).repeat(3)) == list(zip(alone, alone))
+    assert listed(Dataset.zip((dataset.repeat(3), Dataset.zip((dataset.repeat(),))))) == list(zip(alone, zip(alone)))
+    assert listed(dataset.concatenate(dataset)) == first * 2
+    assert listed(dataset.take(4).concatenate(dataset.skip(4))) == first
+    iterators = [dataset.make_initializable_iterator() for _ in range(2)]
+    reference.run([iterator.initializer for iterator in iterators])
+    assert [drained(reference, iterator.get_next()) for iterator in iterators] == [first] * 2
+
+
+def test_a_seeded_split_is_whole_at_every_pass_and_unseeded_uses_are_independent():
+    seeded, unseeded = Dataset.range(30).shuffle(30, seed=1), Dataset.range(30).shuffle(30)
+    assert listed(seeded.take(9).concatenate(seeded.skip(9)).repeat(3)) == listed(seeded.repeat(3))
+    assert any(a != b for a, b in listed(Dataset.zip((unseeded, unseeded))))
+
+
 def test_an_initializer_takes_feeds_for_data_sizes_and_captured_tensors(reference):
     data, scale = tf.placeholder(tf.float32, [None]), tf.placeholder(tf.float32, [])
     size, variable = tf.placeholder(tf.int64, []), tf.Variable(0.5)
@@ -185,6 +219,8 @@ def test_a_pipeline_goes_on_after_a_bad_element():
     bad = tf.errors.InvalidArgumentError
     quotients = Dataset.range(4).map(lambda x: 6 // (x - 1))
     assert listed(quotients.skip(0).take(9).shuffle(1).cache().repeat(1).batch(1)) == [[-6], bad, [6], [3]]
+    assert listed(quotients.take(2)) == [-6, bad, 6]
+    assert listed(Dataset.zip((quotients, Dataset.range(4)))) == [(-6, 0), bad, (6, 2), (3, 3)]
     assert listed(Dataset.from_generator(lambda: [1, [2, 3], "a", 4], tf.int32, [])) == [1, bad, bad, 4]
     assert listed(Dataset.from_generator(lambda: (1 // x for x in (1, 0)), tf.int32)) == [1, tf.errors.UnknownError]
 
@@ -206,6 +242,14 @@ def test_a_pipeline_goes_on_after_a_bad_element():
         (lambda: Iterator.from_structure(tf.int32).make_initializer(Dataset.range(2)), TypeError, "does not fit"),
         (lambda: Iterator.from_structure(tf.int64, [2]).make_initializer(Dataset.range(2)), TypeError, "does not fit"),
         (lambda: Iterator.from_structure((tf.int64,)).make_initializer(Dataset.range(2)), ValueError, "nested"),
+        (lambda: Dataset.from_tensors([1, 2]).padded_batch(2, [1]), ValueError, r"cannot be padded to \(1,\)"),
+        (lambda: Dataset.from_tensors([1]).padded_batch(2, tf.constant([2, 2])), ValueError, "cannot be padded"),
+        (lambda: Dataset.from_tensors([1]).padded_batch(2, [tf.constant(2.0)]), TypeError, "made of integers"),
+        (lambda: Dataset.from_tensors([1]).padded_batch(2, [2], [7, 8]), ValueError, "must be a scalar"),
+        (lambda: Dataset.from_tensors(SPARSE).padded_batch(2), TypeError, "cannot be padded"),
+        (lambda: Dataset.from_tensors(SPARSE).concatenate(Dataset.from_tensors(1.0)), TypeError, "concatenate"),
+        (lambda: Iterator.from_structure(tf.float32).make_initializer(Dataset.from_tensors(SPARSE)), TypeError, "fit"),
+        (lambda: Iterator.from_structure(tf.int64, output_classes=list), TypeError, "tf.SparseTensor"),
         (lambda: tf.enable_eager_execution() or Dataset.range(2), RuntimeError, "eager"),
     ],
 )
@@ -221,6 +265,10 @@ def test_mistakes_that_building_finds(make, error, message):
         (lambda: Dataset.range(2).shuffle(0), "buffer_size must be at least 1"),
         (lambda: Dataset.range(2).take([1, 2]), "count must be a scalar"),
         (lambda: Dataset.range(0, 2, 0), "must not be zero"),
+        (lambda: Dataset.from_tensors([1]).padded_batch(2, at_run_time([-2])), "a vector of sizes or -1"),
+        (lambda: Dataset.from_tensors([1]).padded_batch(2, [2], at_run_time([7, 8])), "must be a scalar"),
+        (lambda: Dataset.from_tensor_slices(SPARSE._replace(dense_shape=[2, 3])), r"\[2, 0\] is outside"),
+        (lambda: Dataset.from_tensor_slices((SPARSE._replace(dense_shape=at_run_time(np.int64([4, 3]))), [1])), "size"),
         (lambda: Dataset.range(3).map(tf.range).batch(2), r"one shape, but these have \[\(0,\), \(1,\)\]"),
     ],
 )
@@ -262,10 +310,11 @@ def test_a_pipeline_comes_back_with_its_graph(graph, reference):
     rows.batch(3).make_one_shot_iterator().get_next("once")
     iterator = rows.map(lambda _, n: n * scale).batch(4, drop_remainder=True).make_initializable_iterator()
     iterator.get_next("scaled")
+    Dataset.from_tensor_slices(SPARSE).batch(3).make_one_shot_iterator().get_next("sparse")
 
     def results(session):
         session.run(iterator.initializer.name, {"scale:0": 10})
-        return [batch.tolist() for name in ("once:0", "scaled:0") for batch in drained(session, name)]
+        return [batch.tolist() for name in ("once:0", "scaled:0", "sparse:0") for batch in drained(session, name)]
 
     with tf.Graph().as_default():
         tf.import_graph_def(graph.as_graph_def(), name="")
@@ -285,6 +334,54 @@ def test_padded_batches(reference):
     assert list(map(repr, texts)) == ["b'text'"] * 2
     with pytest.raises(tf.errors.OpError, match=r"\[2\] cannot be padded to \[1\]"):
         reference.run(short.make_one_shot_iterator().get_next())
+
+
+@pytest.mark.parametrize(
+    ("shape", "static", "width"),
+    [
+        (lambda: 4, [None, 4], 4),
+        (lambda: np.array([-1]), [None, None], 2),
+        (lambda: tf.TensorShape([None]), [None, None], 2),
+        (lambda: [tf.Dimension(4)], [None, 4], 4),
+        (lambda: [tf.constant(4)], [None, 4], 4),
+        (lambda: tf.constant(4, tf.int64), [None, 4], 4),
+        (lambda: tf.constant([-1], tf.int64), [None, None], 2),
+        (lambda: [tf.placeholder_with_default(3, [])], [None, None], 3),
+        (lambda: tf.placeholder_with_default(np.int64([3]), [1]), [None, None], 3),
+        (lambda: at_run_time(np.int64([-1])), None, 2),
+    ],
+)
+def test_the_forms_of_a_padded_shape(shape, static, width):
+    dataset = Dataset.range(1, 3).map(lambda n: tf.fill([n], n)).padded_batch(2, shape())
+    assert (None if dataset.output_shapes.ndims is None else dataset.output_shapes.as_list()) == static
+    assert listed(dataset) == [[[1, 0, 0, 0][:width], [2, 2, 0, 0][:width]]]
+
+
+def parts(sparse):
+    assert isinstance(sparse, tf.SparseTensorValue)
+    return tuple(part.tolist() for part in sparse)
+
+
+def test_a_sparse_tensor_is_one_component():
+    rows = Dataset.from_tensor_slices((SPARSE, list("abcd"), {"again": tf.SparseTensor(*SPARSE)}))
+    assert rows.output_types == (tf.float32, tf.string, {"again": tf.float32})
+    assert rows.output_shapes == ([3], [], {"again": [3]})
+    assert tf.data.get_output_classes(rows) == (tf.SparseTensor, tf.Tensor, {"again": tf.SparseTensor})
+    assert [parts(row) for row, _, _ in elements(rows.take(2))] == [([[1]], [1], [3]), ([], [], [3])]
+    [(batch, names, more)] = elements(rows.batch(4))
+    assert parts(batch) == parts(more["again"]) == parts(*elements(Dataset.from_tensors(SPARSE))) == SPARSE
+    assert names.tolist() == [b"a", b"b", b"c", b"d"]
+    [(nested, _, _)] = elements(rows.batch(2).batch(2))
+    assert parts(nested) == ([[0, 0, 1], [1, 0, 0], [1, 0, 2]], [1, 2, 3], [2, 2, 3])
+    dense = rows.filter(lambda row, *_: tf.size(row.values) > 0).map(lambda row, *_: tf.sparse_tensor_to_dense(row))
+    assert (dense.output_shapes, listed(dense)) == ([3], [[0, 1, 0], [2, 0, 3]])
+
+
+def test_a_sparse_batch_has_the_greatest_dense_shape(reference):
+    batches = Dataset.range(1, 4).map(lambda n: tf.SparseTensorValue([[n - 1]], ["x"], [n])).batch(3)
+    iterator = Iterator.from_structure(tf.string, [None, None], output_classes=batches.output_classes)
+    reference.run(iterator.make_initializer(batches.concatenate(batches)))
+    assert parts(reference.run(iterator.get_next())) == ([[0, 0], [1, 1], [2, 2]], [b"x"] * 3, [3, 3])
 
 
 def test_concatenation(reference):
