@@ -31,6 +31,13 @@ def test_bad_arguments(build, error, message):
         build()
 
 
+def test_a_sum_that_is_entangled_with_a_local_gradient_is_refused():
+    weight, optimizer = tf.Variable([1.0, 2.0]), hvd.DistributedOptimizer(tf.train.AdamOptimizer(), op=hvd.Sum)
+    [(summed, _)], [local] = optimizer.compute_gradients(weight * weight), tf.gradients(weight * weight, weight)
+    with pytest.raises(ValueError, match="mixes a sum over the ranks"):
+        optimizer.apply_gradients([(tf.maximum(summed, local), weight)])
+
+
 def test_the_optimizer_shows_the_state_of_the_one_that_it_wraps():
     weight, inner = tf.Variable(1.0), tf.train.MomentumOptimizer(0.1, 0.9)
     optimizer = hvd.DistributedOptimizer(inner)

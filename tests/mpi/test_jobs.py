@@ -44,6 +44,21 @@ def test_collectives(job):
     assert job(3, "collectives.py").count("of 3 passed") == 3
 
 
+def test_ranks_agree_on_gradients_of_any_provenance(job):
+    assert job(3, "gradients.py").count("of 3 passed") == 3
+
+
+def test_and_on_a_device(job):
+    assert job(3, "gradients.py", "check_clipping", evaluator="opencl").count("of 3 passed") == 3
+
+
+def test_one_of_several_processes_does_not_silently_train_alone(job):
+    step = {"SLURM_NTASKS": "2", "SLURM_STEP_NUM_TASKS": "2", "SLURM_PROCID": "0"}
+    assert "one of several (SLURM_STEP_NUM_TASKS=2)" in job(None, "size.py", fails=True, **step)
+    assert job(None, "size.py", TS_MPI_ALONE="1", **step) == "one of 1\n"
+    assert "UserWarning: Slurm has given this job 2 tasks" in job(None, "size.py", fails=True, SLURM_NTASKS="2")
+
+
 def test_a_step_that_one_rank_refuses_is_applied_on_none(job):
     assert job(2, "refusals.py").count("of 2 passed") == 2
 

@@ -43,7 +43,7 @@ def check_broadcast(session):
 
 
 def check_gradients(session):
-    """Each rank's loss has the weight RANK + 1, and the weights add up to 6."""
+    """Each rank's loss has the weight RANK + 1, and the weights add up to 6. All but a sum take their mean."""
     x = tf.constant(np.full(RANK + 1, 1.0))
     y = tf.constant([1.0, 2.0])
     (averaged,) = tf.gradients((RANK + 1) * hvd.allreduce(y) ** 2, y)
@@ -54,7 +54,7 @@ def check_gradients(session):
         *tf.gradients((RANK + 1) * hvd.broadcast(y, 1), y),
         *tf.gradients((RANK + 1) * hvd.allgather(x) * np.arange(6.0), x),
     ]
-    expected = [[4, 8], [4, 4], [6, 6], [6 * (RANK == 1)] * 2, [[0], [6, 12], [18, 24, 30]][RANK]]
+    expected = [[4, 8], [4, 4], [6, 6], [2 * (RANK == 1)] * 2, [[0], [2, 4], [6, 8, 10]][RANK]]
     for got, wanted in zip(session.run(grads), expected, strict=True):
         assert_allclose(got, wanted)
 
@@ -67,16 +67,6 @@ def check_sparse_gradients(session):
         session.run(table.initializer)
         session.run(hvd.DistributedOptimizer(descent, **options).minimize(loss))
         assert_allclose(session.run(table), factor * np.array([0, -2, 0, -1]))
-
-
-def check_gradients_are_combined_once(session):
-    x, unused = tf.Variable(0.0), tf.Variable(0.0)
-    own = tf.gradients(RANK * x, x)[0]
-    for grad in (own, hvd.allreduce(own, op=hvd.Sum)):
-        optimizer = hvd.DistributedOptimizer(tf.train.GradientDescentOptimizer(1.0), op=hvd.Sum)
-        session.run(x.initializer)
-        session.run(optimizer.apply_gradients([(grad, x), (None, unused)]))
-        assert session.run(x) == -3
 
 
 def check_many_gradients_in_several_buckets(session):
@@ -103,6 +93,9 @@ def check_eager_execution(session):
     with tf.Graph().as_default():
         tf.enable_eager_execution()
         assert hvd.allgather([hvd.allreduce(float(RANK))]).numpy().tolist() == [1, 1, 1]
+        x, optimizer = tf.Variable(0.0), hvd.DistributedOptimizer(tf.train.GradientDescentOptimizer(1.0))
+        optimizer.apply_gradients([(2 * grad, x) for grad, _ in optimizer.compute_gradients(x * RANK, [x])])
+        assert x.numpy() == -2
 
 
 def check_random_streams_differ_after_a_resume(session):
@@ -130,7 +123,7 @@ def check_a_saved_graph_serves_every_rank(session):
     saved = session.run(hvd.broadcast(session.graph.as_graph_def().SerializeToString(), 0))
     with tf.Graph().as_default(), tf.Session() as other:
         tf.import_graph_def(tf.GraphDef.FromString(saved), name="")
-        assert other.run("grad:0", {"x:0": [0]}) == [3 * (RANK + 1) + 3]
+        assert other.run("grad:0", {"x:0": [0]}) == [(RANK + 1) + 3]
 
 
 run_checks(globals())

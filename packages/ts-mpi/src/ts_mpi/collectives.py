@@ -1,7 +1,7 @@
 """The ops that every rank runs together. Each takes any number of tensors, and `labels` that name them in errors.
 
-A graph holds neither the rank nor the number of ranks, so a saved one serves any job. Gradients are those of the sum of
-all the ranks' losses.
+A graph holds neither the rank nor the number of ranks, so a saved one serves any job. Gradients are Horovod's: the
+ranks' gradients are averaged, but for those of a sum, which are summed.
 """
 
 import operator
@@ -66,12 +66,12 @@ def _keeping_shapes(
 
 
 def _from_totals(share: Callable[[tf.Operation, tf.Tensor, tf.Tensor], tf.Tensor]) -> Callable[..., Any]:
-    """A gradient rule that adds up all the ranks' gradients, and gives each input `x` its `share(op, x, total)`."""
+    """A gradient rule that combines all the ranks' gradients, and gives each input `x` its `share(op, x, total)`."""
 
     def gradient(op: tf.Operation, *grads: tf.Tensor | None) -> list[tf.Tensor | None]:
         present = {at: grad for at, grad in enumerate(grads) if grad is not None}
         labels = tuple(op.get_attr("labels")[at] for at in present)
-        average = op.type == ALLREDUCE.type and op.get_attr("average")
+        average = op.type != ALLREDUCE.type or op.get_attr("average")
         totals = dict(
             zip(present, ALLREDUCE.build_operation(*present.values(), labels=labels, average=average).outputs)
         )

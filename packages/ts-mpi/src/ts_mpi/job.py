@@ -5,7 +5,10 @@ from __future__ import annotations
 import faulthandler
 import importlib
 import os
+import warnings
 from typing import TYPE_CHECKING, NamedTuple
+
+from .launchers import Launch, launch_of
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -26,12 +29,12 @@ _job: Job | None = None
 
 
 def init() -> None:
-    """Join the other ranks. Without `mpiexec`, this process is the only one."""
+    """Join the other ranks. Without a launcher, such as `mpiexec` or `srun`, this process is the only one."""
     global _job
     if _job:
         return
-    started = int(os.environ.get("OMPI_COMM_WORLD_SIZE") or os.environ.get("PMI_SIZE") or 1)
-    if started > 1:
+    launch = launch_of(os.environ)
+    if launch and launch.processes > 1:
         _wait_for_every_rank_to_call_init()
     from mpi4py import MPI
 
@@ -39,13 +42,27 @@ def init() -> None:
     from .shutdown import end_together
 
     comm = MPI.COMM_WORLD.Dup()  # so that the program's own messages never meet ours
-    if comm.size < started:
-        raise RuntimeError(f"{started} ranks were started, but not by the mpiexec of {MPI.get_vendor()[0]}")
+    if os.environ.get("TS_MPI_ALONE") != "1":
+        _check_that_all_have_joined(launch, comm.size, MPI.get_vendor()[0])
     machine = comm.Split_type(MPI.COMM_TYPE_SHARED)
     _job = Job(comm, Handshake(comm), comm.rank, comm.size, machine.rank, machine.size)
     machine.Free()
     if comm.size > 1:
         end_together(_job.handshake)
+
+
+def _check_that_all_have_joined(launch: Launch | None, joined: int, vendor: str) -> None:
+    """Under a launcher that it does not know, MPI makes each process a job of its own."""
+    advice = (
+        f"Start the program with the mpiexec of {vendor}, or with an srun whose --mpi option suits it. "
+        "If each process is meant to work alone, set TS_MPI_ALONE=1."
+    )
+    if launch and joined < launch.processes:
+        raise RuntimeError(
+            f"this process was started as one of several ({launch.evidence}), but its MPI job has {joined}. {advice}"
+        )
+    if not launch and joined == 1 and (tasks := os.environ.get("SLURM_NTASKS") or "1") != "1":
+        warnings.warn(f"Slurm has given this job {tasks} tasks, but this process trains alone. {advice}", stacklevel=3)
 
 
 def _wait_for_every_rank_to_call_init() -> None:

@@ -6,13 +6,14 @@ from contextlib import AbstractContextManager
 from tensor_stream.backend import Device, OpDef, hookimpl
 
 from .collectives import ALLGATHER, ALLREDUCE, BROADCAST, RANK, SIZE
+from .combining import DIGEST
 from .job import is_initialized, local_rank
 from .runs import around_run
 
 
 @hookimpl
 def ts_ops() -> Iterable[OpDef]:
-    return [ALLGATHER, ALLREDUCE, BROADCAST, RANK, SIZE]
+    return [ALLGATHER, ALLREDUCE, BROADCAST, DIGEST, RANK, SIZE]
 
 
 @hookimpl

@@ -1,13 +1,15 @@
 """Starting from the same variables, and keeping them the same."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import tensor_stream as tf
 
-from .collectives import BROADCAST, Average, Reduction, allreduce_all, build
-from .runs import communicates
+from .collectives import BROADCAST, Average, Reduction, build
+from .combining import agreed, combined
 
 
 def broadcast_variables(variables: Iterable[tf.Variable], root_rank: int) -> tf.Operation:
@@ -43,20 +45,15 @@ class DistributedOptimizer(tf.train.Optimizer):
             raise TypeError(f"`optimizer` must be a tf.train.Optimizer, not {optimizer!r}")
         super().__init__(use_locking, name or f"Distributed{type(optimizer).__name__}")
         self._optimizer, self._sparse_as_dense, self._reduction = optimizer, sparse_as_dense, op
-        self._has_computed = False
 
     def compute_gradients(self, *args: Any, **kwargs: Any) -> list[Any]:
         """The optimizer's gradients, combined over the ranks."""
-        self._has_computed = True
-        return self._combined(self._optimizer.compute_gradients(*args, **kwargs))
+        pairs = self._optimizer.compute_gradients(*args, **kwargs)
+        return self._with_gradients(pairs, partial(combined, name=self.get_name()))
 
     def apply_gradients(self, grads_and_vars: Iterable[Any], *args: Any, **kwargs: Any) -> tf.Operation:
-        """The optimizer's update. Gradients that nothing has combined, as from `tf.gradients`, are combined first."""
-        pairs = list(grads_and_vars)
-        grads = [grad.op for grad, _ in pairs if isinstance(grad, tf.Tensor | tf.IndexedSlices)]
-        if not (self._has_computed or communicates(grads)):
-            pairs = self._combined(pairs)
-        return self._optimizer.apply_gradients(pairs, *args, **kwargs)
+        """The optimizer's update, the same on all ranks. Each gradient that has not been combined is combined first."""
+        return self._optimizer.apply_gradients(self._with_gradients(grads_and_vars, self._agreed), *args, **kwargs)
 
     def get_slot(self, var: tf.Variable, name: str) -> tf.Variable | None:
         return self._optimizer.get_slot(var, name)
@@ -67,9 +64,24 @@ class DistributedOptimizer(tf.train.Optimizer):
     def variables(self) -> list[tf.Variable]:
         return self._optimizer.variables()
 
-    def _combined(self, pairs: Sequence[Any]) -> list[Any]:
-        grads = {variable.op.name: grad for grad, variable in pairs if grad is not None}
-        if self._sparse_as_dense:
-            grads = {name: tf.convert_to_tensor(grad) for name, grad in grads.items()}
-        combined = allreduce_all(grads, self._reduction, self.get_name())
-        return [(combined.get(variable.op.name), variable) for _, variable in pairs]
+    def _agreed(self, *args: Any) -> dict[str, Any]:
+        with tf.name_scope(f"{self.get_name()}_agreement"):
+            return agreed(*args)
+
+    def _with_gradients(self, grads_and_vars: Iterable[Any], combine: Callable[..., dict[str, Any]]) -> list[Any]:
+        """The pairs, with the gradients that `combine` makes of theirs. Labels match them up between the ranks."""
+        pairs, labels, uses = list(grads_and_vars), {}, Counter[str]()
+        for at, (grad, variable) in enumerate(pairs):
+            if grad is not None:
+                uses[name := variable.op.name] += 1
+                labels[at] = name if uses[name] == 1 else f"{name}#{uses[name]}"
+        if not labels:
+            return pairs
+        with pairs[0][1].graph.as_default():
+            grads = {label: _as_gradient(pairs[at][0]) for at, label in labels.items()}
+            results = combine(grads, self._reduction, self._sparse_as_dense)
+        return [(results[labels[at]] if at in labels else None, variable) for at, (_, variable) in enumerate(pairs)]
+
+
+def _as_gradient(value: Any) -> Any:
+    return value if isinstance(value, tf.IndexedSlices) else tf.convert_to_tensor(value)
