@@ -2,6 +2,7 @@
 
 python in_tensorflow.py write FOLDER   writes the files of tests/fixtures/tensorflow_graphs
 python in_tensorflow.py run FOLDER     runs the graph files there, and writes results.npz
+python in_tensorflow.py train FOLDER   takes ten steps with each graph file there, several times, and writes results.npz
 """
 
 import sys
@@ -46,6 +47,21 @@ def run(folder):
     np.savez(folder / "results.npz", **seen)
 
 
+def train(folder):
+    """Nodes that race may run in another order with the graph optimizer off, or on one thread."""
+    configs = [tf.ConfigProto(inter_op_parallelism_threads=threads) for threads in (8, -1, 8, -1)]
+    for config in configs[2:]:
+        config.graph_options.rewrite_options.disable_meta_optimizer = True
+        config.graph_options.optimizer_options.opt_level = tf.OptimizerOptions.L0
+    seen = {}
+    for file in folder.glob("*.pb"):
+        graph_def = tf.GraphDef.FromString(file.read_bytes())
+        with tf.Graph().as_default():
+            tf.import_graph_def(graph_def, name="")
+            seen[file.stem] = [models.ten_steps(tf.Session(config=config).run, graph_def) for config in configs]
+    np.savez(folder / "results.npz", **seen)
+
+
 if __name__ == "__main__":
     tf.disable_eager_execution()
-    {"write": write, "run": run}[sys.argv[1]](Path(sys.argv[2]))
+    {"write": write, "run": run, "train": train}[sys.argv[1]](Path(sys.argv[2]))

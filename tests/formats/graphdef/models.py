@@ -6,6 +6,7 @@ Each takes the input `x` and gives the tensor `result`. Those in TRAINED also ha
 import numpy as np
 
 X = np.sin(np.arange(4 * 8 * 8 * 2)).reshape(4, 8, 8, 2).astype("float32")
+BATCHES = np.sin(np.arange(10 * 6 * 4) * 0.7).reshape(10, 6, 4).astype("float32")
 
 
 def weights(tf, name, *shape):
@@ -90,6 +91,14 @@ def observe(session, name):
         seen.append([session.run(["loss:0", "train"], {"x:0": X})[0] for _ in range(3)])
         seen.append(session.run("result:0", {"x:0": X}))
     return np.concatenate([np.ravel(each) for each in seen])
+
+
+def ten_steps(run, graph_def):
+    """For a program of training.py: the loss that is fetched with each step, and then the variables."""
+    run("init")
+    losses = [run(["loss:0", "train"], {"x:0": batch})[0] for batch in BATCHES]
+    values = run([f"{node.name}:0" for node in graph_def.node if node.op == "VariableV2"])
+    return np.concatenate([np.ravel(each) for each in (losses, *values)])
 
 
 def frozen(tf, session):

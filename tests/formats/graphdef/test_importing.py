@@ -79,8 +79,8 @@ def test_an_unsound_graph_adds_nothing(graph, nodes, message):
 
 
 def test_a_newer_format_is_refused(affine):
-    affine.version += 1
-    with pytest.raises(tf.errors.UnimplementedError, match="format 2"):
+    affine.version = 3
+    with pytest.raises(tf.errors.UnimplementedError, match="format 3"):
         tf.import_graph_def(affine)
 
 

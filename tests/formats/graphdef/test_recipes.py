@@ -50,6 +50,7 @@ def test_a_frozen_constant_can_be_read_and_changed(w, reference):
     value += 1
     node.attr["value"].CopyFrom(tf.AttrValue(tensor=tf.make_tensor_proto(value)))
     assert reference.run(tf.import_graph_def(frozen, return_elements=["y:0"])[0]).tolist() == [4, 6]
+    assert tf.make_ndarray(tf.constant([[1.5, 2.0]]).op.get_attr("value")).tolist() == [[1.5, 2.0]]
     assert tf.make_ndarray(tf.make_tensor_proto("é", tf.string, [2])).tolist() == ["é".encode()] * 2
 
 

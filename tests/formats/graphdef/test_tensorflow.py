@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import tensor_stream as tf
-from formats.graphdef import models
+from formats.graphdef import models, training
 from support import ROOT
 
 FIXTURES = ROOT / "tests/fixtures/tensorflow_graphs"
@@ -24,6 +24,15 @@ PYTHON = os.environ.get("TS_TENSORFLOW_PYTHON") or (importlib.util.find_spec("te
 
 def assert_like(got, expected):
     np.testing.assert_allclose(np.ravel(got), np.ravel(expected), rtol=1e-4, atol=1e-5)
+
+
+def in_tensorflow(task, folder):
+    command = [PYTHON, ROOT / "tests/formats/graphdef/in_tensorflow.py", task, folder]
+    finished = subprocess.run(command, capture_output=True, text=True)
+    assert finished.returncode == 0, finished.stderr
+    assert "not in the op definition" not in finished.stderr
+    with np.load(folder / "results.npz") as results:
+        return dict(results)
 
 
 def result_of(session):
@@ -94,10 +103,26 @@ def test_it_runs_our_frozen_graphs_and_meta_graphs(tmp_path):
             tf.train.write_graph(models.frozen(tf, session), tmp_path, f"{name}.pb", as_text=False)
             tf.train.export_meta_graph(tmp_path / f"{name}.meta")
             expected[f"{name}.pb"] = expected[f"{name}.meta"] = result_of(session)
-    command = [PYTHON, ROOT / "tests/formats/graphdef/in_tensorflow.py", "run", tmp_path]
-    finished = subprocess.run(command, capture_output=True, text=True)
-    assert finished.returncode == 0, finished.stderr
-    assert "not in the op definition" not in finished.stderr
-    with np.load(tmp_path / "results.npz") as results:
-        for name, result in expected.items():
-            assert_like(results[name], result)
+    results = in_tensorflow("run", tmp_path)
+    for name, result in expected.items():
+        assert_like(results[name], result)
+
+
+TRAINING = training.PROGRAMS | {f"random_{seed}": training.random_program(seed) for seed in range(25)}
+
+
+@pytest.fixture(scope="module")
+def steps_taken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("training")
+    for name, program in TRAINING.items():
+        tf.train.write_graph(training.build(program), folder, f"{name}.pb", as_text=False)
+    return in_tensorflow("train", folder)
+
+
+@pytest.mark.skipif(not PYTHON, reason="needs TensorFlow")
+@pytest.mark.parametrize("name", TRAINING)
+def test_it_takes_our_ten_steps(steps_taken, name):
+    with tf.Session(graph=training.build(TRAINING[name]), evaluator="reference") as session:
+        expected = models.ten_steps(session.run, session.graph_def)
+    for got in steps_taken[name]:
+        assert_like(got, expected)

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from ..graph.graph import GraphKeys, graph_of
 from ..graph.indexed_slices import IndexedSlices
@@ -38,6 +38,15 @@ def RegisterGradient(op_type: str) -> Callable[[Rule], Rule]:
 def _named(name: str) -> GradientRule | None:
     definition = DEFINITIONS.get("AddV2" if name == "Add" else name)
     return _REGISTERED.get(name) or (definition._gradient if definition else None)
+
+
+def refusing(reason: str) -> GradientRule:
+    """A rule for an operation whose own gradient is lost, so that another is not silently used in its place."""
+
+    def rule(op: Operation, *_: Any) -> NoReturn:
+        raise LookupError(f"'{op.name}' cannot be differentiated: {reason}. Build it again with the original code")
+
+    return rule
 
 
 def is_overridden(op: Operation) -> bool:

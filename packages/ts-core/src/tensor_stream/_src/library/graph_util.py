@@ -6,9 +6,21 @@ import numpy as np
 
 from ..formats.graphdef.attributes import encode
 from ..formats.graphdef.messages import AttrValue, DataType, GraphDef, NodeDef
-from ..formats.graphdef.nodes import ORDER, UNUSABLE, VARIABLE_TYPES, needed_by, source_of
+from ..formats.graphdef.nodes import (
+    FOR_TENSORFLOW,
+    GRADIENT,
+    ORDER,
+    OURS,
+    STANDS_IN,
+    UNUSABLE,
+    VARIABLE_TYPES,
+    needed_by,
+    source_of,
+)
 from ..formats.graphdef.ordering import by_name, is_write
+from ..formats.graphdef.steps import redirect
 from ..formats.graphdef.switches import SWITCHES, is_pivot
+from ..graph import dtypes
 from ..runtime.session import Session
 
 
@@ -42,7 +54,8 @@ def convert_variables_to_constants(
 
     A variable stays one if it is in the blacklist, or if there is a whitelist without it.
     """
-    frozen = extract_sub_graph(input_graph_def, output_node_names)
+    outputs = output_node_names if isinstance(output_node_names, str) else list(output_node_names)
+    frozen = extract_sub_graph(input_graph_def, outputs)
     variables = {
         node.name: node
         for node in frozen.node
@@ -54,10 +67,13 @@ def convert_variables_to_constants(
     for node, tensor, value in zip(variables.values(), tensors, sess.run(tensors)):
         _replace(node, "Const", dtype=encode(tensor.dtype), value=encode(np.asarray(value, tensor.dtype.numpy)))
     nodes = by_name(frozen.node)
+    snapshots = {name: name.rpartition("/")[0] for name, node in nodes.items() if STANDS_IN in node.attr}
+    needless = {snapshot: variable for snapshot, variable in snapshots.items() if variable in variables}
     for node in frozen.node:
+        redirect(node, needless)
         if constant := variables.get(_first_input(node, nodes)):
             _take_constant(node, constant, nodes)
-    return frozen
+    return extract_sub_graph(frozen, outputs) if needless else frozen
 
 
 def _first_input(node: NodeDef, nodes: Mapping[str, NodeDef]) -> str | None:
@@ -77,6 +93,9 @@ def _take_constant(node: NodeDef, constant: NodeDef, nodes: Mapping[str, NodeDef
     dtype, awaited = constant.attr["dtype"], [x for x in node.input if x.startswith("^")]
     if node.op == "ReadVariableOp":
         _replace(node, "Identity", T=dtype)
+    elif node.op in ("IsVariableInitialized", "VarIsInitializedOp"):
+        node.input[:] = awaited
+        _replace(node, "Const", dtype=encode(dtypes.bool_), value=encode(np.array(True)))
     elif node.op in SWITCHES and (node.op == "RefSwitch" or node.attr["T"].type == DataType.Value("DT_RESOURCE")):
         _replace(node, "Switch", T=dtype)
     elif node.op == "ResourceGather" and not node.attr["batch_dims"].i:
@@ -93,13 +112,17 @@ def _take_constant(node: NodeDef, constant: NodeDef, nodes: Mapping[str, NodeDef
 
 
 def remove_training_nodes(input_graph: GraphDef, protected_nodes: Collection[str] | None = None) -> GraphDef:
-    """The graph without its Identity and CheckNumerics nodes, except `protected_nodes` and those that order work."""
+    """The graph without its Identity and CheckNumerics nodes, except `protected_nodes` and those that order work.
+
+    A node whose gradient is overridden stays too.
+    """
     nodes = by_name(input_graph.node)
     kept = {*(protected_nodes or ()), *(name for node in nodes.values() for name in _tied_to(node))}
     skipped = {
         name: node.input[0]
         for name, node in nodes.items()
         if node.op in ("Identity", "CheckNumerics") and len(node.input) == 1 and name not in kept
+        if not any(note in node.attr for note in (GRADIENT, OURS, STANDS_IN))
         if ORDER not in node.attr or nodes[source_of(node.input[0])[0]].op == "Const"
     }
     slimmed = _with_nodes(input_graph, (node for name, node in nodes.items() if name not in skipped))
@@ -122,4 +145,5 @@ def _with_nodes(original: GraphDef, nodes: Iterable[NodeDef]) -> GraphDef:
 
 
 def _replace(node: NodeDef, op_type: str, **attrs: AttrValue) -> None:
-    node.CopyFrom(NodeDef(name=node.name, op=op_type, input=node.input, attr=attrs))
+    notes = {key: node.attr[key] for key in (FOR_TENSORFLOW, STANDS_IN) if key in node.attr}
+    node.CopyFrom(NodeDef(name=node.name, op=op_type, input=node.input, attr=attrs | notes))

@@ -76,9 +76,9 @@ def make_tensor_proto(values: Any, dtype: Any = None, shape: Any = None, verify_
         return tensor_proto(constant(values, dtype, shape, verify_shape=verify_shape).op.get_attr("value"))
 
 
-def make_ndarray(tensor: TensorProto) -> Array:
-    """A TensorProto, such as a constant's `node.attr["value"].tensor`, as a new array."""
-    return array_of(tensor).copy()
+def make_ndarray(tensor: TensorProto | Array) -> Array:
+    """A constant's `op.get_attr("value")`, or a TensorProto such as `node.attr["value"].tensor`, as a new array."""
+    return (tensor if isinstance(tensor, np.ndarray) else array_of(tensor)).copy()
 
 
 def _listing(dtype: DType) -> tuple[str, np.dtype[Any]]:

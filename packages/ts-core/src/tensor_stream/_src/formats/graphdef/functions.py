@@ -60,6 +60,11 @@ def as_graph_def(function: Any) -> tuple[GraphDef, list[str], list[str | None]]:
     return graph_def, arguments, [None if empty else respelled(x) for x, empty in zip(results, is_empty)]
 
 
+def functions_with_gradients(library: Any) -> list[str]:
+    """The functions to which a program gave gradients of their own."""
+    return [gradient.function_name for gradient in library.gradient]
+
+
 def has_unnamed_outputs(op_type: str) -> bool:
     """Whether, if an op has several outputs, we cannot tell which of them a function means."""
     return op_type not in (*OUTPUT_NAMES, *_LISTS, *CALLERS)

@@ -6,19 +6,21 @@ from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import Any
 
+from ...autodiff.custom_gradients import refusing
 from ...graph import dtypes
 from ...graph.dtypes import DType
 from ...graph.graph import Graph
 from ...graph.operation import Operation
 from ...graph.shapes import Dims
 from ...graph.tensor import Spec, Tensor
+from ...ir.op_def import GradientRule
 from ...ops.basic.control import IDENTITY
 from ...ops.basic.stand_ins import UNSUPPORTED
 from ..building import as_one_operation, rename_newest
 from ..introspection import written_by
 from . import nodes
 from .attributes import decode, dtype_of
-from .functions import CALLERS, as_graph_def, has_unnamed_outputs, with_effects
+from .functions import CALLERS, as_graph_def, functions_with_gradients, has_unnamed_outputs, with_effects
 from .messages import DataType, GraphDef, NodeDef
 from .nodes import Source, source_of
 from .ordering import by_name, in_building_order, is_ordered
@@ -37,7 +39,7 @@ class Reader:
     """`replacements` stand in for outputs, or for whole nodes as control inputs."""
 
     def __init__(self, graph: Graph, graph_def: GraphDef, prefix: str, caller: "Reader | None" = None) -> None:
-        self.nodes = by_name(nodes.as_ours(x) for x in graph_def.node if nodes.FOR_TENSORFLOW not in x.attr)
+        self.nodes = by_name(nodes.our_nodes(graph_def.node))
         self.operations: dict[str, Operation] = {}
         self.replacements: dict[Source, Tensor] = {}
         self.graph, self._prefix, self._producer = graph, prefix, graph_def.versions.producer
@@ -51,6 +53,9 @@ class Reader:
         self._last_writes: dict[Tensor, Operation] = {}
         self._library: dict[str, Any] = (
             caller._library if caller else {x.signature.name: x for x in graph_def.library.function}
+        )
+        self._have_gradients: set[str] = (
+            caller._have_gradients if caller else set(functions_with_gradients(graph_def.library))
         )
         self._depth: int = caller._depth + 1 if caller else 0
         self._calls: Iterator[int] = caller._calls if caller else itertools.count(1)
@@ -115,8 +120,21 @@ class Reader:
                     raise ValueError(f"the node '{node.name}' cannot take what input_map gives it: {error}") from None
                 op = self._stand_in(node, inputs, reason=str(error).partition("\n")[0])
         rename_newest(op, name)
+        op._own_gradient = op._own_gradient or self._gradient_of(node, op, inputs)
         self.operations[node.name] = op
         self._last_writes |= dict.fromkeys(written_by(op), op)
+
+    def _gradient_of(self, node: NodeDef, op: Operation, inputs: Sequence[Tensor]) -> GradientRule | str | None:
+        """The name of the gradient that a node has in place of its type's, or a rule that refuses to guess it."""
+        name = str(decode(node.attr[nodes.GRADIENT])) if nodes.GRADIENT in node.attr else ""
+        called = {decode(attr) for attr in node.attr.values() if attr.HasField("func")} if node.op in CALLERS else set()
+        if name.startswith("CustomGradient") or called & self._have_gradients:
+            return refusing("it had a custom gradient, which its graph file does not hold")
+        if not name or name.startswith("PartitionedCall"):  # TensorFlow's own, which differentiates the function
+            return None
+        if op.inputs == tuple(inputs) and node.op not in CALLERS:
+            return name
+        return refusing(f"its graph file gives it the gradient '{name}', which cannot apply to the ops that it became")
 
     def _noted_shapes(self, node: NodeDef) -> Sequence[Dims | None]:
         """They may not hold for the inputs of `input_map`. Those of handles are not those of the values behind them."""
@@ -163,7 +181,11 @@ class Reader:
         if self._is_ours or op.type != IDENTITY.type or op.name != f"{op.inputs[0].op.name}/read":
             return tensor
         is_stale = self._last_writes.get(op.inputs[0], op)._index > op._index
-        return IDENTITY.build(op.inputs[0], name="read") if is_stale else tensor
+        if not is_stale:
+            return tensor
+        read = IDENTITY.build(op.inputs[0], name="read")
+        read.op._own_gradient = op._own_gradient
+        return read
 
     def _stand_in(self, node: NodeDef, inputs: list[Tensor], reason: str) -> Operation:
         uses = self._uses.get(node.name, {})

@@ -20,10 +20,9 @@ _GRAPH_DEF, _NODE, _ATTR, _VALUE, _TENSOR, _CONTENT, _KEY = 2, 1, 5, 2, 8, 4, 1
 
 
 def large_constants(graph: Graph) -> dict[str, Array]:
-    """By name. Those in loops and branches are not among them, since a file may repeat their nodes."""
-    values = {
-        op.name: op.get_attr("value") for op in graph.get_operations() if op.type == CONST.type and not op._branch
-    }
+    """By name. Not those in loops or branches, or with control inputs, since a file may repeat their nodes."""
+    constants = (op for op in graph.get_operations() if op.type == CONST.type)
+    values = {op.name: op.get_attr("value") for op in constants if not (op._branch or op.control_inputs)}
     return {name: array for name, array in values.items() if array.nbytes >= _LARGE_BYTES and array.dtype != object}
 
 
