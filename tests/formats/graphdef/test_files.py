@@ -5,6 +5,7 @@ import zlib
 
 import numpy as np
 import pytest
+from google.protobuf import text_format
 
 import tensor_stream as tf
 from formats.ruby.nodes import ruby, ruby_const, write_ruby
@@ -132,6 +133,35 @@ def test_a_bad_file_is_named_with_the_cause(monkeypatch, tmp_path, data, message
     (tmp_path / "bad.pb").write_bytes(data)
     with pytest.raises(tf.errors.DataLossError, match=f"bad.pb as a graph: .*{message}"):
         tf.load_graph(tmp_path / "bad.pb")
+
+
+@pytest.mark.parametrize("as_text", [True, False])
+def test_an_empty_graph_is_no_damage(graph, tmp_path, as_text):
+    tf.train.export_meta_graph(tmp_path / "empty.meta", as_text=as_text)
+    for path in (tf.train.write_graph(graph, tmp_path, "empty.pb", as_text), tmp_path / "empty.meta"):
+        assert tf.load_graph(path).get_operations() == []
+
+
+def test_a_meta_graph_may_be_on_one_line(model, tmp_path):
+    meta_graph = tf.train.export_meta_graph()
+    meta_graph.meta_info_def.tags.append("train")
+    (tmp_path / "one.txt").write_text("# a comment\n" + text_format.MessageToString(meta_graph, as_one_line=True))
+    assert y_of(tmp_path / "one.txt") == 7
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "kind"),
+    [
+        ("saved_model.pb", b"\x08\x01\x12\x02\x0a\x00", "a SavedModel"),
+        ("net.onnx", b"\x08\x07\x12\x04test", "an ONNX model"),
+        ("net.h5", b"\x89HDF\r\n\x1a\n", "an HDF5 file"),
+        ("net.safetensors", b"\x02\0\0\0\0\0\0\0{}", "a checkpoint's file"),
+    ],
+)
+def test_a_file_of_another_kind_is_named(tmp_path, name, data, kind):
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(tf.errors.UnimplementedError, match=f"as a graph: it is {kind}"):
+        tf.load_graph(tmp_path / name)
 
 
 def command(capsys, *arguments):

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from google.protobuf import text_format
@@ -115,6 +117,38 @@ def test_a_constant_may_list_only_its_first_elements_but_has_a_limit(session):
     np.testing.assert_equal(session.run(doubled), [[0, 0], [[14, 14], [14, 14]], [2, 4, 4, 4]])
     with pytest.raises(tf.errors.UnimplementedError, match="over the limit"):
         session.run("vast:0")
+
+
+@pytest.mark.parametrize("values", [[], [1], [1, 2]])
+def test_many_large_constants_are_refused_before_any_is_built(graph, values):
+    with pytest.raises(tf.errors.ResourceExhaustedError, match=r"with 'c4'.* over the limit of 4,294,967,296"):
+        tf.import_graph_def(parsed(*(const(f"c{at}", *values, shape=[2**28]) for at in range(8))))
+    assert not graph.get_operations()
+
+
+def test_the_constants_of_a_function_count_at_each_call():
+    body = const("c", 1, shape=[2**28]).replace("node", "node_def", 1)
+    calls = (node(f"call{at}", "PartitionedCall", f="{ func { name: 'f' } }") for at in range(8))
+    with pytest.raises(tf.errors.ResourceExhaustedError, match="over the limit"):
+        tf.import_graph_def(parsed(*calls, f"library {{ function {{ signature {{ name: 'f' }} {body} }} }}"))
+
+
+def test_importing_spells_out_nothing_huge(reference):
+    ones = "{ tensor { dtype: DT_INT32 tensor_shape { dim { size: 268435456 } } int_val: 1 } }"
+    graph_def = parsed(
+        node("ones", "Const", value=ones),
+        node("wide", "Cast", "ones", DstT="{ type: DT_INT64 }"),
+        node("reshaped", "Reshape", "ones", "ones"),
+        node("parts", "Unpack", "ones", num="{ i: 268435456 }"),
+    )
+    tracemalloc.start()
+    tf.import_graph_def(graph_def, name="")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2**26
+    for name in ("reshaped", "parts"):
+        with pytest.raises(tf.errors.UnimplementedError, match="268,435,456, which is over the limit of 65,536"):
+            reference.run(name)
 
 
 def test_in_an_old_graph_an_empty_shape_is_unknown():

@@ -23,10 +23,10 @@ _BY_NAME = {
 }
 
 
-def refuse_other_format(path: Path) -> None:
+def refuse_other_format(path: Path, wanted: str = "a checkpoint") -> None:
     """Raise UnimplementedError if this is a file or a folder of a known format that is not read."""
     if described := _described(path):
-        raise errors.UnimplementedError(None, None, f"cannot read {path} as a checkpoint: it is {described}")
+        raise errors.UnimplementedError(None, None, f"cannot read {path} as {wanted}: it is {described}")
 
 
 def _described(path: Path) -> str | None:

@@ -55,7 +55,7 @@ def array_of(proto: TensorProto) -> Array:
     """A tensor's value. If it lists too few elements, the last one is repeated."""
     dtype, shape = dtype_of(proto.dtype), tuple(dim.size for dim in proto.tensor_shape.dim)
     size = math.prod(shape)
-    if size * dtype.size > MAX_CONSTANT_BYTES:
+    if size * dtype.numpy.itemsize > MAX_CONSTANT_BYTES:
         raise ValueError(f"a constant of shape {describe(shape)} is over the limit of {MAX_CONSTANT_BYTES:,} bytes")
     if content := proto.tensor_content:
         array = np.frombuffer(content, dtype.numpy.newbyteorder("<")).astype(dtype.numpy, copy=False).reshape(shape)
@@ -68,6 +68,12 @@ def array_of(proto: TensorProto) -> Array:
         array = np.pad(listed, (0, max(size - len(listed), 0)), "edge").reshape(shape)
     array.flags.writeable = False
     return array
+
+
+def listed_count(proto: TensorProto) -> int:
+    """How many of a tensor's elements the message itself holds."""
+    dtype = dtype_of(proto.dtype)
+    return len(proto.tensor_content) // dtype.numpy.itemsize or len(getattr(proto, _listing(dtype)[0]))
 
 
 def make_tensor_proto(values: Any, dtype: Any = None, shape: Any = None, verify_shape: bool = False) -> TensorProto:

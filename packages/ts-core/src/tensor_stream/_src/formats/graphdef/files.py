@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ...graph import errors
+from ..checkpoints.other_formats import refuse_other_format
 from ..files import PathName, write_atomically
 from .messages import DecodeError, GraphDef, MetaGraphDef, text_format
 
@@ -14,6 +15,10 @@ MAX_BINARY_BYTES = 2**31 - 1  # protocol buffers hold no more
 MAX_TEXT_BYTES = 2**28
 MAX_NESTING = 64
 
+_NO_GRAPHS = {
+    r"\.(safetensors|index|ckpt)$|-\d{5}-of-\d{5}$|^checkpoint$": "a checkpoint's file; give its prefix or folder",
+    r"\.tfevents\.": "an event file; tf.summary.summary_iterator reads those",
+}
 _BRACKET_OR_QUOTED = re.compile(r"""[{<>}]|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|#.*""")
 
 
@@ -27,14 +32,26 @@ def naming_the_file(path: PathName) -> Iterator[None]:
 
 def parse_graph_file(file: Path) -> MetaGraphDef:
     """Its contents decide what kind it is, since ".pb" and ".meta" each have two meanings."""
+    try:
+        return _parsed(file)
+    except (ValueError, OSError, text_format.ParseError):
+        refuse_other_format(file.parent if file.name.startswith("saved_model.pb") else file, "a graph")
+        for pattern, described in _NO_GRAPHS.items():
+            if re.search(pattern, file.name) and file.is_file():
+                problem = f"cannot read {file} as a graph: it is {described}"
+                raise errors.UnimplementedError(None, None, problem) from None
+        raise
+
+
+def _parsed(file: Path) -> MetaGraphDef:
     if file.stat().st_size > MAX_BINARY_BYTES:
         raise ValueError(f"it is larger than the limit of {MAX_BINARY_BYTES:,} bytes")
     data = file.read_bytes()
     with suppress(DecodeError):
-        if (graph_def := GraphDef.FromString(data)).node and all(node.name and node.op for node in graph_def.node):
+        if _is_graph(graph_def := GraphDef.FromString(data)):
             return MetaGraphDef(graph_def=graph_def)
     with suppress(DecodeError):
-        if (meta_graph := MetaGraphDef.FromString(data)).graph_def.node:
+        if _is_graph((meta_graph := MetaGraphDef.FromString(data)).graph_def):
             return meta_graph
     if len(data) > MAX_TEXT_BYTES:
         raise ValueError(f"it is not binary, and is larger than the limit of {MAX_TEXT_BYTES:,} bytes for text")
@@ -42,14 +59,24 @@ def parse_graph_file(file: Path) -> MetaGraphDef:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError("it is neither a whole binary GraphDef or MetaGraphDef, nor text in UTF-8") from None
-    is_meta = any(line.lstrip().startswith("graph_def") for line in text.splitlines())
+    is_meta = _first_field(text) in MetaGraphDef.DESCRIPTOR.fields_by_name
     message = MetaGraphDef() if is_meta else GraphDef()
     _check_nesting(text)
     text_format.Parse(text, message)
     meta_graph = message if is_meta else MetaGraphDef(graph_def=message)
-    if not meta_graph.graph_def.node:
+    if not (meta_graph.graph_def.node or meta_graph.graph_def.versions.producer):
         raise ValueError("it has no nodes")
     return meta_graph
+
+
+def _is_graph(graph_def: GraphDef) -> bool:
+    """Other messages may parse as one too. An empty graph still says what wrote it, which an empty file does not."""
+    return all(x.name and x.op for x in graph_def.node) and bool(graph_def.node or graph_def.versions.producer)
+
+
+def _first_field(text: str) -> str:
+    found = re.match(r"(?:\s++|#.*+)*+(\w+)", text)
+    return found[1] if found else ""
 
 
 def _check_nesting(text: str) -> None:

@@ -1,13 +1,12 @@
 """Builds an operation for each node of a GraphDef."""
 
-import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import Any
 
 from ...autodiff.custom_gradients import refusing
-from ...graph import dtypes
+from ...graph import dtypes, errors
 from ...graph.dtypes import DType
 from ...graph.graph import Graph
 from ...graph.operation import Operation
@@ -21,6 +20,7 @@ from ..introspection import written_by
 from . import nodes
 from .attributes import decode, dtype_of
 from .functions import CALLERS, as_graph_def, functions_with_gradients, has_unnamed_outputs, with_effects
+from .limits import MAX_COUNT, Budget
 from .messages import DataType, GraphDef, NodeDef
 from .nodes import Source, source_of
 from .ordering import by_name, in_building_order, is_ordered
@@ -30,9 +30,6 @@ from .translation import definition_of, translate
 
 # Up to this `versions.producer`, a placeholder's empty shape means an unknown one.
 _LAST_WITHOUT_SCALAR_PLACEHOLDERS = 21
-_MOST_OUTPUTS = 2**16
-# Functions are built anew at each call, so a small file could ask for any amount of work.
-MAX_CALL_DEPTH, MAX_CALLS = 16, 10_000
 
 
 class Reader:
@@ -58,7 +55,8 @@ class Reader:
             caller._have_gradients if caller else set(functions_with_gradients(graph_def.library))
         )
         self._depth: int = caller._depth + 1 if caller else 0
-        self._calls: Iterator[int] = caller._calls if caller else itertools.count(1)
+        self._budget: Budget = caller._budget if caller else Budget()
+        self._budget.declare(self.nodes.values())
 
     def read(self) -> None:
         for name in self.nodes:  # so that no part of one node takes the name of another
@@ -119,6 +117,8 @@ class Reader:
                 if is_mapped and isinstance(error, ValueError):
                     raise ValueError(f"the node '{node.name}' cannot take what input_map gives it: {error}") from None
                 op = self._stand_in(node, inputs, reason=str(error).partition("\n")[0])
+            except MemoryError:
+                raise errors.ResourceExhaustedError(None, None, f"out of memory for the node '{node.name}'") from None
         rename_newest(op, name)
         op._own_gradient = op._own_gradient or self._gradient_of(node, op, inputs)
         self.operations[node.name] = op
@@ -160,8 +160,7 @@ class Reader:
         return translate(node, inputs, self._find)
 
     def _call(self, name: str, arguments: Sequence[Tensor]) -> list[Any]:
-        if self._depth >= MAX_CALL_DEPTH or next(self._calls) > MAX_CALLS:
-            raise ValueError(f"its calls pass the limit of {MAX_CALLS:,}, or of {MAX_CALL_DEPTH} inside one another")
+        self._budget.call(self._depth)
         if name not in self._library:
             raise ValueError(f"the graph's library lacks its function {name}")
         graph_def, names, results = as_graph_def(self._library[name])
@@ -190,7 +189,7 @@ class Reader:
     def _stand_in(self, node: NodeDef, inputs: list[Tensor], reason: str) -> Operation:
         uses = self._uses.get(node.name, {})
         shapes = self._noted_shapes(node)
-        count = min(max(len(shapes), max(uses, default=0) + 1), _MOST_OUTPUTS)
+        count = min(max(len(shapes), max(uses, default=0) + 1), MAX_COUNT)
         results = [
             Spec(_dtype_at(node, at, uses.get(at)), shapes[at] if at < len(shapes) else None) for at in range(count)
         ]

@@ -10,12 +10,14 @@ from ...graph.tensor import Tensor
 from ...ir.file_form import Unshared
 from ...ir.op_def import DEFINITIONS, OpDef
 from ...namespaces import upper_layer
+from ...ops.basic.sources import CONST
 from ...ops.convolution.data_formats import channels_last, in_layout, sizes_channels_last
 from ...ops.state.variables import VARIABLE
 from ...plugins.op_types import import_all_ops
 from ...plugins.registry import installed
 from ..introspection import written_by
 from .attributes import decode
+from .limits import MAX_COUNT
 from .messages import NodeDef
 from .nodes import EXACT, EXTENDED
 from .read_forms import ALIASES, FORMS
@@ -49,7 +51,21 @@ def translate(node: NodeDef, inputs: Sequence[Tensor], find: Callable[[str], Ten
         attrs.pop("dtype", None)  # the ops on resources have it in place of `T`
     if op_type == "FusedBatchNormGradV3" and len(inputs) == 5:  # before V3, it had no third reserve input
         inputs = [*inputs, inputs[-1]]
-    return _build(op_type, inputs, attrs)
+    _check_counts(definition, inputs, attrs)
+    results = _build(op_type, inputs, attrs)
+    if op_type == CONST.type and attrs["value"].size > MAX_COUNT and not any(attrs["value"].strides):
+        results.outputs[0]._static_value = None  # or a cast, say, would spell out its one repeated element
+    return results
+
+
+def _check_counts(definition: OpDef | None, inputs: Sequence[Tensor], attrs: Mapping[str, Any]) -> None:
+    """Building an op takes time for each output, and for each element of the inputs that decide their shapes."""
+    counts = {f"its {key}": attrs[key] for key in ("num", "num_split", "num_partitions") if key in attrs}
+    for at, name in definition.known.items() if definition else ():
+        counts[f"the size of its {name}"] = inputs[at].shape.num_elements() or 0
+    for what, count in counts.items():
+        if count > MAX_COUNT:
+            raise ValueError(f"{what} is {count:,}, which is over the limit of {MAX_COUNT:,}")
 
 
 def _is_type(key: str, node: NodeDef) -> bool:
