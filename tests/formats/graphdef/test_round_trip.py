@@ -153,6 +153,18 @@ def test_training_goes_on_from_a_meta_graph_as_it_would_have(reference, tmp_path
         assert not [key for key in session.graph.get_all_collection_keys() if "save" in key]
 
 
+def test_a_new_optimizer_does_not_ignore_a_constraint_that_the_file_lost(graph):
+    tf.square(tf.Variable(1.0, constraint=tf.nn.relu, name="w"), name="loss")
+    meta_graph, optimizer = tf.train.export_meta_graph(), tf.train.GradientDescentOptimizer(2.0)
+    with tf.Session(graph=tf.Graph(), evaluator="reference") as session:
+        tf.train.import_meta_graph(meta_graph)
+        (w,), loss = tf.trainable_variables(), session.graph.get_tensor_by_name("loss:0")
+        with pytest.raises(ValueError, match="'w' had a constraint"):
+            optimizer.minimize(loss)
+        w.constraint = tf.nn.relu
+        assert session.run([w.initializer, optimizer.minimize(loss), w])[-1] == 0
+
+
 def test_a_callback_is_refused_by_name_but_a_checkpoint_keeps_the_rest(reference, tmp_path):
     doubled = tf.multiply(tf.Variable(2.0), 2, name="doubled")
     tf.py_func(print, [doubled], [], name="report")

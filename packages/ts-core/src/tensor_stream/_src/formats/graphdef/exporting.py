@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...graph import dtypes
-from ...graph.graph import Graph
+from ...graph.graph import Graph, GraphKeys
 from ...graph.operation import Operation
 from ...graph.tensor import Tensor
 from ...ir.file_form import Unshared
@@ -51,7 +51,17 @@ def graph_def_of(
         writer.write(op)
     if writer.callbacks and not stub_callbacks:
         raise ValueError("\n  ".join(["a graph file cannot hold Python code or objects:", *writer.callbacks]))
-    return writer.finish()
+    graph_def = writer.finish()
+    _note_constraints(graph, graph_def)
+    return graph_def
+
+
+def _note_constraints(graph: Graph, graph_def: GraphDef) -> None:
+    variables = graph.get_collection(GraphKeys.GLOBAL_VARIABLES) + graph.get_collection(GraphKeys.TRAINABLE_VARIABLES)
+    names = {variable.op.name for variable in variables if getattr(variable, "constraint", None)}
+    for node in graph_def.node if names else ():
+        if node.name in names:
+            node.attr[nodes.CONSTRAINED].b = True
 
 
 class _Writer:

@@ -16,7 +16,7 @@ from .attributes import dims_of
 from .exporting import graph_def_of
 from .importing import element, read_graph_def
 from .messages import GraphDef, MetaGraphDef, VariableDef
-from .nodes import VARIABLE_TYPES
+from .nodes import CONSTRAINED, VARIABLE_TYPES
 from .reader import Reader
 
 _log = logging.getLogger("tensor_stream")
@@ -135,6 +135,13 @@ class _ImportedVariable(Variable):
         self._reference, self.initializer, self.initial_value = reference, initializer, initializer.inputs[-1]
         self.trainable, self.constraint = trainable, None
 
+    def lost_constraint(self, value: Tensor) -> Tensor:
+        """Stands for a constraint that the file could not hold, so that a new optimizer does not ignore it."""
+        raise ValueError(
+            f"the variable '{self.op.name}' had a constraint, which its graph file does not hold; "
+            "set its `constraint` to that function, or to None"
+        )
+
 
 class _Variables:
     """One Variable for each of the file's, however many collections it is in."""
@@ -142,6 +149,7 @@ class _Variables:
     def __init__(self, reader: Reader, meta_graph: MetaGraphDef) -> None:
         self._reader = reader
         self._made: dict[Tensor | Operation, Variable] = {}
+        self._constrained = {op for name, op in reader.operations.items() if CONSTRAINED in reader.nodes[name].attr}
         listed = meta_graph.collection_def
         for key in sorted(listed.keys() & _OF_VARIABLES, key=lambda key: key != GraphKeys.TRAINABLE_VARIABLES):
             for described in map(VariableDef.FromString, listed[key].bytes_list.value):
@@ -151,7 +159,8 @@ class _Variables:
 
     def _make(self, reference: Tensor, initializer: Operation, trainable: bool) -> None:
         if reference.op.type == VARIABLE.type and initializer.inputs and reference not in self._made:
-            self._made[reference] = _ImportedVariable(reference, initializer, trainable)
+            variable = self._made[reference] = _ImportedVariable(reference, initializer, trainable)
+            variable.constraint = variable.lost_constraint if reference.op in self._constrained else None
 
     def described_by(self, serialized: Iterable[bytes]) -> Iterator[Variable]:
         names = (VariableDef.FromString(each).variable_name for each in serialized)

@@ -19,6 +19,7 @@ SHAPES = "_output_shapes"
 ORDER = "_order"  # on a read or a write: its place in the order of building
 LAZY = "_lazy_branches"  # on a conditional: whether each branch was given as tensors
 EXACT = "_exact_"  # before the name of an attribute that 32 bits would round: its digits
+CONSTRAINED = "_constrained"  # on a variable that had a constraint, which is Python code
 UNUSABLE = "_unusable"  # on a node that cannot be read back, such as a Python callback: why not
 # An op that TensorFlow lacks may be written as nodes that only TensorFlow reads. The last holds the node that we read.
 FOR_TENSORFLOW = "_for_tensorflow"
