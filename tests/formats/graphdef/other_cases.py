@@ -127,6 +127,25 @@ def texts_and_images():
     return [[*images, *resized, *parsed, tf.read_file(str(ROOT / "LICENSE")), tf.summary.merge_all()]]
 
 
+def strings():
+    words, text = fed([" a b", "Cd "]), tf.strings
+    cased = [text.lower(words), text.upper(words), text.strip(words), text.substr(words, 1, 2), text.length(words)]
+    joined = [text.join([words, tf.as_string(fed(1.5))], "-"), text.reduce_join(words, 0)]
+    matched = [text.regex_replace(words, "[a-z]", "_"), text.regex_full_match(words, "C.*")]
+    coded = [
+        tf.decode_base64(tf.encode_base64(words)),
+        text.to_hash_bucket(words, 9),
+        text.to_hash_bucket_fast(words, 9),
+    ]
+    return [[*cased, *joined, *matched, *coded, *tf.string_split(words).parts, *text.split(words).parts]]
+
+
+def tables():
+    given = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a", "b"], [1.5, 2.5]), 0)
+    read = tf.contrib.lookup.index_to_string_table_from_file(ROOT / "LICENSE", vocab_size=1)
+    return [[tf.tables_initializer()], [given.lookup(fed(["b", "c"])), *given.export(), read.size()]]
+
+
 def datasets():
     scale, data = tf.placeholder_with_default(np.int64(3), []), tf.data.Dataset
     pairs = data.zip((data.range(20), data.from_tensor_slices(normal(20, 2)))).filter(lambda i, row: i % 3 > 0)
@@ -142,6 +161,6 @@ CASES = {
     case.__name__: case
     for case in (
         *(constants, logic, positions, draws, state, optimizers),
-        *(conditionals, loops, checks, texts_and_images, datasets),
+        *(conditionals, loops, checks, texts_and_images, strings, tables, datasets),
     )
 }

@@ -47,7 +47,19 @@ from ._src.ops.basic.sources import placeholder_with_default
 from ._src.ops.basic.static_values import dimension_value, get_static_value, is_tensor
 from ._src.ops.convolution.patches import extract_image_patches
 from ._src.ops.flow.hessians import hessians
+from ._src.ops.io.hashing import string_to_hash_bucket, string_to_hash_bucket_fast
 from ._src.ops.io.parsing import decode_csv, decode_raw, read_file, string_to_number
+from ._src.ops.io.regexes import regex_replace
+from ._src.ops.io.strings import (
+    as_string,
+    decode_base64,
+    encode_base64,
+    reduce_join,
+    string_join,
+    string_split,
+    string_strip,
+    substr,
+)
 from ._src.ops.linalg.diagonals import band_part as matrix_band_part
 from ._src.ops.linalg.diagonals import (
     diag,

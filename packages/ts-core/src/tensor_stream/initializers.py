@@ -17,7 +17,7 @@ from ._src.ops.state.variables import global_variables_initializer as global_var
 from ._src.ops.state.variables import local_variables_initializer as local_variables
 from ._src.ops.state.variables import variables_initializer as variables
 
-__getattr__ = on_first_use(__name__)
+__getattr__ = on_first_use(__name__, tables_initializer="_src.library.lookup.initializers:tables_initializer")
 
 __all__ = [
     "constant",

@@ -40,6 +40,9 @@ class GraphKeys:
     BIASES = "biases"
     ACTIVATIONS = "activations"
     SAVERS = "savers"
+    TABLE_INITIALIZERS = "table_initializer"
+    ASSET_FILEPATHS = "asset_filepaths"
+    QUEUE_RUNNERS = "queue_runners"
     INIT_OP = "init_op"
     VARIABLES = GLOBAL_VARIABLES
 

@@ -119,6 +119,6 @@ def definition_of(op_type: str) -> OpDef | None:
 def define_everything() -> None:
     """Op types are defined when their modules or plugins are first used."""
     import_all_ops()
-    for namespace in ("data", "summary"):
+    for namespace in ("data", "lookup", "summary"):
         upper_layer(namespace)
     installed()

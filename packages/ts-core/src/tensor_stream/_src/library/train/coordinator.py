@@ -82,10 +82,3 @@ class Coordinator:
         self.raise_requested_exception()
         if (alive := [thread.name for thread in awaited if thread.is_alive()]) and not ignore_live_threads:
             raise RuntimeError(f"these threads were asked to stop, and are still running: {', '.join(alive)}")
-
-
-def start_queue_runners(
-    sess: Any = None, coord: Coordinator | None = None, daemon: bool = True, start: bool = True
-) -> list[threading.Thread]:
-    """No threads, as a graph has no queues. Programs that feed their data often call it all the same."""
-    return []

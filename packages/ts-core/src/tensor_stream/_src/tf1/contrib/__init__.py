@@ -8,6 +8,7 @@ __getattr__ = on_first_use(
     framework="_src.tf1.contrib.framework",
     layers="_src.tf1.contrib.layers",
     legacy_seq2seq="_src.tf1.contrib.legacy_seq2seq",
+    lookup="_src.tf1.contrib.lookup",
     metrics="_src.tf1.contrib.metrics",
     opt="_src.tf1.contrib.opt",
     rnn="_src.tf1.contrib.rnn",

@@ -5,6 +5,8 @@ from . import gfile
 
 __getattr__ = on_first_use(
     __name__,
+    decode_base64="_src.ops.io.strings:decode_base64",
+    encode_base64="_src.ops.io.strings:encode_base64",
     decode_csv="_src.ops.io.parsing:decode_csv",
     decode_raw="_src.ops.io.parsing:decode_raw",
     read_file="_src.ops.io.parsing:read_file",
