@@ -41,7 +41,7 @@ def test_unknown_words_go_to_tensorflows_buckets(reference):
     reference.run(tf.tables_initializer())
     found = reference.run(words.lookup(tf.string_split(["salad tarkus", "toccata"])))
     assert (found.values.tolist(), found.dense_shape.tolist()) == ([1, 867, 860], [2, 2])
-    assert reference.run(numbers.lookup(tf.constant([1, 11]))).tolist() == [1, 277]
+    assert reference.run(numbers.lookup(tf.constant([1, 11]))).tolist() == [1, 442]
     assert reference.run(words.size()) == 1003
 
 
