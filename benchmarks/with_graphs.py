@@ -1,7 +1,11 @@
 """The training step as a TensorFlow 1 program. TensorFlow and TensorStream run the very same one."""
 
+import importlib
 import math
+import os
 from typing import Any
+
+import numpy as np
 
 from workloads import CLASSES, LEARNING_RATE, Step, Workload
 
@@ -41,3 +45,36 @@ def tensorflow(workload: Workload) -> tuple[Step, str]:
     tf.disable_v2_behavior()
     tf.config.experimental.enable_tensor_float_32_execution(False)
     return _step(tf, workload), tf.__version__
+
+
+def library_named(name: str) -> Any:
+    """TensorStream, or TensorFlow in its version 1 form."""
+    if name == "tensor_stream":
+        return importlib.import_module(name)
+    os.environ["TF_USE_LEGACY_KERAS"] = "1"  # for its RNN cells
+    tf = importlib.import_module("tensorflow.compat.v1")
+    tf.disable_v2_behavior()
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    return tf
+
+
+class Weights:
+    """Makes variables that start the same in every library."""
+
+    def __init__(self, tf: Any) -> None:
+        self._tf, self._random = tf, np.random.default_rng(0)
+
+    def initializer(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Any:
+        sizes = [int(size) for size in shape]
+        return self._tf.constant(
+            self._random.standard_normal(sizes, np.float32) / np.float32(math.sqrt(math.prod(sizes[:-1])))
+        )
+
+    def matrix(self, *shape: int) -> Any:
+        return self._tf.Variable(self.initializer(shape))
+
+    def bias(self, size: int) -> Any:
+        return self._tf.Variable(self._tf.zeros([size]))
+
+    def dense(self, x: Any, units: int) -> Any:
+        return self._tf.matmul(x, self.matrix(int(x.shape[-1]), units)) + self.bias(units)

@@ -2,6 +2,7 @@ import pytest
 
 import tensor_stream as tf
 from support import CheckedSession
+from tensor_stream._src.runtime import plans
 
 
 def pytest_addoption(parser):
@@ -45,3 +46,11 @@ def opencl(graph):
 def reference(graph):
     with CheckedSession("reference") as session:
         yield session
+
+
+@pytest.fixture
+def planned(monkeypatch):
+    """The stages that sessions plan during the test."""
+    stages, executable = [], plans.Executable
+    monkeypatch.setattr(plans, "Executable", lambda stage, *rest: stages.append(stage) or executable(stage, *rest))
+    return stages

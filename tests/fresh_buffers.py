@@ -7,15 +7,15 @@ forgets nothing when an address is used again, which gives false reports.
 import itertools
 
 from ts_opencl.passes.memory import Block
-from ts_opencl.runtime import replay
+from ts_opencl.runtime import buffers as segment_memory
 from ts_opencl.runtime.arrays import Heap
 
 numbers, buffers, allocate = itertools.count(), [], Heap.allocate
 
 
-def unshared_blocks(uses, from_start, to_end, largest):
+def unshared_blocks(uses, from_start, to_end, bytes_of, largest):
     terms = itertools.chain(from_start, *uses, to_end)
-    return {term: Block(int(term.size) * term.dtype.size, next(numbers)) for term in terms}
+    return {term: Block(bytes_of(term), next(numbers)) for term in terms}
 
 
 def allocate_for_ever(heap, size):
@@ -24,4 +24,4 @@ def allocate_for_ever(heap, size):
     return memory
 
 
-replay.assign_blocks, Heap.allocate = unshared_blocks, allocate_for_ever
+segment_memory.assign_blocks, Heap.allocate = unshared_blocks, allocate_for_ever

@@ -37,6 +37,11 @@ def each_transposition(a, b):
     return [tf.matmul(a, b, flip_a, flip_b) for flip_a in (False, True) for flip_b in (False, True)]
 
 
+def sparse_products(values, b):
+    a = tf.SparseTensor([[0, 1], [2, 0], [0, 2]], values, [3, 3])
+    return tf.stack([tf.sparse_tensor_dense_matmul(a, b, x, y) for x in (False, True) for y in (False, True)])
+
+
 CASES = {
     **{function.__name__: (function, UNIT) for function in OF_UNIT},
     **{function.__name__: (function, X) for function in OF_ONE},
@@ -62,6 +67,7 @@ CASES = {
     "pad with a value": (lambda x, value: tf.pad(x, [[2, 1]], constant_values=value), ROW, real()),
     "gather": (lambda x: [tf.gather(x, [[1, 0], [1, 1]], axis=axis) for axis in range(3)], CUBE),
     "gather in batches": (lambda x: tf.gather(x, [[1, 1], [3, 0]], axis=2, batch_dims=1), CUBE),
+    "sparse matmul": (sparse_products, X[0, :3], X[:, :3]),
     "segment sum": (lambda x: tf.unsorted_segment_sum(x, [2, -1, 2], 4), X),
     "embedding_lookup": (lambda a, b: tf.nn.embedding_lookup([a, b], [[5, 0], [5, 2]], max_norm=1.5), X, UNIT),
     "top_k": (lambda x: tf.nn.top_k(x, 2).values, CUBE),

@@ -41,7 +41,9 @@ def test_a_step_is_a_few_launches_of_one_program(opencl, reference, monkeypatch,
     opencl.initialize()
     reference.initialize()
     sources, sizes, build, allocate = set(), [], Programs.kernels, Heap.allocate
-    monkeypatch.setattr(Programs, "kernels", lambda self, text, *rest: sources.add(text) or build(self, text, *rest))
+    monkeypatch.setattr(
+        Programs, "kernels", lambda self, text, *rest: sources.add(tuple(text)) or build(self, text, *rest)
+    )
     monkeypatch.setattr(Heap, "allocate", lambda self, size: sizes.append(size) or allocate(self, size))
     for batch in (32, 25, 17, 32):
         feeds = {images: normal(batch, 28, 28, 1), labels: integers(0, 10, batch)}

@@ -12,7 +12,7 @@ from support import assert_close, normal
 from tensor_stream._src import cli
 from tensor_stream._src.plugins import registry
 from ts_opencl import discovery
-from ts_opencl.runtime.programs import Programs
+from ts_opencl.runtime.building import Builder
 
 
 def test_listing():
@@ -38,16 +38,17 @@ def test_the_report_says_how_to_get_a_driver(tmp_path):
 
 @pytest.mark.parametrize(("working", "verdict"), [(0, "unavailable: "), (1, "an OpenCL device is ignored: ")])
 @pytest.mark.parametrize(("slip", "fault"), [("*= C", "cannot build a kernel"), ("+= 3", "runs a kernel wrongly")])
-def test_the_report_names_a_faulty_device(monkeypatch, capsys, working, verdict, slip, fault):
-    made, build = [], Programs.build
+def test_the_report_names_a_faulty_device(tmp_path, monkeypatch, capsys, working, verdict, slip, fault):
+    made, build = [], Builder.compiled
 
     def faulty(self, source):
         made.append(self)
-        return build(self, source if len(made) <= working else source.replace("*= 3", slip))
+        return build(self, source if len(set(made)) <= working else source.replace("*= 3", slip))
 
+    monkeypatch.setenv("TS_OPENCL_CACHE", str(tmp_path))
     device = next(iter(discovery._listed().values()))
     monkeypatch.setattr(discovery, "_listed", lambda: {"/ts:opencl:0:0": device, "/ts:opencl:0:1": device})
-    monkeypatch.setattr(Programs, "build", faulty)
+    monkeypatch.setattr(Builder, "compiled", faulty)
     fresh = registry._load.__wrapped__()
     monkeypatch.setattr(registry, "_load", lambda: fresh)
     assert cli.main(["devices"]) == 0

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from opencl_support import finish, start
-from ts_opencl.quirks import pocl_cache
+from ts_opencl.quirks import pocl
 
 pytestmark = pytest.mark.slow
 
@@ -58,6 +58,6 @@ def test_a_read_only_cache_is_left_alone(tmp_path, monkeypatch, closed):
     (tmp_path / "AB").mkdir()
     monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(os, "access", lambda path, mode: path != tmp_path / closed)
-    with pocl_cache.writable_folder() as folder:
+    with pocl.writable_folder() as folder:
         assert os.environ["POCL_CACHE_DIR"] == str(folder) != str(tmp_path)
     assert os.environ["POCL_CACHE_DIR"] == str(tmp_path)

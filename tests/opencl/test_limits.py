@@ -10,11 +10,11 @@ import tensor_stream as tf
 from opencl_support import first_target
 from support import assert_all_close, assert_close, normal
 from tensor_stream.testing.conformance.cases import by_family
+from ts_opencl.codegen import launches
 from ts_opencl.codegen.cpu.schedule import CpuSchedule
 from ts_opencl.codegen.gpu.schedule import GpuSchedule
 from ts_opencl.codegen.schedule import Limits
 from ts_opencl.runtime import driver, replay
-from ts_opencl.runtime.programs import Programs
 
 LEAST = Limits(cores=4, vector_bytes=64, local_bytes=16 * 1024, argument_bytes=1024)
 
@@ -65,18 +65,18 @@ def test_tasks_with_many_open_sizes_keep_within_the_arguments(opencl, compiled, 
 
 def test_a_kernel_that_is_limited_to_small_groups_is_written_again(opencl, compiled, follow, monkeypatch):
     follow(GpuSchedule(LEAST), CpuSchedule(replace(LEAST, vector_bytes=16)))
-    monkeypatch.setattr(Programs, "_largest_group", lambda self, kernel: 64)
+    monkeypatch.setattr(replay, "largest_group", lambda kernel, device: 64)
     y = tf.reduce_sum(opencl.feed(normal(7, 300)), 1)
     with pytest.warns(RuntimeWarning, match="/ts:opencl:0 gives a kernel only 64 work-items in a group"):
         first = opencl.run(y)
     assert_all_close([first, opencl.run(y)], [normal(7, 300).sum(1)] * 2)
-    assert [each.group_size for each in compiled] == [256, 1]
+    assert [each.launches[0].kernel.group_size for each in compiled] == [256, 1]
 
 
 def test_a_failed_build_is_an_op_error_with_the_log(opencl, monkeypatch):
-    y, compile_segment = tf.negative(opencl.feed(normal(3)), name="turned"), replay.compile_segment
+    y = tf.negative(opencl.feed(normal(3)), name="turned")
     with monkeypatch.context() as patch:
-        patch.setattr(replay, "compile_segment", lambda *all: replace(compile_segment(*all), source="no_such_type x;"))
+        patch.setattr(launches, "_PREAMBLE", "no_such_type x;")
         with pytest.raises(tf.errors.InternalError, match=r"(?s)Neg 'turned'.*cannot build a kernel.*no_such_type"):
             opencl.run(y)
     assert_close(opencl.run(tf.identity(y)), -normal(3))

@@ -71,15 +71,13 @@ def test_a_session_that_is_closed_or_dropped_leaves_nothing(taken):
     assert objects[2] - objects[1] < 10
 
 
-def test_batch_sizes_need_a_program_for_each_power_of_two(opencl, monkeypatch):
+def test_batch_sizes_share_their_programs(opencl, monkeypatch):
     compiled, compile_segment = [], replay.compile_segment
     monkeypatch.setattr(replay, "compile_segment", lambda *all: compiled.append(compile_segment(*all)) or compiled[-1])
     images, labels, fetches = build(tf, WORKLOADS["mlp"])
     for size in range(1, 201, 3):
         opencl.explain(fetches, {images: np.ones((size, 784), "float32"), labels: np.ones((size, 10), "float32")})
-    assert len(compiled) == 67
-    assert len({each.source for each in compiled}) <= 8
-    assert len(opencl._plans._items) <= 64
+    assert len(compiled) <= 6  # for one example, for few and for many, and for sizes that equal a layer's by chance
 
 
 def test_plans_keep_neither_initial_values_nor_replaced_ones(opencl, taken):
@@ -104,9 +102,8 @@ def test_plans_share_a_constant(opencl, taken):
 def test_idle_plans_give_way_when_memory_is_short(opencl, heap, taken, monkeypatch):
     monkeypatch.setattr(heap, "capacity", heap.in_use + 9 * MIB)
     x = tf.placeholder(tf.float32, [None])
-    y = x * 2
-    for size in (MIB, 3 * MIB // 4, MIB):
-        assert opencl.run(y, {x: np.ones(size)}).sum() == 2 * size
+    for factor, size in enumerate((MIB, 3 * MIB // 4, MIB), 2):
+        assert opencl.run(x * factor, {x: np.ones(size)}).sum() == factor * size
         assert taken() == 8 * size
 
 

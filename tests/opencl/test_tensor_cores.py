@@ -44,13 +44,16 @@ def large_side(monkeypatch, follow):
     """That of a square result which is large enough for tensor cores, on a device that now has them."""
     target, support, kernels = first_target(), fill("tensor_support"), Programs.kernels
 
-    def emulated_kernels(self, source, names):
+    def emulated(source):
         larger = r"local uint16 all[\1 + 96], *scratch = all + 96;"
-        source = re.sub(r"local uint16 scratch\[(\d+)\];", larger, source)
-        return kernels(self, source.replace(support, support + EMULATION), names)
+        parts = (re.sub(r"local uint16 scratch\[(\d+)\];", larger, part) for part in source.parts)
+        return source._replace(parts=tuple(part + EMULATION if part == support else part for part in parts))
 
     if discovery._nvidia_generation(target.driver.device) < 8:
-        monkeypatch.setattr(Programs, "kernels", emulated_kernels)
+        monkeypatch.setattr(Programs, "expect", lambda *_: None)
+        monkeypatch.setattr(
+            Programs, "kernels", lambda self, sources, user: kernels(self, [*map(emulated, sources)], user)
+        )
     limits = replace(target.schedules[0].limits, has_tensor_cores=True)
     follow(GpuSchedule(limits))
     return 128 * math.ceil(math.sqrt(limits.cores))

@@ -34,14 +34,14 @@ def test_a_step_is_a_few_launches_and_allocates_nothing(opencl, calls, workload,
     for each in calls.values():
         each.clear()
     second, _ = opencl.run(fetches, feeds)
-    explanation, ((writes, kernels, reads),) = opencl.explain(fetches, feeds), calls["run"]
+    explanation, ((writes, kernels, reads, _),) = opencl.explain(fetches, feeds), calls["run"]
     assert second < first
     assert explanation.launches == len(kernels) <= launches
     assert explanation.transfers == len(writes) + len(reads) == 3
     assert calls["allocate"] == calls["kernels"] == []
 
 
-def test_batches_of_one_size_class_share_a_program(opencl, reference, calls):
+def test_batch_sizes_share_a_program(opencl, reference, calls):
     images, labels, fetches = build(tf, WORKLOADS["mlp"])
     x, y = (np.tile(part, (2, 1)) for part in WORKLOADS["mlp"].batches(1)[0])
     opencl.initialize()
@@ -50,8 +50,7 @@ def test_batches_of_one_size_class_share_a_program(opencl, reference, calls):
     for size in (100, 65, 128, 97, 100):
         feeds = {images: x[:size], labels: y[:size]}
         assert_close(opencl.run(fetches, feeds)[0], reference.run(fetches, feeds)[0])
-    assert len(calls["kernels"]) == 4
-    assert len({source for source, _ in calls["kernels"]}) == 1
+    assert len(calls["kernels"]) <= 2  # the first batch is by chance as large as a layer
 
 
 def test_a_layer_and_a_softmax_are_one_launch_each(opencl):

@@ -14,8 +14,8 @@ def profiled(request):
     session = tf.session(request.param, profile_enabled=True)
     assert session.profile is None
     for _ in range(2):
-        session.run(total, {x: normal(5, 8)})
-    return request.param, session.profile, session.explain(total, {x: normal(5, 8)})
+        session.run(total, {x: normal(9000, 8)})
+    return request.param, session.profile, session.explain(total, {x: normal(9000, 8)})
 
 
 def test_each_launch_of_the_last_run_lists_its_ops(profiled):
@@ -24,7 +24,7 @@ def test_each_launch_of_the_last_run_lists_its_ops(profiled):
     assert (len(launches), len(profile.entries)) == (explained.launches, explained.launches + explained.transfers)
     assert {entry.device for entry in launches} == {f"/ts:{evaluator}:0"}
     assert launches[0].ops == (("product", "mul", "squashed") if evaluator == "opencl" else ("product",))
-    assert (launches[0].shape, launches[-1].ops) == ((5, 6), ("total",))
+    assert (launches[0].shape, launches[-1].ops) == ((9000, 6), ("total",))
     assert all(entry.seconds >= 0 for entry in launches)
 
     assert "MatMul" in str(profile)

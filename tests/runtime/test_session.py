@@ -5,7 +5,6 @@ import pytest
 
 import tensor_stream as tf
 from support import assert_close, normal
-from tensor_stream._src.runtime import session as session_module
 
 
 def test_results_nest_like_the_fetches(session):
@@ -44,14 +43,12 @@ def test_bad_feeds(session):
         session.run(x + y, {x: np.zeros((2, 3)), y: np.zeros((4, 3))})
 
 
-def test_only_a_new_shape_is_planned_again(session, monkeypatch):
-    plans, plan = [], session_module.plan
-    monkeypatch.setattr(session_module, "plan", lambda *arguments: plans.append(arguments[1]) or plan(*arguments))
+def test_a_new_size_is_not_planned_again(session, planned):
     x, rate = tf.placeholder(tf.float32, [None]), tf.placeholder(tf.float32, [])
     y = tf.reduce_sum(x) * rate
     got = [session.run(y, {x: np.ones(size), rate: step}) for step, size in enumerate([3, 3, 4, 3, 4])]
     assert got == [0, 3, 8, 9, 16]
-    assert plans == [((3,), ()), ((4,), ())]
+    assert len(planned) == 1
 
 
 def test_equal_work_is_done_once(session):

@@ -141,7 +141,7 @@ def test_saving_and_restoring_build_and_plan_nothing(session, graph, tmp_path, m
     training()
     session.initialize()
     ops = graph.get_operations()
-    monkeypatch.delattr(tf.Session, "_executable")
+    monkeypatch.delattr(tf.Session, "_prepared")
     saver = tf.train.Saver()
     saver.restore(session, saver.save(session, tmp_path / "model"))
     assert graph.get_operations() == ops

@@ -120,7 +120,7 @@ def test_a_sparse_gradient_can_be_fetched_and_used(session):
 
 @pytest.mark.large
 @pytest.mark.parametrize("name", ["descent", "adagrad"])
-def test_a_sparse_step_touches_only_its_rows(session, monkeypatch, name):
+def test_a_sparse_step_touches_only_its_rows(session, monkeypatch, planned, name):
     table, ids = tf.Variable(tf.ones([200_000, 64])), session.feed([7, 150_000, 7], "int32")
     train = OPTIMIZERS[name][0]().minimize(tf.reduce_sum(tf.nn.embedding_lookup(table, ids) ** 2))
     session.initialize()
@@ -132,8 +132,8 @@ def test_a_sparse_step_touches_only_its_rows(session, monkeypatch, name):
     _, host_bytes = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert host_bytes + sum(device_bytes) < 200_000
-    (stage,) = [plan.stage for plan in session._plans._items.values()][-1:]
-    assert {node.type for node in stage.nodes if node.outputs[0].size > 1000} == {"FinalPut"}
+    nodes = [node for segment in planned[-1].work.segments for node, _ in segment.steps]
+    assert {node.type for node in nodes if node.outputs[0].size > 1000} == {"FinalPut"}
     assert np.flatnonzero(session.run(table)[:, 0] != 1).tolist() == [7, 150_000]
 
 

@@ -30,7 +30,7 @@ def test_feeding_and_fetching(reference):
 
 
 def test_sizes_that_do_not_match(reference):
-    with pytest.raises(ValueError, match="must be equal"):
+    with pytest.raises(ValueError, match="inner sizes differ"):
         tf.sparse_tensor_dense_matmul(tf.SparseTensor(*PARTS), OTHER.T)
     sparse = tf.sparse_placeholder(tf.float32)
     with pytest.raises(tf.errors.InvalidArgumentError, match="inner sizes differ"):

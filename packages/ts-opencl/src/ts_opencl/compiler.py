@@ -9,10 +9,10 @@ from typing import Any
 
 from tensor_stream.backend import Node, Segment, Value, errors
 
-from .codegen.launches import Launch, write_program
+from .codegen.launches import Launch, program_of, write_launches
 from .codegen.schedule import Schedule
 from .ir.terms import Map, Memory, Routine, Scalar, Term, copy_of, walk
-from .lowering.context import Lowering
+from .lowering.term_builder import TermBuilder
 from .passes.fusion import Fusion
 from .passes.ordering import Ordering
 
@@ -21,19 +21,22 @@ MOST_ELEMENTS = 2**31 - 2**20  # kernels index with int, and step a little past 
 
 @dataclass(frozen=True)
 class Compiled:
-    """A segment as one OpenCL C program and its launches. `memory` is the term that holds each value at its edges."""
+    """A segment's launches. `memory` is the term that holds each value at its edges."""
 
-    source: str
     launches: list[Launch]
-    group_size: int
     memory: dict[Value, Term]
     nodes: list[list[Node]]  # when profiling, those that each launch works on
     origin: Callable[[Term], Any]  # the operation that needs a term
 
+    @property
+    def source(self) -> str:
+        """All of its kernels, as one OpenCL C program."""
+        return program_of(launch.kernel for launch in self.launches)
+
 
 def compile_segment(segment: Segment, schedule: Schedule, report: Value | None = None) -> Compiled:
     """`report` is an input in which kernels are to note that the driver has ended a loop early."""
-    lowering = Lowering(segment, schedule)
+    lowering = TermBuilder(segment, schedule)
     results = _results(segment, lowering)
     origin = partial(_origin, segment, lowering, results)
     fusion = Fusion(list(results.values()))
@@ -42,35 +45,41 @@ def compile_segment(segment: Segment, schedule: Schedule, report: Value | None =
             problem = f"it needs {int(term.size):,} elements in one array, and OpenCL kernels index {MOST_ELEMENTS:,}"
             raise errors.ResourceExhaustedError._at(origin(term), f"{problem}; use smaller batches")
     ordering = Ordering(fusion, {results[new]: lowering[old] for new, old in segment.replaces.items()})
-    source, launches = write_program(fusion, ordering, schedule, lowering[report] if report else None)
     memory = {value: lowering[value] for value in (*segment.feeds, *segment.inputs)} | results
     memory |= {new: lowering[old] for new, old in segment.replaces.items()}
+    rows = None
+    if segment.scan:
+        memory |= {stack: Memory(stack) for stack in segment.scan.stacks}
+        rows = {lowering[row]: memory[stack] for row, stack in segment.scan.rows.items()}
+        rows |= {results[stack]: memory[stack] for stack in segment.scan.stacks}
+    launches = write_launches(fusion, ordering, schedule, rows, lowering[report] if report else None)
     nodes = [_nodes_of(launch, segment, lowering, fusion) for launch in launches if lowering.marks]
-    return Compiled(source, launches, schedule.group_size, memory, nodes, origin)
+    return Compiled(launches, memory, nodes, origin)
 
 
-def _origin(segment: Segment, lowering: Lowering, results: dict[Value, Term], term: Term) -> Any:
+def _origin(segment: Segment, lowering: TermBuilder, results: dict[Value, Term], term: Term) -> Any:
     """Terms are numbered as they are made, so a term belongs to the first node whose own is no older."""
     nodes = [node for node, _ in segment.steps]
     if isinstance(term, Memory):
-        return next(node for node in nodes if term.value in node.inputs).origin
+        return next((node for node in nodes if term.value in node.inputs), nodes[-1]).origin
     ending = (node for node in nodes if any(lowering[value].order >= term.order for value in node.outputs))
     copied = (node for node in nodes if any(results.get(value) is term for value in node.outputs))
     return next(chain(ending, copied, reversed(nodes))).origin
 
 
-def _nodes_of(launch: Launch, segment: Segment, lowering: Lowering, fusion: Fusion) -> list[Node]:
+def _nodes_of(launch: Launch, segment: Segment, lowering: TermBuilder, fusion: Fusion) -> list[Node]:
     members = [term for task in launch.tasks for term in task.members]
     terms = walk(members, lambda term: [x for x in term.operands if x in fusion.inline and not isinstance(x, Scalar)])
     return [segment.steps[at - 1][0] for at in sorted({bisect(lowering.marks, term.order) for term in terms}) if at]
 
 
-def _results(segment: Segment, lowering: Lowering) -> dict[Value, Term]:
+def _results(segment: Segment, lowering: TermBuilder) -> dict[Value, Term]:
     """For each value that leaves the segment, a term that no other one shares."""
     values: dict[Term, Value] = {}
     for value in dict.fromkeys((*segment.fetches, *segment.outputs)):
-        term = lowering[value]
-        is_in_place = isinstance(term, Routine) and isinstance(term.base, Memory)
-        is_its_own = (is_in_place or isinstance(term, Map)) and term.size == value.size and term not in values
-        values[term if is_its_own else copy_of(term, value.size)] = value
+        row = segment.scan.stacks.get(value, value) if segment.scan else value
+        term = lowering[row]
+        is_in_place = isinstance(term, Routine) and isinstance(term.base, Memory) and row is value
+        is_its_own = (is_in_place or isinstance(term, Map)) and term.size == row.size and term not in values
+        values[term if is_its_own else copy_of(term, row.size)] = value
     return {value: term for term, value in values.items()}

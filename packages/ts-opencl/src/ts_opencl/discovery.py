@@ -15,7 +15,7 @@ from .codegen.cpu.schedule import CpuSchedule
 from .codegen.gpu.schedule import GpuSchedule
 from .codegen.schedule import Limits, Schedule
 from .compiler import MOST_ELEMENTS
-from .quirks import pocl_cache
+from .quirks import pocl
 from .quirks.loop_watch import Watched
 from .quirks.probe import runs_long_loops
 from .quirks.short_loops import ShortLoopSchedule
@@ -45,7 +45,7 @@ class Target(NamedTuple):
 def discover(evaluator: Evaluator) -> dict[Device, Target]:
     """The working devices, fastest first."""
     working, problems = [], []
-    with pocl_cache.writable_folder() as pocl_folder:
+    with pocl.writable_folder() as pocl_folder:
         listed = _listed()
     for alias, found in listed.items():
         try:
@@ -137,6 +137,7 @@ def _described(evaluator: Evaluator, index: int, alias: str, target: Target) -> 
         dtypes=dtypes.ALL - lacking,
         max_elements=MOST_ELEMENTS,
         aliases=(alias,),
+        runs_scans=not target.ends_loops_early,
         limits={
             "driver": f"{device.driver_version.strip()}, {device.opencl_c_version.strip()}",
             "compute units": str(device.max_compute_units),

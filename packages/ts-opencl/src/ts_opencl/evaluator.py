@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 class OpenCLEvaluator(Evaluator):
     name = "opencl"
     api_version = 1
+    takes_open_sizes = True
 
     def __init__(self) -> None:
         self._targets: dict[Device, Target] = {}

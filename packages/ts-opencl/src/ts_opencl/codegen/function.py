@@ -3,13 +3,14 @@
 import functools
 import itertools
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
 from importlib.resources import files
 from typing import TypeAlias
 
-from tensor_stream.backend import Array, Value, nominal
+from tensor_stream.backend import Array, Value
 
-from ..ir.sizes import is_open
+from ..ir.sizes import formula_of, is_open
 from ..ir.terms import Scalar, Term
 from ..passes.fusion import Fusion, Task
 from .type_names import memory_type, register_type
@@ -17,12 +18,19 @@ from .type_names import memory_type, register_type
 # A term's memory, a size, a constant scalar, or a fed one.
 Argument: TypeAlias = Term | int | Array | Value
 
+_SLOT = re.compile(r"@(\d+)@")
+_LARGEST_LITERAL = 5  # strides and numbers of taps shape the inner loops, so the compiler must see them
+_MOST_ARGUMENTS = 100  # with a kernel's own, they fit the 1,024 bytes that every device allows
+
 
 class Function:
-    """Names are given in order of use, so that tasks which differ only in their data have the same text."""
+    """Names are given in order of use, so that tasks which differ only in their data have the same text.
 
-    def __init__(self, task: Task, fusion: Fusion, homes: Mapping[Term, Term]) -> None:
-        self.task, self.fusion, self._homes = task, fusion, homes
+    Until `settle_sizes`, the body has a slot for each size. `rows` are the terms that lie in a scan's stacks.
+    """
+
+    def __init__(self, task: Task, fusion: Fusion, homes: Mapping[Term, Term], rows: Container[Term]) -> None:
+        self.task, self.fusion, self._homes, self._rows = task, fusion, homes, rows
         self.types: list[str] = []
         self.arguments: list[Argument] = []
         self.support: dict[str, None] = {}
@@ -31,10 +39,11 @@ class Function:
         self.local_bytes = 0
         self.streamed: set[Term] = set()  # stored past the caches, where a whole vector is
         self.counter = itertools.count()
+        self.slots: list[int] = []
         self._names: dict[object, str] = {}
         self._written = {homes.get(term, term) for term in task.stores}
 
-    def _parameter(self, key: object, c_type: str, argument: Argument) -> str:
+    def parameter(self, key: object, c_type: str, argument: Argument) -> str:
         if key not in self._names:
             self._names[key] = f"p{len(self.types)}"
             self.types.append(c_type)
@@ -47,24 +56,57 @@ class Function:
         if term in self._names:
             return self._names[term]
         c_type = f"global {'' if term in self._written else 'const '}{memory_type(term.dtype)} *restrict"
-        return self._parameter(term, c_type, term)
+        return self.parameter(term, c_type, term)
 
-    def overwrites(self, term: Term) -> bool:
-        """Whether a term is stored over memory that this task reads."""
-        return self._homes.get(term) in self.task.reads
+    def is_fresh(self, term: Term) -> bool:
+        """Whether a term is stored at the start of a buffer that this task does not read."""
+        return self._homes.get(term) not in self.task.reads and term not in self._rows
 
     def scalar(self, term: Scalar) -> str:
-        return self._parameter((term,), register_type(term.dtype), term.source)
+        return self.parameter((term,), register_type(term.dtype), term.source)
 
     def size(self, size: int) -> str:
-        """A static size as a literal, and an open one as a parameter."""
-        if not is_open(size):
-            return str(size) if size >= 0 else f"({size})"
-        return self._parameter((int(size), nominal(size)), "int", int(size))
+        if not is_open(size) and abs(size) <= _LARGEST_LITERAL:
+            return _literal(size)
+        self.slots.append(size)
+        return f"@{len(self.slots) - 1}@"
 
     def number(self, value: int) -> str:
         """A parameter of its own, for a number that should not cause a new build when it changes."""
-        return self._parameter(object(), "int", int(value))
+        return self.parameter(object(), "int", value)
+
+
+def _literal(size: int) -> str:
+    return str(size) if size >= 0 else f"({size})"
+
+
+def settle_sizes(functions: Iterable[Function], sharing: Container[Function]) -> None:
+    """Make each open size a parameter, and each static one a literal.
+
+    Those of the `sharing` functions that differ only in static sizes take these as parameters too, and so become one.
+    """
+    alike: dict[object, list[Function]] = defaultdict(list)
+    for function in functions:
+        alike[(function.body, *function.types) if function in sharing else function].append(function)
+    for group in alike.values():
+        columns = {tuple(map(formula_of, column)) for column in zip(*(function.slots for function in group))}
+        fits = sum(len(set(column)) > 1 or not column[0].isdigit() for column in columns) + len(group[0].types)
+        for members in [group] if fits <= _MOST_ARGUMENTS else ([function] for function in group):
+            _fill_slots(members)
+
+
+def _fill_slots(group: Sequence[Function]) -> None:
+    texts: dict[str, str] = {}
+    for slot in dict.fromkeys(_SLOT.findall(group[0].body)):
+        column = [function.slots[int(slot)] for function in group]
+        key = tuple(map(formula_of, column))
+        if is_open(column[0]) or len(set(key)) > 1:
+            texts[slot], *_ = (function.parameter(key, "int", size) for function, size in zip(group, column))
+        else:
+            texts[slot] = _literal(column[0])
+    body = _SLOT.sub(lambda match: texts[match[1]], group[0].body)
+    for function in group:
+        function.body = body
 
 
 @functools.cache

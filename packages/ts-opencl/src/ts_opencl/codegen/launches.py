@@ -1,14 +1,15 @@
-"""Packs each wave of independent tasks into as few kernels as their arguments allow, and writes the program."""
+"""Packs tasks into kernels, and writes each kernel's source."""
 
-from collections.abc import Iterator
+import hashlib
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..ir.sizes import ceil_div
 from ..ir.terms import Term
 from ..passes.fusion import Fusion, Task
 from ..passes.ordering import Ordering
-from ..quirks.short_loops import CHECK
-from .function import Argument, Function, block
+from .function import Argument, Function, block, fill, settle_sizes
 from .schedule import Schedule
 
 _PREAMBLE = """#ifdef cl_khr_fp64
@@ -19,62 +20,52 @@ int share(int part, int parts, int total) { return (long)total * part / parts; }
 
 _ARGUMENT_BYTES = 8  # the most that one takes, with its alignment
 _MOST_ARGUMENTS = 256  # longer kernels save nothing, and are slow to build
+_MANY_TASKS = 64
+SCAN_PARAMETERS = ("first_row", "row_step", "row_count")  # the first of each of a scan's kernels
+
+
+class KernelSource(NamedTuple):
+    """`parts` are definitions that end with the kernel. Several kernels' parts, each taken once, make a program."""
+
+    name: str
+    parts: tuple[str, ...]
+    types: tuple[str, ...]  # of its parameters. If they are all zero, it does nothing.
+    group_size: int
 
 
 class Launch(NamedTuple):
-    kernel: str
+    kernel: KernelSource
     groups: int
     arguments: list[Argument]
     tasks: list[Task]
+    is_serial: bool  # whether one work-item does all of it. A scan of one such launch can do its rows in that too.
 
 
-def write_program(
-    fusion: Fusion, ordering: Ordering, schedule: Schedule, report: Term | None
-) -> tuple[str, list[Launch]]:
-    """The source, in which equal tasks and equal kernels stand once, and the launches.
-
-    With a `report`, each kernel notes there whether the driver has ended its loops early.
-    """
-    support: dict[str, None] = {}
-    tasks: dict[str, str] = {}
-    kernels: dict[str, str] = {}
-    launches: list[Launch] = []
-    for wave in ordering.waves:
-        for functions in _packed([_function(task, fusion, ordering, schedule) for task in wave], schedule):
-            types: list[str] = []
-            arguments: list[Argument] = []
-            calls = []
-            for function in functions:
-                support |= function.support
-                parameters = [schedule.tile_parameters, "local uint16 *scratch", *_declared(function.types)]
-                name = tasks.setdefault(block(f"({', '.join(parameters)})", function.body), f"task{len(tasks)}")
-                passed = "".join(f", p{len(types) + 1 + index}" for index in range(len(function.types)))
-                calls.append((f"p{len(types)}", f"{name}({{}}, scratch{passed});"))
-                # A pointer is unique within a task, but two tasks may read the same memory.
-                types += ["int", *(c_type.removesuffix("restrict") for c_type in function.types)]
-                arguments += [int(function.tiles), *function.arguments]
-            scratch = f"local uint16 scratch[{ceil_div(max(1, *(f.local_bytes for f in functions)), 64)}];"
-            parameters, body = _declared(types), f"{scratch}\n{schedule.dispatch(calls)}"
-            if report:
-                parameters, body = [*parameters, "global int *report", "int launch"], body + CHECK
-                arguments += [report, len(launches)]
-            text = block(f"({', '.join(parameters)})", body)
-            kernel = kernels.setdefault(text, f"launch{len(kernels)}_")
-            launches.append(Launch(kernel, schedule.groups(functions), arguments, [each.task for each in functions]))
-    # No kernel's name begins another's, or Oclgrind would charge it with the other's local memory too.
-    head = f"kernel __attribute__((reqd_work_group_size({schedule.group_size}, 1, 1))) void"
-    parts = [_PREAMBLE, schedule.preamble, *support, *(f"void {name}{text}" for text, name in tasks.items())]
-    return "\n\n".join(parts + [f"{head} {name}{text}" for text, name in kernels.items()]), launches
+def program_of(kernels: Iterable[KernelSource]) -> str:
+    return "\n\n".join(dict.fromkeys(part for kernel in kernels for part in kernel.parts))
 
 
-def _declared(types: list[str]) -> list[str]:
-    return [f"{c_type} p{index}" for index, c_type in enumerate(types)]
+def write_launches(
+    fusion: Fusion, ordering: Ordering, schedule: Schedule, rows: Mapping[Term, Term] | None, report: Term | None
+) -> list[Launch]:
+    """In a scan, `rows` has the stack in which each such term lies. With a `report`, each kernel checks its loops."""
+    waves = [[_function(task, fusion, ordering, schedule, rows or {}) for task in wave] for wave in ordering.waves]
+    functions = [function for wave in waves for function in wave]
+    is_repetitive = len(functions) > _MANY_TASKS and rows is None
+    is_independent = len(waves) <= 2  # as an initializer's tasks are
+    settle_sizes(
+        functions, {each for each in functions if (is_repetitive or is_independent) and schedule.shares_code(each)}
+    )
+    packs = _packs(waves, schedule, rows or {}, is_repetitive)
+    return [_launch(pack, is_serial, schedule, rows, report, number) for number, (pack, is_serial) in enumerate(packs)]
 
 
-def _function(task: Task, fusion: Fusion, ordering: Ordering, schedule: Schedule) -> Function:
-    function = Function(task, fusion, ordering.homes)
-    if task.product:
-        schedule.write_product(function, task.product)
+def _function(
+    task: Task, fusion: Fusion, ordering: Ordering, schedule: Schedule, rows: Mapping[Term, Term]
+) -> Function:
+    function = Function(task, fusion, ordering.homes, rows)
+    if task.gemm:
+        schedule.write_gemm(function, task.gemm)
     elif task.routine:
         schedule.write_routine(function, task.routine)
     elif task.extent:
@@ -84,14 +75,77 @@ def _function(task: Task, fusion: Fusion, ordering: Ordering, schedule: Schedule
     return function
 
 
-def _packed(functions: list[Function], schedule: Schedule) -> Iterator[list[Function]]:
-    limit = min(schedule.limits.argument_bytes // _ARGUMENT_BYTES, _MOST_ARGUMENTS)
-    pack: list[Function] = []
-    count = 0
+def _packs(
+    waves: Iterable[Sequence[Function]], schedule: Schedule, rows: Mapping[Term, Term], is_repetitive: bool
+) -> Iterator[tuple[list[Function], bool]]:
+    """A wave's tasks are independent, and can share a launch. So can any run of tasks that one work-item does."""
+    limit = min(schedule.limits.argument_bytes // _ARGUMENT_BYTES, _MOST_ARGUMENTS) - len(SCAN_PARAMETERS)
+
+    def within_limit(functions: Iterable[Function]) -> Iterator[list[Function]]:
+        pack, count = list[Function](), 0
+        for function in functions:
+            needed = 1 + sum(2 if isinstance(each, Term) and each in rows else 1 for each in function.arguments)
+            if pack and count + needed > limit:
+                yield pack
+                pack, count = [], 0
+            pack.append(function)
+            count += needed
+        yield from [pack] if pack else []
+
+    if is_repetitive and schedule.has_cheap_launches:
+        yield from (([function], False) for wave in waves for function in wave)
+        return
+    for is_serial, run in itertools.groupby(waves, schedule.is_serial):
+        for functions in [itertools.chain(*run)] if is_serial else list(run):
+            yield from ((pack, is_serial) for pack in within_limit(functions))
+
+
+def _launch(
+    functions: Sequence[Function],
+    is_serial: bool,
+    schedule: Schedule,
+    rows: Mapping[Term, Term] | None,
+    report: Term | None,
+    number: int,
+) -> Launch:
+    parameters: dict[str, str] = {}
+    arguments: list[Argument] = []
+
+    def passed(c_type: str, argument: Argument, name: str | None = None) -> str:
+        if rows and isinstance(argument, Term) and argument in rows:
+            return f"{passed(c_type, rows[argument])} + row * (long){passed('int', argument.size)}"
+        # A pointer is unique within a task, but two tasks may use the same memory.
+        parameters[name := name or f"p{len(parameters)}"] = c_type.removesuffix("restrict")
+        arguments.append(argument)
+        return name
+
+    for name in SCAN_PARAMETERS if rows is not None else ():
+        passed("int", 1, name)
+    parts, calls = [_PREAMBLE, schedule.preamble], []
     for function in functions:
-        if pack and count + len(function.arguments) + 1 > limit:
-            yield pack
-            pack, count = [], 0
-        pack.append(function)
-        count += len(function.arguments) + 1
-    yield pack
+        declared = (f"{c_type} p{at}" for at, c_type in enumerate(function.types))
+        text = block(f"({', '.join([schedule.tile_parameters, 'local uint16 *scratch', *declared])})", function.body)
+        task, tiles = f"task_{_digest(text)}", passed("int", function.tiles)
+        parts += [*function.support, f"void {task}{text}"]
+        calls.append(
+            (tiles, f"{task}({{}}, {', '.join(['scratch', *map(passed, function.types, function.arguments)])});")
+        )
+    body = schedule.dispatch(calls)
+    if rows is not None:
+        body = block("for (int turn = 0, row = first_row; turn < row_count; turn++, row += row_step)", body)
+    if report:
+        passed("global int *", report, "report")
+        passed("int", number, "launch")
+        body += "\n" + fill("loop_check")
+    scratch = f"local uint16 scratch[{ceil_div(max(1, *(function.local_bytes for function in functions)), 64)}];"
+    text = block(f"({', '.join(f'{c_type} {name}' for name, c_type in parameters.items())})", f"{scratch}\n{body}")
+    head = f"kernel __attribute__((reqd_work_group_size({schedule.group_size}, 1, 1))) void"
+    name = f"launch_{_digest(*parts, head, text)}"
+    kernel = KernelSource(name, (*parts, f"{head} {name}{text}"), tuple(parameters.values()), schedule.group_size)
+    return Launch(
+        kernel, 1 if is_serial else schedule.groups(functions), arguments, [each.task for each in functions], is_serial
+    )
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:24]

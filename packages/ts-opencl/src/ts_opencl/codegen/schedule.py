@@ -5,10 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tensor_stream.backend import nominal
-
-from ..ir.sizes import common_run
-from ..ir.terms import Extent, Layout, Product, Reduction, Routine, Term, walk
+from ..ir.sizes import common_run, is_large
+from ..ir.terms import Extent, Gemm, Layout, Reduction, Routine, Term, walk
 from ..ir.views import View
 from .function import Function, fill
 from .scope import Scope
@@ -40,6 +38,8 @@ class Schedule(ABC):
     merge_ways: int  # how many sorted runs one pass of a sort merges
     lanes: int  # of the vectors in which a window's channels are taken
     item_steps: int  # how much of a long sum is worth giving to one item of a routine
+    has_serial_routines = False  # whether one item may do a long piece of work, such as a whole sort
+    has_cheap_launches = False  # whether a deep network does best with a kernel for each task, which layers share
     tile_parameters: str  # how a task's function is told which of its tiles to do
 
     def __init__(self, limits: Limits) -> None:
@@ -58,7 +58,7 @@ class Schedule(ABC):
     def depth_chunk(self, layout: Layout) -> int | None:
         """The length to cut a product's sum into, if it should be cut."""
 
-    def turns_left_factor(self, rows: int, columns: int) -> bool:
+    def transposes_left_factor(self, rows: int, columns: int) -> bool:
         """Whether a product of this shape should first copy a transposed left factor the right way round."""
         return False
 
@@ -70,7 +70,7 @@ class Schedule(ABC):
     def write_reductions(self, function: Function, extent: Extent) -> None: ...
 
     @abstractmethod
-    def write_product(self, function: Function, product: Product) -> None: ...
+    def write_gemm(self, function: Function, gemm: Gemm) -> None: ...
 
     @abstractmethod
     def write_routine(self, function: Function, routine: Routine) -> None: ...
@@ -82,6 +82,14 @@ class Schedule(ABC):
     @abstractmethod
     def groups(self, functions: Sequence[Function]) -> int:
         """How many work-groups that kernel needs."""
+
+    def is_serial(self, functions: Sequence[Function]) -> bool:
+        """Whether one work-item should do all of these tasks. It can then go on to later ones in the same launch."""
+        return False
+
+    def shares_code(self, function: Function) -> bool:
+        """Whether it may take static sizes as arguments, so that similar tasks have one function."""
+        return not (function.task.gemm or function.task.lookups or function.task.routine)
 
 
 def uniform_scope(function: Function, size: int) -> Scope | None:
@@ -97,11 +105,11 @@ def row_length(function: Function) -> int:
 
 def transposed_view(function: Function) -> tuple[View, int, int] | None:
     """A large view whose neighbouring elements lie far apart, and the rows and columns of its matrices."""
-    for lookup in function.task.lookups if nominal(function.task.size) >= _WORTH_TILING else ():
+    for lookup in function.task.lookups if is_large(function.task.size, _WORTH_TILING) else ():
         if type(lookup) is View and lookup.sources and lookup.size == function.task.size:
             for at, (size, stride) in enumerate(lookup.runs[:-1]):
                 distance = math.prod(run.size for run in lookup.runs[at + 1 :])
-                if stride == 1 and min(map(nominal, (size, distance, lookup.runs[-1].stride))) >= 32:
+                if stride == 1 and all(is_large(each, 32) for each in (size, distance, lookup.runs[-1].stride)):
                     return lookup, size, distance
     return None
 
@@ -160,13 +168,15 @@ def chunk_bounds(function: Function, extent: Extent) -> str:
 def routine_code(function: Function, routine: Routine) -> str:
     """The work of one `item`."""
     arrays = {name: function.pointer(term) for name, term in {**routine.arrays, "result": routine}.items()}
-    sizes = {name: function.size(size) for name, size in routine.sizes.items()}
-    return fill(routine.template, **arrays, **sizes, **routine.text, T=register_type(routine.dtype))
+    sizes = {
+        name: (function.number if routine.is_generic else function.size)(size) for name, size in routine.sizes.items()
+    }
+    return fill(routine.template, **arrays, **(sizes | routine.text), T=register_type(routine.dtype))
 
 
-def product_fields(function: Function, product: Product) -> dict[str, str]:
-    """What both product templates need to know about the factors."""
-    layout = product.layout
+def gemm_fields(function: Function, gemm: Gemm) -> dict[str, str]:
+    """What both GEMM templates need to know about the factors."""
+    layout = gemm.layout
     shape = {"rows": layout.rows, "columns": layout.columns, "depth": layout.depth, "right_step": layout.right_step}
     sizes = {name: function.size(size) for name, size in {**layout.sizes, **shape}.items()}
     sizes["factors_batch"] = "batch" if layout.chunk is None else "0"
@@ -176,5 +186,5 @@ def product_fields(function: Function, product: Product) -> dict[str, str]:
     if layout.chunk is not None:
         chunk = function.number(layout.chunk)
         fields |= {"k_begin": f"batch * {chunk}", "k_end": f"min((batch + 1) * {chunk}, {sizes['depth']})"}
-    left, right = map(function.pointer, product.operands)
-    return fields | {"left": left, "right": right, "T": register_type(product.dtype)}
+    left, right = map(function.pointer, gemm.operands)
+    return fields | {"left": left, "right": right, "T": register_type(gemm.dtype)}

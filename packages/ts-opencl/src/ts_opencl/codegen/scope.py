@@ -13,6 +13,7 @@ from ..ir.sizes import divides
 from ..ir.terms import Lookup, Map, Position, Scalar, Term
 from ..ir.views import View
 from .function import Function
+from .lookups import lookup
 from .type_names import mask_type, register_type, suffix
 
 _MOST_OPERANDS = 16
@@ -93,8 +94,8 @@ class Scope:
             return self.outer.value(term.source)
         assert isinstance(term, Lookup)
         if self._row_length > 1 and divides(self._row_length, term.run):
-            return term.vector(self)
-        return self.gather(term.dtype, [term.element(self, f"{self.position} + {lane}") for lane in range(self.lanes)])
+            return lookup(term, self)
+        return self.gather(term.dtype, [lookup(term, self, f"{self.position} + {lane}") for lane in range(self.lanes)])
 
     def load_in_row(self, term: Term, position: str) -> str:
         """The lanes of a term in memory at a position in this column, of this row or of another as long."""

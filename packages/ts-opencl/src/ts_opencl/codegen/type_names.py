@@ -30,3 +30,8 @@ def memory_type(dtype: DType) -> str:
 def mask_type(dtype: DType, width: int) -> str:
     """The type of a condition that chooses between two values of `dtype`."""
     return _SIGNED[register_size(dtype)] + suffix(width)
+
+
+def bytes_in(c_type: str) -> int:
+    """The size of a scalar type."""
+    return next(register_size(dtype) for dtype, name in _IN_REGISTERS.items() if name == c_type)

@@ -1,9 +1,13 @@
-"""Arithmetic on sizes that gives the same answers throughout a size class."""
+"""Arithmetic on sizes that may be open. Its answers follow from their formulas, and not from the luck of one run."""
 
 import math
 from collections.abc import Iterable
 
-from tensor_stream.backend import OpenSize, nominal
+from tensor_stream.backend import nominal, sizes
+
+current, formula_of, is_open, same = sizes.current, sizes.formula_of, sizes.is_open, sizes.same
+
+_SLACK = 16  # how far a size may outgrow a choice that was made for speed alone
 
 
 def ceil_div(a: int, b: int) -> int:
@@ -12,27 +16,28 @@ def ceil_div(a: int, b: int) -> int:
 
 def power_of_two(size: int) -> int:
     """The least one that is at least the size's nominal value."""
-    return 1 << (nominal(size) - 1).bit_length()
+    return sizes.power_of_two(nominal(size))
 
 
-def is_open(size: int) -> bool:
-    return isinstance(size, OpenSize)
+def is_large(size: int, threshold: int) -> bool:
+    """For a choice that changes only the speed. Code for a large size then serves smaller ones too."""
+    return current(nominal(size)) >= threshold or size >= _SLACK * threshold
 
 
 def divides(a: int, b: int) -> bool:
-    """Whether `a` divides `b` nominally too, and so not merely by the luck of one batch size."""
-    return b % a == 0 and nominal(b) % nominal(a) == 0
+    """Whether `a` divides `b` in every run."""
+    return same(b % a, 0)
 
 
-def multiples_of_four(*sizes: int) -> bool:
-    return all(not is_open(size) and size % 4 == 0 for size in sizes)
+def multiples_of_four(*lengths: int) -> bool:
+    return all(not is_open(length) and length % 4 == 0 for length in lengths)
 
 
-def common_run(sizes: Iterable[int]) -> int:
-    """The longest stretch that divides all of `sizes`."""
-    found = list(sizes)
-    shortest = min(found)
-    return shortest if all(divides(shortest, size) for size in found) else math.gcd(*found)
+def common_run(lengths: Iterable[int]) -> int:
+    """The longest stretch that divides all of `lengths`."""
+    found = list(lengths)
+    shortest = min(found, key=current)
+    return shortest if all(divides(shortest, each) for each in found) else math.gcd(*map(sizes.largest_divisor, found))
 
 
 def contiguous_strides(shape: tuple[int, ...]) -> list[int]:

@@ -9,19 +9,15 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from tensor_stream.backend import Array, DType, Value
-
-if TYPE_CHECKING:
-    from ..codegen.scope import Scope
 
 _serial_numbers = itertools.count()
 
 
 class Term:
     cost = 1  # a rough measure of its code and of the kernel arguments that it takes
-    is_dear = False  # whether it is better kept than computed twice
+    is_expensive = False  # whether it is better kept than computed twice
 
     def __init__(self, dtype: DType, size: int, operands: Sequence[Term] = ()) -> None:
         self.dtype, self.size, self.operands = dtype, size, operands
@@ -37,9 +33,9 @@ class Memory(Term):
 
 
 class Scalar(Term):
-    """One number, passed as a kernel argument: a constant, or else a feed."""
+    """One number, passed as a kernel argument: a constant, a size, or else a feed."""
 
-    def __init__(self, dtype: DType, source: Array | Value) -> None:
+    def __init__(self, dtype: DType, source: Array | Value | int) -> None:
         super().__init__(dtype, 1)
         self.source = source
 
@@ -49,13 +45,13 @@ class Position(Term):
 
 
 class Map(Term):
-    """A formula of the operands' elements at the same position. `kernels.elementwise` describes formulas."""
+    """A formula of the operands' elements at the same position. `lowering.elementwise` describes formulas."""
 
     def __init__(
         self, dtype: DType, formula: str, operands: Sequence[Term], support: str = "", size: int | None = None
     ) -> None:
         super().__init__(dtype, size or max([operand.size for operand in operands]), operands)
-        self.formula, self.support, self.is_dear = formula, support, bool(support)
+        self.formula, self.support, self.is_expensive = formula, support, bool(support)
 
 
 def copy_of(term: Term, size: int) -> Map:
@@ -72,14 +68,6 @@ class Lookup(Term):
         """The operands that are read from memory."""
         return self.operands
 
-    def element(self, scope: Scope, position: str) -> str:
-        """C for the element at any position."""
-        raise NotImplementedError
-
-    def vector(self, scope: Scope) -> str:
-        """C for the scope's lanes, which lie within one run."""
-        raise NotImplementedError
-
 
 @dataclass(frozen=True)
 class Extent:
@@ -89,6 +77,9 @@ class Extent:
     count: int
     inner: int
     chunk: int | None = None
+
+    def __hash__(self) -> int:
+        return 0  # hashing an open size would tie the plan to its value
 
     @property
     def chunks(self) -> int:
@@ -138,7 +129,7 @@ class Layout:
     chunk: int | None = None  # if given, batch `b` sums only the b-th chunk of the depth, and {factors_batch} is 0
 
 
-class Product(Term):
+class Gemm(Term):
     """A matrix product or a convolution. Both operands are in memory."""
 
     cost = 16
@@ -152,6 +143,7 @@ class Routine(Term):
     """The result of a template that runs once for each of `items`, and may read and write anywhere. It never fuses.
 
     The template gets `$result`, `$T`, and each of `arrays` and `sizes` by name. It writes over `base`, if there is one.
+    `work` is a rough count of its steps. If it `is_generic`, static sizes are arguments too, which saves builds.
     """
 
     def __init__(
@@ -163,11 +155,14 @@ class Routine(Term):
         arrays: Mapping[str, Term],
         sizes: Mapping[str, int],
         base: Term | None = None,
+        work: int | None = None,
+        is_generic: bool = False,
         **text: str,
     ) -> None:
         super().__init__(dtype, size, [*arrays.values(), *([base] if base else [])])
-        self.template, self.items, self.base = template, items, base
+        self.template, self.items, self.base, self.is_generic = template, items, base, is_generic
         self.arrays, self.sizes, self.text = arrays, sizes, text
+        self.work = sum(term.size for term in arrays.values()) if work is None else work
 
 
 def walk(roots: Sequence[Term], operands_of: Callable[[Term], Sequence[Term]]) -> list[Term]:

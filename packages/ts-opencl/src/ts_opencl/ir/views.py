@@ -5,13 +5,10 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from .sizes import common_run, contiguous_strides, is_open
+from .sizes import common_run, contiguous_strides, divides, is_open
 from .terms import Extent, Lookup, Position, Term
-
-if TYPE_CHECKING:
-    from ..codegen.scope import Scope
 
 
 class Run(NamedTuple):
@@ -28,15 +25,6 @@ def merged_runs(shape: Sequence[int], strides: Sequence[int]) -> list[Run]:
         elif size != 1:
             runs.append(Run(size, stride))
     return runs
-
-
-def _coordinates(scope: Scope, position: str, sizes: Sequence[int]) -> list[str]:
-    """C for the index along each dimension of a flat position."""
-    indices = []
-    for axis, below in enumerate(contiguous_strides(tuple(sizes))):
-        index = f"({position})" if below == 1 else f"({position}) / {scope.size(below)}"
-        indices.append(f"{index} % {scope.size(sizes[axis])}" if axis else index)
-    return indices
 
 
 class View(Lookup):
@@ -56,19 +44,6 @@ class View(Lookup):
         """Whether this spreads a reduction's result back over the shape that was reduced."""
         layout = merged_runs((extent.outer, extent.count, extent.inner), (extent.inner, 0, 1))
         return self.source.size == extent.kept_size and self.offset == 0 and self.runs == layout
-
-    def address(self, scope: Scope, position: str) -> str:
-        indices = _coordinates(scope, position, [run.size for run in self.runs])
-        terms = [f"{index} * {scope.size(run.stride)}" for index, run in zip(indices, self.runs) if run.stride]
-        return " + ".join([scope.size(self.offset), *terms])
-
-    def element(self, scope: Scope, position: str) -> str:
-        return scope.element(self.source, self.address(scope, position))
-
-    def vector(self, scope: Scope) -> str:
-        step = self.runs[-1].stride
-        start = f"{self.address(scope, scope.row_start)} + {scope.column} * {scope.size(step)}"
-        return scope.load(self.source, start, step)
 
 
 class Spread(View):
@@ -99,7 +74,7 @@ def _split_runs(runs: Sequence[Run], shape: tuple[int, ...]) -> list[int] | None
             continue
         strides.append(remaining[-1].stride * covered if remaining[-1].stride else 0)
         covered *= size
-        if remaining[-1].size % covered:
+        if not divides(covered, remaining[-1].size):
             return None
         if remaining[-1].size == covered:
             remaining, covered = remaining[:-1], 1
@@ -111,7 +86,7 @@ def view(source: Term, shape: Sequence[int], strides: Sequence[int], offset: int
     return source if source.size == 1 or runs == [(source.size, 1)] else View(source, runs, offset)
 
 
-class Placement(NamedTuple):
+class PaddedAxis(NamedTuple):
     """Along one dimension of `size`, `filled` elements stand at `start`, `start + step`, ..."""
 
     size: int
@@ -120,49 +95,21 @@ class Placement(NamedTuple):
     step: int
 
 
-class Embedding(Lookup):
+class Padding(Lookup):
     """The source's elements on a grid, among zeros."""
 
-    def __init__(self, source: Term, placements: Sequence[Placement]) -> None:
-        super().__init__(source.dtype, math.prod(placement.size for placement in placements), [source])
+    def __init__(self, source: Term, axes: Sequence[PaddedAxis]) -> None:
+        super().__init__(source.dtype, math.prod(axis.size for axis in axes), [source])
         self.source = source
-        self.axes = [placements[0]]
-        for axis in placements[1:]:
+        self.axes = [axes[0]]
+        for axis in axes[1:]:
             outer, size = self.axes[-1], axis.size
             if axis == (size, size, 0, 1) and outer.step == 1:
-                self.axes[-1] = Placement(outer.size * size, outer.filled * size, outer.start * size, 1)
+                self.axes[-1] = PaddedAxis(outer.size * size, outer.filled * size, outer.start * size, 1)
             else:
                 self.axes.append(axis)
         self.run = self.axes[-1].size if self.axes[-1].step == 1 else 1
         self.cost = 2 + sum(map(is_open, itertools.chain(*self.axes)))
-
-    def _indices(self, scope: Scope, position: str) -> tuple[list[str], list[str]]:
-        """For each dimension, C for the index in the source, and for whether there is one."""
-        indices, tests = [], []
-        for axis, coordinate in zip(self.axes, _coordinates(scope, position, [axis.size for axis in self.axes])):
-            distance, step = scope.let("int", f"{coordinate} - {scope.size(axis.start)}"), scope.size(axis.step)
-            indices.append(distance if axis.step == 1 else f"({distance} / {step})")
-            on_grid = "" if axis.step == 1 else f"{distance} % {step} == 0 && "
-            tests.append(f"{on_grid}(uint){indices[-1]} < {scope.size(axis.filled)}")
-        return indices, tests
-
-    def address(self, scope: Scope, indices: list[str]) -> str:
-        strides = contiguous_strides(tuple(axis.filled for axis in self.axes))
-        return " + ".join(f"{index} * {scope.size(stride)}" for index, stride in zip(indices, strides))
-
-    def element(self, scope: Scope, position: str) -> str:
-        indices, tests = self._indices(scope, position)
-        return f"{' && '.join(tests)} ? {scope.element(self.source, self.address(scope, indices))} : 0"
-
-    def vector(self, scope: Scope) -> str:
-        indices, tests = self._indices(scope, scope.row_start)
-        first = scope.let("int", f"{indices[-1]} + {scope.column}")
-        start = scope.let("int", self.address(scope, [*indices[:-1], first]))
-        row_exists = scope.let("int", " && ".join(["1", *tests[:-1]]))
-        inside = [f"(uint)({first} + {lane}) < {scope.size(self.axes[-1].filled)}" for lane in range(scope.lanes)]
-        edge = [f"{test} ? {scope.element(self.source, f'{start} + {lane}')} : 0" for lane, test in enumerate(inside)]
-        whole, part = scope.load(self.source, start), scope.gather(self.dtype, edge)
-        return f"!{row_exists} ? ({scope.type(self.dtype)})0 : {inside[0]} && {inside[-1]} ? {whole} : {part}"
 
 
 class Concatenation(Lookup):
@@ -174,23 +121,6 @@ class Concatenation(Lookup):
         self.run = common_run(widths)
         self.cost = sum(3 if is_open(width) else 1 for width in widths)
 
-    def _choose(self, scope: Scope, position: str, is_vector: bool) -> str:
-        ends = list(itertools.accumulate(self.widths))
-        row = scope.let("int", f"({position}) / {scope.size(ends[-1])}")
-        column = scope.let("int", f"({position}) % {scope.size(ends[-1])}" + f" + {scope.column}" * is_vector)
-        choices = []
-        for part, width, start, end in zip(self.operands, self.widths, [0, *ends], ends):
-            address = f"{row} * {scope.size(width)} + {column} - {scope.size(start)}"
-            test = f"{column} < {scope.size(end)} ? " if end != ends[-1] else ""
-            choices.append(test + (scope.load(part, address) if is_vector else scope.element(part, address)))
-        return " : ".join(choices)
-
-    def element(self, scope: Scope, position: str) -> str:
-        return self._choose(scope, position, is_vector=False)
-
-    def vector(self, scope: Scope) -> str:
-        return self._choose(scope, scope.row_start, is_vector=True)
-
 
 class Selection(Lookup):
     """From a source seen as [outer, count, inner], the slices along `count` that `indices` name."""
@@ -199,14 +129,3 @@ class Selection(Lookup):
         super().__init__(source.dtype, outer * indices.size * inner, [source, indices])
         self.outer, self.count, self.run = outer, count, inner
         self.cost = 2 + sum(map(is_open, (count, inner, indices.size)))
-
-    def address(self, scope: Scope, position: str) -> str:
-        indices = self.operands[1]
-        outer, at, inner = _coordinates(scope, position, (self.outer, indices.size, self.run))
-        return f"({outer} * {scope.size(self.count)} + {scope.element(indices, at)}) * {scope.size(self.run)} + {inner}"
-
-    def element(self, scope: Scope, position: str) -> str:
-        return scope.element(self.operands[0], self.address(scope, position))
-
-    def vector(self, scope: Scope) -> str:
-        return scope.load(self.operands[0], f"{self.address(scope, scope.row_start)} + {scope.column}")

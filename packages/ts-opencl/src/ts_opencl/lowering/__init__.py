@@ -12,6 +12,7 @@ from . import (
     random,
     reductions,
     rows,
+    sorting,
     transcendental,
 )
 
@@ -30,6 +31,7 @@ KERNELS = [
         activations,
         random,
         rows,
+        sorting,
     )
     for kernel in family.KERNELS
 ]

@@ -5,11 +5,11 @@ import numpy as np
 from tensor_stream.backend import Kernel, Node
 
 from ..ir.terms import Map, Scalar, Term
-from .context import Lowering
 from .elementwise import elementwise
+from .term_builder import TermBuilder
 
 
-def _leaky_relu_grad(lowering: Lowering, node: Node) -> Term:
+def _leaky_relu_grad(lowering: TermBuilder, node: Node) -> Term:
     alpha = Scalar(node.dtype, np.array(node.attrs["alpha"], node.dtype.numpy))
     return Map(node.dtype, "{y} > ({T})0 ? {x} : {x} * {z}", [*(lowering[value] for value in node.inputs), alpha])
 

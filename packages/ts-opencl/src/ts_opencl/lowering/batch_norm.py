@@ -2,21 +2,19 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from tensor_stream.backend import Kernel, Node, dtypes
 
 from ..ir.terms import Extent, Map, Position, Reduction, Scalar, Term
 from ..ir.views import Spread, view
-from .context import Lowering
 from .elementwise import converted, elementwise
 from .reductions import reduce
+from .term_builder import TermBuilder
 
 
-def _column_moments(lowering: Lowering, node: Node) -> list[Term]:
+def _column_moments(lowering: TermBuilder, node: Node) -> list[Term]:
     """Each chunk of rows is centred on its own mean while it is in the cache. Then the chunks are pooled."""
     x, (rows, columns), schedule = lowering.dense(node.inputs[0]), node.inputs[0].shape, lowering.schedule
-    extent, count = Extent(1, rows, columns), Scalar(x.dtype, np.array(rows, x.dtype.numpy))
+    extent, count = Extent(1, rows, columns), converted(Scalar(dtypes.int32, rows), x.dtype)
 
     def formula(text: str, *operands: Term) -> Term:
         return Map(x.dtype, text, operands)
@@ -42,7 +40,7 @@ def _column_moments(lowering: Lowering, node: Node) -> list[Term]:
 def _chunk_lengths(extent: Extent) -> Term:
     """For each result of a reduction in chunks, how many elements it covers."""
     number = view(Position(dtypes.int32, extent.chunks), (extent.chunks, extent.inner), (1, 0), 0)
-    count = Scalar(dtypes.int32, np.array(extent.count, np.int32))
+    count = Scalar(dtypes.int32, extent.count)
     return Map(dtypes.int32, f"min({{y}} - {{x}} * {extent.chunk}, ({{T}}){extent.chunk})", [number, count])
 
 

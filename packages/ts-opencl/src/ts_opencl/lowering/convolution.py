@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from tensor_stream.backend import Kernel, Node, Sweep, Value, Window
 
-from ..ir.sizes import ceil_div, multiples_of_four
+from ..ir.sizes import ceil_div, formula_of, multiples_of_four
 from ..ir.terms import Layout, Term
-from ..ir.views import Embedding, Placement
-from .context import Lowering
-from .matmul import product
+from ..ir.views import PaddedAxis, Padding
+from .matmul import gemm
+from .term_builder import TermBuilder
 
 
 def window_sizes(window: Window) -> dict[str, int]:
@@ -18,19 +18,19 @@ def window_sizes(window: Window) -> dict[str, int]:
     return sizes
 
 
-def _padded(lowering: Lowering, images: Value, rows: tuple[int, int], columns: tuple[int, int]) -> Term:
+def _padded(lowering: TermBuilder, images: Value, rows: tuple[int, int], columns: tuple[int, int]) -> Term:
     """The images within zeros, given the start and the new size of each axis."""
     batch, height, width, channels = images.shape
     if (rows, columns) == ((0, height), (0, width)):
         return lowering.dense(images)
-    if (images, rows, columns) not in lowering.shared:
+    if (key := (images, *map(formula_of, rows + columns))) not in lowering.shared:
         axes = [(batch, batch, 0), (rows[1], height, rows[0]), (columns[1], width, columns[0]), (channels, channels, 0)]
-        lowering.shared[images, rows, columns] = Embedding(lowering.dense(images), [Placement(*a, 1) for a in axes])
-    return lowering.shared[images, rows, columns]
+        lowering.shared[key] = Padding(lowering.dense(images), [PaddedAxis(*a, 1) for a in axes])
+    return lowering.shared[key]
 
 
 def _patches(
-    lowering: Lowering, images: Value, window: Window, pixel: str, tap: str
+    lowering: TermBuilder, images: Value, window: Window, pixel: str, tap: str
 ) -> tuple[Term, str, str, str, Window]:
     """The matrix [output pixel, (tap, channel)]: its source, both halves of an address, and where it exists."""
     y = f"(int)((uint){pixel} / {{x_outputs}} % {{y_outputs}}) * {{y_stride}} - {{y_before}}"
@@ -49,7 +49,7 @@ def _patches(
     return source, of_pixel, of_tap, "true", replace(window, rows=rows, columns=columns)
 
 
-def _patch_product(lowering: Lowering, node: Node, filter_shape: tuple[int, ...], over_taps: bool) -> Term:
+def _patch_gemm(lowering: TermBuilder, node: Node, filter_shape: tuple[int, ...], over_taps: bool) -> Term:
     """The patches times the second input: summed over their taps for a convolution, or their pixels for its filter."""
     images, other = node.inputs
     window = Window.of(images.shape, filter_shape, **node.attrs)
@@ -71,19 +71,19 @@ def _patch_product(lowering: Lowering, node: Node, filter_shape: tuple[int, ...]
         in_fours=(multiples_of_four(window.channels), multiples_of_four(window.filters)),
         sizes=window_sizes(window),
     )
-    return product(lowering.schedule, source, lowering.dense(other), layout, node.outputs[0])
+    return gemm(lowering.schedule, source, lowering.dense(other), layout, node.outputs[0])
 
 
-def _conv2d(lowering: Lowering, node: Node) -> Term:
-    return _patch_product(lowering, node, node.inputs[1].shape, over_taps=True)
+def _conv2d(lowering: TermBuilder, node: Node) -> Term:
+    return _patch_gemm(lowering, node, node.inputs[1].shape, over_taps=True)
 
 
-def _backprop_filter(lowering: Lowering, node: Node) -> Term:
-    return _patch_product(lowering, node, node.outputs[0].shape, over_taps=False)
+def _backprop_filter(lowering: TermBuilder, node: Node) -> Term:
+    return _patch_gemm(lowering, node, node.outputs[0].shape, over_taps=False)
 
 
 # With a stride, an input pixel is reached by only some taps. Pixels that are alike modulo the stride (a phase) share
-# those taps, so each phase is one batch of the product, and nothing is multiplied by the zeros in between.
+# those taps, so each phase is one batch of the gemm, and nothing is multiplied by the zeros in between.
 _PHASE = """
     const int y_phase = batch / {x_stride}, x_phase = batch % {x_stride};
     const int y_first = (y_phase + {y_before}) % {y_stride}, x_first = (x_phase + {x_before}) % {x_stride};
@@ -103,7 +103,7 @@ def _margins(sweep: Sweep) -> tuple[int, int]:
     return start, start + max(ceil_div(sweep.before, sweep.stride) + ceil_div(sweep.size, sweep.stride), sweep.outputs)
 
 
-def _backprop_input(lowering: Lowering, node: Node) -> Term:
+def _backprop_input(lowering: TermBuilder, node: Node) -> Term:
     filter, grad = node.inputs
     window = Window.of(node.outputs[0].shape, filter.shape, **node.attrs)
     rows, columns = window.rows, window.columns
@@ -133,7 +133,7 @@ def _backprop_input(lowering: Lowering, node: Node) -> Term:
         sizes=window_sizes(window) | sizes,
     )
     source = _padded(lowering, grad, along_y, along_x)
-    return product(lowering.schedule, source, lowering.dense(filter), layout, node.outputs[0])
+    return gemm(lowering.schedule, source, lowering.dense(filter), layout, node.outputs[0])
 
 
 def _has_phases(node: Node) -> bool:

@@ -10,10 +10,10 @@ from ..ir.sizes import ceil_div, is_open
 from ..ir.stencils import Fold, Stencil
 from ..ir.terms import Extent, Routine, Term
 from ..ir.views import View, merged_runs
-from .context import Lowering
 from .convolution import window_sizes
 from .elementwise import converted
 from .reductions import reduce, wide_dtype, widened
+from .term_builder import TermBuilder
 
 _WEIGHTED_SUM = Fold("{T} total = 0;", "total += {x} * {weight};")
 
@@ -23,21 +23,21 @@ def _window(node: Node, images: Value, filter: Value) -> Window:
     return replace(window, channels=window.channels * window.filters)
 
 
-def _repeated(lowering: Lowering, images: Value, multiplier: int) -> Term:
+def _repeated(lowering: TermBuilder, images: Value, multiplier: int) -> Term:
     if multiplier == 1:
         return lowering.dense(images)
     repeated = View(lowering.dense(images), merged_runs((images.size, multiplier), (1, 0)), 0)
     return lowering.shared.setdefault(("repeated", images, multiplier), repeated)
 
 
-def _convolve(lowering: Lowering, node: Node) -> Term:
+def _convolve(lowering: TermBuilder, node: Node) -> Term:
     images, filter = node.inputs
     sources, window = [_repeated(lowering, images, filter.shape[3])], _window(node, images, filter)
     sums = Stencil(wide_dtype(node.dtype), _WEIGHTED_SUM, window, sources, lowering.dense(filter))
     return converted(sums, node.dtype)
 
 
-def _backprop_input(lowering: Lowering, node: Node) -> Term:
+def _backprop_input(lowering: TermBuilder, node: Node) -> Term:
     (filter, grad), images = node.inputs, node.outputs[0]
     window, weights = _window(node, images, filter), lowering.dense(filter)
     term: Term = Stencil(wide_dtype(node.dtype), _WEIGHTED_SUM, window, [lowering.dense(grad)], weights, backward=True)
@@ -46,7 +46,7 @@ def _backprop_input(lowering: Lowering, node: Node) -> Term:
     return converted(term, node.dtype)
 
 
-def _backprop_filter(lowering: Lowering, node: Node) -> Term:
+def _backprop_filter(lowering: TermBuilder, node: Node) -> Term:
     """Each chunk of pixels gives a gradient of its own, and those are added in order."""
     (images, grad), filter, schedule = node.inputs, node.outputs[0], lowering.schedule
     window, dtype = _window(node, images, filter), wide_dtype(node.dtype)
@@ -60,8 +60,9 @@ def _backprop_filter(lowering: Lowering, node: Node) -> Term:
         size=chunks * filter.size,
         items=chunks * window.rows.taps * blocks,
         arrays={"images": widened(_repeated(lowering, images, window.filters)), "grad": widened(lowering.dense(grad))},
-        sizes=window_sizes(window) | {"x_taps": taps, "pixels": pixels, "chunk": chunk, "blocks": blocks},
+        sizes=window_sizes(window) | {"pixels": pixels, "chunk": chunk, "blocks": blocks},
         V=register_type(dtype, lanes),
+        x_taps=str(taps),
     )
     return converted(reduce(schedule, partial, Extent(1, chunks, filter.size)) if chunks > 1 else partial, node.dtype)
 

@@ -5,8 +5,8 @@ from collections.abc import Set
 from tensor_stream.backend import DType, Kernel, Node, dtypes
 
 from ..ir.terms import Map, Term
-from .context import Lowering
 from .layout import broadcast
+from .term_builder import TermBuilder
 
 FLOATS, INTEGERS, SIGNED, UNSIGNED = dtypes.FLOATS, dtypes.INTEGERS, dtypes.SIGNED, dtypes.UNSIGNED
 
@@ -20,7 +20,7 @@ def elementwise(op_type: str, formula: str, dtypes: Set[DType] = dtypes.ALL, sup
     a comparison. `support` holds any functions that the formula calls, with `$T` for the type in their code and names.
     """
 
-    def lower(lowering: Lowering, node: Node) -> Term:
+    def lower(lowering: TermBuilder, node: Node) -> Term:
         result = node.outputs[0]
         return Map(result.dtype, formula, [broadcast(lowering, x, result.shape) for x in node.inputs], support)
 
@@ -36,7 +36,7 @@ def converted(term: Term, dtype: DType) -> Term:
     return Map(dtype, "{x} != ({X})0" if dtype.is_bool else "convert_{T}({x})", [term])
 
 
-def _adam_step(lowering: Lowering, node: Node) -> list[Term]:
+def _adam_step(lowering: TermBuilder, node: Node) -> list[Term]:
     variable, mean, square, grad, step, pace1, pace2, epsilon = (lowering[value] for value in node.inputs)
     mean = Map(node.dtype, "{x} + ({y} - {x}) * {z}", [mean, grad, pace1])
     square = Map(node.dtype, "{x} + ({y} * {y} - {x}) * {z}", [square, grad, pace2])

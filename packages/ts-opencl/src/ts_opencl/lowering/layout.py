@@ -5,13 +5,13 @@ import math
 from tensor_stream.backend import Kernel, Node, Value
 
 from ..ir.terms import Position, Term
-from ..ir.views import Concatenation, Embedding, Placement, strided, view
-from .context import Lowering
+from ..ir.views import Concatenation, PaddedAxis, Padding, strided, view
+from .term_builder import TermBuilder
 
 _PARTS_AT_ONCE = 8
 
 
-def broadcast(lowering: Lowering, value: Value, shape: tuple[int, ...]) -> Term:
+def broadcast(lowering: TermBuilder, value: Value, shape: tuple[int, ...]) -> Term:
     term = lowering[value]
     if term.size == 1 or value.shape == shape:
         return term
@@ -20,23 +20,23 @@ def broadcast(lowering: Lowering, value: Value, shape: tuple[int, ...]) -> Term:
     return view(source, shape, [0] * (len(shape) - len(repeated)) + repeated, offset)
 
 
-def _transpose(lowering: Lowering, node: Node) -> Term:
+def _transpose(lowering: TermBuilder, node: Node) -> Term:
     source, strides, offset = strided(lowering[node.inputs[0]], node.inputs[0].shape)
     return view(source, node.outputs[0].shape, [strides[axis] for axis in node.attrs["perm"]], offset)
 
 
-def _crop(lowering: Lowering, node: Node) -> Term:
+def _crop(lowering: TermBuilder, node: Node) -> Term:
     source, strides, offset = strided(lowering[node.inputs[0]], node.inputs[0].shape)
     offset += sum(start * stride for start, stride in zip(node.attrs["starts"], strides) if start)
     return view(source, node.outputs[0].shape, [step * n for step, n in zip(node.attrs["steps"], strides)], offset)
 
 
-def _embed(lowering: Lowering, node: Node) -> Term:
+def _embed(lowering: TermBuilder, node: Node) -> Term:
     axes = zip(node.outputs[0].shape, node.inputs[0].shape, node.attrs["starts"], node.attrs["steps"])
-    return Embedding(lowering.dense(node.inputs[0]), [Placement(*axis) for axis in axes])
+    return Padding(lowering.dense(node.inputs[0]), [PaddedAxis(*axis) for axis in axes])
 
 
-def _concat(lowering: Lowering, node: Node) -> Term:
+def _concat(lowering: TermBuilder, node: Node) -> Term:
     """Many parts are joined a few at a time, as each one is a kernel argument."""
     axis = node.attrs["axis"]
     rows = math.prod(node.outputs[0].shape[:axis])
@@ -52,7 +52,7 @@ def _concat(lowering: Lowering, node: Node) -> Term:
     return parts[0][0]
 
 
-def _unchanged(lowering: Lowering, node: Node) -> Term:
+def _unchanged(lowering: TermBuilder, node: Node) -> Term:
     return lowering[node.inputs[0]]
 
 

@@ -4,9 +4,9 @@ from tensor_stream.backend import Kernel, Node, Window, dtypes
 
 from ..ir.stencils import Fold, Stencil
 from ..ir.terms import Term
-from .context import Lowering
 from .elementwise import converted
 from .reductions import least, wide_dtype
+from .term_builder import TermBuilder
 
 _ZERO = "{T} total = 0;"
 
@@ -24,18 +24,18 @@ _MEAN = Fold(_ZERO, "total += {x};", "total / ({S}){count}")
 _SHARES = Fold(_ZERO, "total += {x} * (1 / ({S}){count});")
 
 
-def _pooled(lowering: Lowering, node: Node, fold: Fold) -> Term:
+def _pooled(lowering: TermBuilder, node: Node, fold: Fold) -> Term:
     images = node.inputs[0]
     window = Window.pooling(images.shape, **node.attrs)
     return converted(Stencil(wide_dtype(node.dtype), fold, window, [lowering.dense(images)]), node.dtype)
 
 
-def _max_pool(lowering: Lowering, node: Node) -> Term:
+def _max_pool(lowering: TermBuilder, node: Node) -> Term:
     start = f"{{T}} total = ({{S}}){least(node.dtype)};"
     return _pooled(lowering, node, Fold(start, "total = {x} > total || {x} != {x} ? {x} : total;"))
 
 
-def _max_pool_grad(lowering: Lowering, node: Node) -> Term:
+def _max_pool_grad(lowering: TermBuilder, node: Node) -> Term:
     """The winners are found along with the maxima, so the way back reads only arrays of the pooled size."""
     images, _, grad = node.inputs
     window = Window.pooling(images.shape, **node.attrs)
@@ -44,7 +44,7 @@ def _max_pool_grad(lowering: Lowering, node: Node) -> Term:
     return converted(Stencil(wide_dtype(node.dtype), _TO_WINNER, window, sources, backward=True), node.dtype)
 
 
-def _avg_pool_grad(lowering: Lowering, node: Node) -> Term:
+def _avg_pool_grad(lowering: TermBuilder, node: Node) -> Term:
     window, grad = Window.pooling(node.outputs[0].shape, **node.attrs), lowering.dense(node.inputs[0])
     return converted(Stencil(wide_dtype(node.dtype), _SHARES, window, [grad], backward=True), node.dtype)
 

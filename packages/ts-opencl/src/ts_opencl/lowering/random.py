@@ -5,7 +5,7 @@ import numpy as np
 from tensor_stream.backend import Kernel, Node, dtypes
 
 from ..ir.terms import Map, Position, Scalar, Term
-from .context import Lowering
+from .term_builder import TermBuilder
 
 _PHILOX = """
 $T philox_$T($T position, $T c, $T d, $T first, $T second) {
@@ -19,7 +19,7 @@ $T philox_$T($T position, $T c, $T d, $T first, $T second) {
 }"""
 
 
-def _random_bits(lowering: Lowering, node: Node) -> Term:
+def _random_bits(lowering: TermBuilder, node: Node) -> Term:
     word, draw = dtypes.uint32, lowering[node.inputs[0]]
     counter = [Map(word, formula, [draw]) for formula in ("convert_{T}({x})", "convert_{T}({x} >> 32)")]
     key = [Scalar(word, np.array(part, np.uint32)) for part in node.attrs["key"]]

@@ -8,8 +8,8 @@ from tensor_stream.backend import DType, Kernel, Node, dtypes
 
 from ..codegen.schedule import Schedule
 from ..ir.terms import Extent, Reduction, Term
-from .context import Lowering
 from .elementwise import converted
+from .term_builder import TermBuilder
 
 _LIMIT_NAMES = {1: "CHAR", 2: "SHRT", 4: "INT", 8: "LONG"}
 
@@ -32,7 +32,7 @@ def reduce(schedule: Schedule, term: Term, extent: Extent, formula: str = "{x} +
 
 
 def _kernel(op_type: str, formula: str, identity: Callable[[DType], str]) -> Kernel:
-    def lower(lowering: Lowering, node: Node) -> Term:
+    def lower(lowering: TermBuilder, node: Node) -> Term:
         x = node.inputs[0]
         term = widened(lowering.dense(x))
         axes = [(size, axis in node.attrs["axes"]) for axis, size in enumerate(x.shape) if size != 1]

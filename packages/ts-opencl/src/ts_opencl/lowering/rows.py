@@ -1,16 +1,14 @@
-"""Gathering, scattering, sorting and running totals. None uses an atomic, so their results never vary."""
+"""Gathering, scattering and running totals. None uses an atomic, so their results never vary."""
 
 import math
 
-from tensor_stream.backend import Kernel, Node, Value, dtypes, nominal
+from tensor_stream.backend import Kernel, Node, Value
 
-from ..codegen.type_names import register_type
-from ..ir.sizes import ceil_div
 from ..ir.terms import Memory, Routine, Term, copy_of
 from ..ir.views import Selection
-from .context import Lowering
 from .elementwise import converted
 from .reductions import widened
+from .term_builder import TermBuilder
 
 _BITS = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
 
@@ -19,13 +17,13 @@ def _around(value: Value, axis: int) -> tuple[int, int, int]:
     return math.prod(value.shape[:axis]), value.shape[axis], math.prod(value.shape[axis + 1 :])
 
 
-def _take(lowering: Lowering, node: Node) -> Term:
+def _take(lowering: TermBuilder, node: Node) -> Term:
     x, indices = node.inputs
     source = lowering[x]
     return source if source.size == 1 else Selection(source, lowering.dense(indices), *_around(x, node.attrs["axis"]))
 
 
-def _put(lowering: Lowering, node: Node) -> Term:
+def _put(lowering: TermBuilder, node: Node) -> Term:
     """Into the variable itself where the planner allows that, and otherwise into a copy."""
     (x, indices, rows), result = node.inputs, node.outputs[0]
     in_place = lowering.replaces.get(result) is x and isinstance(lowering[x], Memory)
@@ -36,7 +34,7 @@ def _put(lowering: Lowering, node: Node) -> Term:
     return Routine("put", x.dtype, x.size, rows.size, arrays, sizes, base, bits=_BITS[x.dtype.size])
 
 
-def _run_sums(lowering: Lowering, node: Node) -> Term:
+def _run_sums(lowering: TermBuilder, node: Node) -> Term:
     rows, keys = node.inputs
     arrays = {"rows": widened(lowering.dense(rows)), "keys": lowering.dense(keys)}
     sizes = {"count": keys.size, "inner": math.prod(rows.shape[1:])}
@@ -44,7 +42,7 @@ def _run_sums(lowering: Lowering, node: Node) -> Term:
 
 
 def _running(op_type: str, operator: str) -> Kernel:
-    def lower(lowering: Lowering, node: Node) -> Term:
+    def lower(lowering: TermBuilder, node: Node) -> Term:
         x = node.inputs[0]
         source, (outer, count, inner) = widened(lowering.dense(x)), _around(x, node.attrs["axis"])
         sizes = {"count": count, "inner": inner}
@@ -56,37 +54,11 @@ def _running(op_type: str, operator: str) -> Kernel:
     return Kernel("opencl", op_type, lower)
 
 
-def _sort_order(lowering: Lowering, node: Node) -> Term:
-    """A merge sort that keeps only the first k of each run."""
-    x, k, ways = node.inputs[0], node.attrs["k"], lowering.schedule.merge_ways
-    keys, rows, count = widened(lowering.dense(x)), math.prod(x.shape[:-1]), x.shape[-1]
-    order: Term | None = None
-    span, kept = 1, 1
-    while order is None or span < nominal(count):
-        merged = span * ways if span * ways < nominal(k) and span * ways < nominal(count) else k
-        sizes = {"count": count, "span": span, "kept": kept, "merged": merged, "ways": ways}
-        order = Routine(
-            "merge",
-            dtypes.int32,
-            rows * ceil_div(count, span * ways) * merged,
-            rows * ceil_div(count, span) * kept,
-            {"keys": keys, "order": order or keys},
-            sizes,
-            None,
-            K=register_type(keys.dtype),
-            is_first=str(int(order is None)),
-            descending=str(int(node.attrs["descending"])),
-        )
-        span, kept = span * ways, merged
-    return order
-
-
 KERNELS = [
     Kernel("opencl", "Take", _take),
     Kernel("opencl", "Put", _put),
     Kernel("opencl", "FinalPut", _put),
     Kernel("opencl", "RunSums", _run_sums),
-    Kernel("opencl", "SortOrder", _sort_order),
     _running("Cumsum", "+"),
     _running("Cumprod", "*"),
 ]

@@ -9,8 +9,8 @@ from dataclasses import replace
 from tensor_stream.backend import Kernel, Node, dtypes
 
 from ..ir.terms import Term
-from .context import Lowering
 from .elementwise import elementwise
+from .term_builder import TermBuilder
 
 _SINGLE = dtypes.FLOATS - {dtypes.float64}
 
@@ -71,7 +71,7 @@ $T $f_$T($T x) {
 def _with_own_version(drivers: Kernel, code: str) -> Kernel:
     own = elementwise(drivers.op_type, f"own_{drivers.op_type.lower()}_{{T}}({{x}})", _SINGLE, code)
 
-    def lower(lowering: Lowering, node: Node) -> Term:
+    def lower(lowering: TermBuilder, node: Node) -> Term:
         term: Term = (own if lowering.schedule.has_own_functions else drivers).function(lowering, node)
         return term
 

@@ -6,8 +6,9 @@ they can be merged without a check for cycles. A term joins the highest tasks am
 
 from collections.abc import Sequence
 
+from ..ir.sizes import formula_of
 from ..ir.stencils import Stencil
-from ..ir.terms import Extent, Lookup, Map, Memory, Product, Reduction, Routine, Term, walk
+from ..ir.terms import Extent, Gemm, Lookup, Map, Memory, Reduction, Routine, Term, walk
 from ..ir.views import View
 
 _CHEAP = 8  # a term that costs no more, and needs no task's result, is computed again by each task that uses it
@@ -20,7 +21,7 @@ class Task:
     def __init__(self, level: int, size: int) -> None:
         self.level, self.size, self.weight = level, size, 0
         self.members: set[Term] = set()
-        self.product: Product | None = None
+        self.gemm: Gemm | None = None
         self.routine: Routine | None = None
         self.extent: Extent | None = None
         self.has_stencil = False
@@ -32,7 +33,14 @@ class Task:
     @property
     def anchor(self) -> object:
         """What decides the shape of its loops. Tasks with different ones cannot merge."""
-        return self.product or self.extent or (Stencil if self.has_stencil else None)
+        return self.gemm or self.extent or (Stencil if self.has_stencil else None)
+
+    @property
+    def work(self) -> int:
+        """A rough count of its steps, in elements."""
+        if self.gemm:
+            return self.gemm.size * (1 + (self.gemm.layout.chunk or self.gemm.layout.depth) // 32)
+        return self.routine.work if self.routine else self.extent.full_size if self.extent else self.size
 
     @property
     def reads(self) -> set[Term]:
@@ -63,8 +71,8 @@ class Fusion:
             task.stores = sorted(task.members & stored, key=lambda term: term.order)
 
     def _place(self, term: Term, is_result: bool) -> None:
-        if isinstance(term, Product):
-            self._start_task(term, max(map(self._in_memory_by, term.operands))).product = term
+        if isinstance(term, Gemm):
+            self._start_task(term, max(map(self._in_memory_by, term.operands))).gemm = term
         elif isinstance(term, Routine):
             self._start_task(term, max(map(self._in_memory_by, term.operands))).routine = term
         elif isinstance(term, Stencil):
@@ -92,7 +100,7 @@ class Fusion:
                 hosts[operand] = task
             else:
                 level, cost = max(level, self._earliest[operand]), cost + self.inline.get(operand, 1)
-        if isinstance(term, Map) and not (hosts or is_result or term.is_dear) and cost <= _CHEAP:
+        if isinstance(term, Map) and not (hosts or is_result or term.is_expensive) and cost <= _CHEAP:
             self._earliest[term], self.inline[term] = level, cost
             return
         top = max([task.level for task in hosts.values()], default=-1)
@@ -112,7 +120,7 @@ class Fusion:
         """Whether it would be stored beside its operands only for a reduction, which could as well compute it."""
         is_only_reduced = isinstance(term, Map) and all(isinstance(user, Reduction) for user in self._users[term])
         return is_only_reduced and any(
-            (task.product or task.has_stencil) and len(self._users[operand]) > 1 for operand, task in hosts.items()
+            (task.gemm or task.has_stencil) and len(self._users[operand]) > 1 for operand, task in hosts.items()
         )
 
     def _host_of(self, operand: Term) -> Task | None:
@@ -133,7 +141,7 @@ class Fusion:
         for other in tasks[1:]:
             first.members |= other.members
             first.weight += other.weight
-            first.product, first.extent = first.product or other.product, first.extent or other.extent
+            first.gemm, first.extent = first.gemm or other.gemm, first.extent or other.extent
             first.has_stencil |= other.has_stencil
             self.task_of.update(dict.fromkeys(other.members, first))
         return first
@@ -143,7 +151,7 @@ class Fusion:
         alike: dict[object, list[Task]] = {}
         for task in dict.fromkeys(self.task_of.values()):
             if task.has_stencil or (task.extent and task.extent.chunk):
-                earlier = alike.setdefault((task.level, task.extent or task.size), [])
+                earlier = alike.setdefault((task.level, task.extent or formula_of(task.size)), [])
                 twin = next((t for t in earlier if t.reads & task.reads and t.weight + task.weight <= _HEAVIEST), None)
                 if twin:
                     self._find_reads(self._merge([twin, task]))
@@ -161,7 +169,7 @@ class Fusion:
         for term in walk(list(task.members), followed):
             if not self.computes(task, term):
                 task.aligned_reads.add(term)
-            elif isinstance(term, Product | Routine):
+            elif isinstance(term, Gemm | Routine):
                 task.scattered_reads.update(term.operands)
             elif isinstance(term, Lookup):
                 task.scattered_reads.update(source for source in term.sources if source not in task.members)

@@ -1,7 +1,7 @@
 """Shares scratch buffers between terms that are never alive together."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from ..ir.terms import Term
@@ -15,7 +15,11 @@ class Block(NamedTuple):
 
 
 def assign_blocks(
-    uses: Sequence[Collection[Term]], from_start: Collection[Term], to_end: Collection[Term], largest: int
+    uses: Sequence[Collection[Term]],
+    from_start: Collection[Term],
+    to_end: Collection[Term],
+    bytes_of: Callable[[Term], int],
+    largest: int,
 ) -> dict[Term, Block]:
     """A block for each term, given the terms that each launch uses, and the size of the largest buffer."""
     steps = [from_start, *uses, to_end]
@@ -26,7 +30,7 @@ def assign_blocks(
     for step, terms in enumerate(steps):
         for term in terms:
             if term not in blocks:
-                needed = int(term.size) * term.dtype.size
+                needed = bytes_of(term)
                 size = max(min(_rounded(needed), largest), needed)
                 if not free[size]:
                     free[size].append(Block(size, made[size]))

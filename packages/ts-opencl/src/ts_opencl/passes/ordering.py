@@ -33,7 +33,7 @@ class Ordering:
         sorter.prepare()
         self.waves: list[list[Task]] = []
         while wave := sorter.get_ready():
-            self.waves.append(sorted(wave, key=lambda task: (task.product is None, position[task])))
+            self.waves.append(sorted(wave, key=lambda task: (task.gemm is None, position[task])))
             sorter.done(*wave)
 
     def _must_precede(self, first: Task, second: Task) -> None:

@@ -18,7 +18,7 @@ class Watched:
 
     def __init__(self, segment: Segment, driver: Driver, schedule: Schedule) -> None:
         report, self._driver = Value(dtypes.int32, (2,)), driver
-        watched = replace(segment, inputs=[*segment.inputs, report], replaces={})
+        watched = replace(segment, inputs=[*segment.inputs, report], replaces={}, may_return_early=False)
         self._replay = Replay(watched, driver, [schedule], report)
         self.launches, self.transfers = self._replay.launches, self._replay.transfers + 2
 
@@ -32,5 +32,5 @@ class Watched:
                 f"{self._driver.device.name.strip()} ends long loops early, and this needs one;"
                 " build it under tf.device('/ts:reference:0'), or use another driver, such as PoCL"
             )
-            raise errors.UnimplementedError._at(compiled.origin(task.product or task.stores[0]), problem)
+            raise errors.UnimplementedError._at(compiled.origin(task.gemm or task.stores[0]), problem)
         return results

@@ -4,10 +4,13 @@ import numpy as np
 
 from tensor_stream.backend import errors
 
+from ..codegen.launches import KernelSource
 from ..runtime.driver import Driver
 
 _FEW, _MANY = 5, 2**16 + 8  # Mesa's llvmpipe gives a work-item 65,535 rounds
-_SOURCE = """kernel void probe(global uint *rounds) {
+_SOURCE = """kernel void loop_probe(global uint *rounds) {
+    if (!rounds)
+        return;
     uint power = 1;
     for (uint left = rounds[get_global_id(0)]; left; left--)
         power *= 3;
@@ -17,11 +20,10 @@ _SOURCE = """kernel void probe(global uint *rounds) {
 
 def runs_long_loops(driver: Driver) -> bool:
     """Raises an OpError if the device cannot do even a short one."""
-    kernels = driver.programs.kernels(_SOURCE, ["probe"])
     rounds = driver.upload(np.array([_FEW, _MANY], np.uint32))
-    kernels.set_buffer([(0, 0)], rounds.buffer)
-    driver.run((), [(kernels.each[0], (2,), (1,))], ())
-    kernels.have_run()
+    (kernel,) = driver.programs.kernels([KernelSource("loop_probe", (_SOURCE,), ("global uint *",), 1)], rounds)
+    kernel.set_arg(0, rounds.buffer)
+    driver.run((), [(kernel, (2,), (1,))], ())
     short, long = driver.download(rounds).tolist()
     if short != 3**_FEW:
         problem = f"{driver.device.name.strip()} runs a kernel wrongly: it gives {short} for 3 ** {_FEW}"

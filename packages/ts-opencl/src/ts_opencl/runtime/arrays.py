@@ -58,8 +58,11 @@ class Heap:
             self._make_room()
         return self._allocate(size)
 
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any], spares: Spares | None = None) -> DeviceArray:
-        memory = spares.popitem()[0] if spares else self.allocate(math.prod(shape) * dtype.itemsize)
+    def empty(
+        self, shape: tuple[int, ...], dtype: np.dtype[Any], spares: Spares | None = None, room: int = 0
+    ) -> DeviceArray:
+        """Spares all have `room` bytes, if that is given."""
+        memory = spares.popitem()[0] if spares else self.allocate(room or math.prod(shape) * dtype.itemsize)
         return DeviceArray(memory, shape, dtype, spares)
 
     def _allocate(self, size: int) -> Allocation:

@@ -7,7 +7,7 @@ import threading
 import time
 import weakref
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from itertools import starmap
 from pathlib import Path
@@ -22,13 +22,14 @@ from .arrays import Allocation, DeviceArray, Heap
 from .programs import Programs
 
 Writes = Sequence[tuple[cl.Buffer, Array]]
-Launches = Sequence[tuple[cl.Kernel, tuple[int], tuple[int]]]
+Launch = tuple[cl.Kernel, tuple[int], tuple[int]]
 Reads = Sequence[tuple[Array, cl.Buffer]]
 
+_MOST_UNFINISHED = 256  # calls that have returned early; a longer queue would only take memory
 _OUT_OF_MEMORY = (cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE, cl.status_code.OUT_OF_HOST_MEMORY)
 
 
-class Tenant(Protocol):
+class MemoryHolder(Protocol):
     def release(self) -> None:
         """Give up the memory that is kept only to make the next run faster."""
 
@@ -40,11 +41,12 @@ class Driver:
         self.device, self.context = device, cl.Context([device])
         self.queue = cl.CommandQueue(self.context)
         self.lock: AbstractContextManager[Any] = threading.RLock()
-        self.programs = Programs(self.context, pocl_folder)
+        self.programs = Programs(self.queue, pocl_folder)
         self.heap = Heap(self.queue, self._make_room)
-        self.tenants: weakref.WeakSet[Tenant] = weakref.WeakSet()
+        self.holders: weakref.WeakSet[MemoryHolder] = weakref.WeakSet()
         self._scratch: weakref.WeakValueDictionary[tuple[int, int], Allocation] = weakref.WeakValueDictionary()
         self._constants: weakref.WeakValueDictionary[int, _Constant] = weakref.WeakValueDictionary()
+        self._unfinished = 0
         self._launch = functools.partial(cl.enqueue_nd_range_kernel, self.queue)
         # A GPU's driver leaves a copy to a thread of its own, which delays a large one by more than launching takes.
         self._worth_a_wait = math.inf if device.type == cl.device_type.CPU else 2**19  # in bytes
@@ -52,8 +54,8 @@ class Driver:
             os.register_at_fork(after_in_child=lambda: setattr(self, "lock", _Forked()))
 
     def _make_room(self) -> None:
-        for tenant in self.tenants:
-            tenant.release()
+        for holder in self.holders:
+            holder.release()
 
     def scratch(self, size: int, number: int) -> Allocation:
         """Memory whose contents last for one run. All programs share it, and it is freed with the last of them."""
@@ -83,25 +85,35 @@ class Driver:
                 self.run((), (), [(result, array.buffer)])
         return result
 
-    def run(self, writes: Writes, launches: Launches, reads: Reads) -> None:
-        """Queue the copies in, the kernels and the copies out, and wait once."""
+    def run(self, writes: Writes, launches: Iterable[Launch], reads: Reads, may_return_early: bool = False) -> None:
+        """Queue the copies in, the kernels and the copies out, and wait at most once."""
         queue = self.queue
         try:
-            # Dropping the event of a copy would wait for it.
+            # Dropping the event of a copy waits for it.
             copies = [cl.enqueue_copy(queue, to, x, is_blocking=x.nbytes >= self._worth_a_wait) for to, x in writes]
-            deque(starmap(self._launch, launches), 0)  # with no Python code between launches, Ctrl-C cannot part them
-            for number, (array, buffer) in enumerate(reads, 1):
-                copies.append(cl.enqueue_copy(queue, array, buffer, is_blocking=number == len(reads)))
-            if not reads:
-                queue.finish()
+            deque(
+                starmap(self._launch, launches), 0
+            )  # from a list, with no Python code at which Ctrl-C could part them
+            self._unfinished += 1
+            if reads or not may_return_early or self._unfinished > _MOST_UNFINISHED:
+                self._wait(reads)
+            else:
+                queue.flush()
+            del copies
         except BaseException as error:
             self._abandon(queue, error)
+
+    def _wait(self, reads: Reads) -> None:
+        queue, self._unfinished = self.queue, 0
+        copies = [cl.enqueue_copy(queue, *read, is_blocking=at == len(reads)) for at, read in enumerate(reads, 1)]
+        if not copies:
+            queue.finish()
 
     @functools.cached_property
     def _timing_queue(self) -> cl.CommandQueue:
         return cl.CommandQueue(self.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
 
-    def run_timed(self, writes: Writes, launches: Launches, reads: Reads) -> list[tuple[float, float]]:
+    def run_timed(self, writes: Writes, launches: Iterable[Launch], reads: Reads) -> list[tuple[float, float]]:
         """Like `run`, and gives each command's start on the host's clock, and its seconds on the device."""
         self.queue.finish()
         queue = self._timing_queue

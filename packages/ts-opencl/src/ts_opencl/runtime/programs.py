@@ -1,81 +1,66 @@
-"""The programs that have been built for one device, and their kernels."""
+"""The kernels that have been built for one device. The unit of caching is the kernel, in memory and on disk."""
 
-import functools
-import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import weakref
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pyopencl as cl
 
 from tensor_stream.backend import errors
 
-from ..quirks import pocl_cache
+from ..codegen.launches import KernelSource
+from ..quirks import pocl
+from .building import Builder
 
-_PROGRAMS_KEPT = 256
-
-# Drivers have caches of their own. pyopencl's fail when they are damaged, and wait a minute when they are read-only.
-cl._PYOPENCL_NO_CACHE = True
-
-Place = tuple[int, int]  # a launch, and an index among its arguments
+_KERNELS_KEPT = 4096
 
 
-@dataclass(eq=False)
-class Kernels:
-    """A kernel object for each launch of a program. They are slow to make, so plans of one size class take turns."""
+class _Built:
+    """A kernel's program, and its objects with their users. pyopencl leaks with each object, so they are reused."""
 
-    each: list[cl.Kernel]
-    largest_group: int  # that all of them can run
-    receipt: pocl_cache.Receipt | None
-    bound_for: object = None  # None while arguments are being set
-    scalars: dict[Place, bytes] = field(default_factory=dict)
+    def __init__(self, name: str, program: cl.Program) -> None:
+        self._name, self._program = name, program
+        self._objects: list[tuple[cl.Kernel, weakref.ref[object]]] = []
 
-    def set_buffer(self, places: Sequence[Place], buffer: cl.Buffer) -> None:
-        """This does not keep the buffer alive."""
-        for launch, index in places:
-            self.each[launch].set_arg(index, buffer)
-
-    def set_scalar(self, place: Place, scalar: bytes) -> None:
-        if self.scalars.get(place) != scalar:
-            self.each[place[0]].set_arg(place[1], scalar)
-            self.scalars[place] = scalar
-
-    def have_run(self) -> None:
-        if self.receipt:
-            self.receipt.write()
+    def lent_to(self, user: object) -> cl.Kernel:
+        free = next((at for at, (_, last) in enumerate(self._objects) if last() is None), None)
+        kernel = cl.Kernel(self._program, self._name) if free is None else self._objects.pop(free)[0]
+        self._objects.append((kernel, weakref.ref(user)))
+        return kernel
 
 
 class Programs:
-    def __init__(self, context: cl.Context, pocl_folder: Path) -> None:
-        self._context, self._device = context, context.devices[0]
-        self._pocl_folder = pocl_folder if self._device.platform.name == pocl_cache.PLATFORM else None
-        self._built = functools.lru_cache(_PROGRAMS_KEPT)(self.build)
-        self._made = functools.lru_cache(_PROGRAMS_KEPT)(self._make)  # pyopencl leaks a little with each kernel object
-        self._options = ["-cl-std=CL1.2", "-w"]
-        if self._device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
-            self._options.append("-cl-fp32-correctly-rounded-divide-sqrt")
-        # As TensorFlow does: an idle unit's Adam slots decay to subnormals, which stall some CPUs.
-        if self._device.type == cl.device_type.CPU:
-            self._options.append("-cl-denorms-are-zero")
+    def __init__(self, queue: cl.CommandQueue, pocl_folder: Path) -> None:
+        self._device = queue.device
+        self.builder = (
+            pocl.PoclBuilder(queue, pocl_folder) if self._device.platform.name == pocl.PLATFORM else Builder(queue)
+        )
+        self._built: OrderedDict[str, _Built] = OrderedDict()
+        self._expected: weakref.WeakKeyDictionary[object, Sequence[KernelSource]] = weakref.WeakKeyDictionary()
 
-    def kernels(self, source: str, names: Sequence[str]) -> Kernels:
+    def expect(self, user: object, sources: Sequence[KernelSource]) -> None:
+        """These will be needed soon. A program has a fixed cost, so they are built along with the next that are."""
+        self._expected[user] = sources
+
+    def kernels(self, sources: Sequence[KernelSource], user: object) -> list[cl.Kernel]:
+        """An object for each source, whose arguments no one else sets while `user` lives."""
         try:
-            return self._made(source, *names)
+            if missing := self._missing(sources):
+                expected, self._expected = list(self._expected.values()), weakref.WeakKeyDictionary()
+                for name, program in self.builder.programs_for(
+                    [*(missing | self._missing(*expected)).values()]
+                ).items():
+                    self._built[name] = _Built(name, program)
+            kernels = [self._built[source.name].lent_to(user) for source in sources]
         except cl.Error as error:
             problem = f"{self._device.name.strip()} cannot build a kernel: {error}"
             raise errors.InternalError(None, None, problem) from None
+        for source in sources:
+            self._built.move_to_end(source.name)
+        while len(self._built) > _KERNELS_KEPT:
+            self._built.popitem(last=False)
+        return kernels
 
-    def _make(self, source: str, *names: str) -> Kernels:
-        program, receipt = self._built(source)
-        each = [cl.Kernel(program, name) for name in names]
-        return Kernels(each, min(map(self._largest_group, each), default=self._device.max_work_group_size), receipt)
-
-    def _largest_group(self, kernel: cl.Kernel) -> int:
-        return kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._device)
-
-    def build(self, source: str) -> tuple[cl.Program, pocl_cache.Receipt | None]:
-        identity = (source, self._device.name, self._device.platform.version, *self._options)
-        receipt = pocl_cache.Receipt(self._pocl_folder, *identity) if self._pocl_folder else None
-        # A driver's remarks on generated code are of no use to anyone, and some ignore -w.
-        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-            return cl.Program(self._context, source + (receipt.mark if receipt else "")).build(self._options), receipt
+    def _missing(self, *groups: Iterable[KernelSource]) -> dict[str, KernelSource]:
+        return {source.name: source for sources in groups for source in sources if source.name not in self._built}

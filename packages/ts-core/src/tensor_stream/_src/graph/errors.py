@@ -62,5 +62,9 @@ class InternalError(OpError):
     """A driver failed to build or to run a kernel."""
 
 
+class DeadlineExceededError(OpError):
+    """A run took longer than its timeout."""
+
+
 class CancelledError(OpError):
     """For programs that catch it. Nothing here raises it."""

@@ -5,7 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, cast
 
 from ..namespaces import upper_layer
 from .device_names import merged
@@ -51,11 +51,17 @@ class Branch:
     """One side of a conditional, or with no predicate the body of a loop. It holds what is built while it is open."""
 
     def __init__(self, predicate: Tensor | None, side: bool, outer: "Branch | None") -> None:
-        self.outer, self.is_open = outer, True
+        self.predicate, self.side, self.outer, self.is_open = predicate, side, outer, True
         self.is_in_loop: bool = predicate is None or (outer is not None and outer.is_in_loop)
-        self.conditions: list[tuple[Tensor, bool]] = []  # within the innermost loop
-        if predicate is not None:
-            self.conditions += [*(outer.conditions if outer else ()), (predicate, side)]
+
+    @property
+    def conditions(self) -> list[tuple[Tensor, bool]]:
+        """The predicates and sides of the conditionals around it, within the innermost loop."""
+        found, branch = [], cast(Branch | None, self)
+        while branch is not None and branch.predicate is not None:
+            found.append((branch.predicate, branch.side))
+            branch = branch.outer
+        return found[::-1]
 
     def holds(self, op: Operation) -> bool:
         branch = op._branch

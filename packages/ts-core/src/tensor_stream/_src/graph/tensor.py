@@ -121,12 +121,25 @@ class Tensor(TensorLike):
     def __init__(self, op: Operation, value_index: int, spec: Spec) -> None:
         self._op, self.value_index, self._spec = op, value_index, spec
         # What is known of the value while building. In a shape, an unknown size is None.
-        self._static_value: Array | None = None
+        self._known_value: Array | None = None
+        self._is_relied_on = False  # whether the graph would be wrong if another value were fed
+        self._stands_for: Tensor | None = None  # the variable whose reads all give this tensor, if it is fed
         self._breakpoints: tuple[Callable[..., object], ...] = ()
 
     @property
     def _tensor(self) -> Tensor:
         return self
+
+    @property
+    def _static_value(self) -> Array | None:
+        """What is known of the value, to build on. From now on, it and its sources cannot be fed other values."""
+        pending = [self]
+        while pending:
+            tensor = pending.pop()
+            if tensor._known_value is not None and not tensor._is_relied_on:
+                tensor._is_relied_on = True
+                pending += tensor.op.inputs if tensor.op.type != "Shape" else ()
+        return self._known_value
 
     def set_shape(self, shape: Any) -> None:
         """Add to what is known about the static shape."""

@@ -1,4 +1,4 @@
-"""The form that a graph takes in a plan: nodes and values whose shapes are all concrete."""
+"""The form that a graph takes in a plan: nodes, and values whose ranks and sizes are all known."""
 
 from __future__ import annotations
 
@@ -12,24 +12,30 @@ from ..graph.dtypes import Array, DType
 from ..graph.operation import Operation
 from ..graph.operators import Operators
 from ..graph.tensor import Spec
-from .sizes import OpenSize
+from .size_classes import OpenSize
+from .sizes import Size
 
 
 class Value(Spec, Operators["Value"]):
-    """An array that a plan will compute or be given. `constant` holds it if planning already knows it."""
+    """An array that a plan will compute or be given.
 
-    __slots__ = ("constant", "node", "size")
+    `constant` holds it if it is the same in every run. `formula` holds it, as an array of sizes, if it follows from
+    the sizes alone, as a shape does.
+    """
+
+    __slots__ = ("constant", "formula", "node", "size")
     shape: tuple[int, ...]
 
     def __init__(self, dtype: DType, shape: tuple[int, ...], constant: Array | None = None) -> None:
         self.dtype, self.shape, self.constant = dtype, shape, constant
         self.size = math.prod(shape)
         self.node: Node | None = None
+        self.formula: Array | None = None
 
     @property
     def static_shape(self) -> tuple[int | None, ...]:
         """The shape, with None for each size that another run may change."""
-        return tuple(None if isinstance(size, OpenSize) else size for size in self.shape)
+        return tuple(None if isinstance(size, Size | OpenSize) else size for size in self.shape)
 
     def _operate(self, op_type: str, name: str, *operands: Any) -> Value:
         return planner().emit(op_type, tuple(map(self.like, operands)), {})[0]
@@ -79,11 +85,15 @@ class VariableSlot(Protocol):
     def is_initialized(self) -> Value: ...
 
 
-class Evidence(NamedTuple):
+class Diagnostic(NamedTuple):
     """Values that are computed only if a check fails. `describe(*arrays)` gives the end of the error's message."""
 
     values: Sequence[Value]
     describe: Callable[..., str]
+
+
+# A message that names an open size is a function, since formatting the size would tie the plan to its value.
+Problem = str | Callable[[], str]
 
 
 class Planner(Protocol):
@@ -95,15 +105,18 @@ class Planner(Protocol):
         """Add an operation, and get its outputs."""
 
     def constant(self, value: Any, dtype: DType) -> Value:
-        """A value that is known now."""
+        """A value that is known now. It may hold open sizes."""
 
     def known(self, value: Value) -> Array:
         """The contents of `value`. If only running can tell, the stage ends here and planning resumes afterwards."""
 
+    def sizes(self, value: Value) -> tuple[int, ...]:
+        """Like `known`, for integers that decide a shape. They come as open sizes, so other values share the plan."""
+
     def once(self, make: Callable[[], Sequence[Value]]) -> Sequence[Value]:
         """Effects that come before `known`. Planning resumes at the operation's start, and must not repeat them."""
 
-    def require(self, condition: Value, problem: str, evidence: Evidence | None = None) -> None:
+    def require(self, condition: Value, problem: Problem, diagnostic: Diagnostic | None = None) -> None:
         """Refuse the run with InvalidArgumentError, changing no variable, unless the scalar `condition` holds."""
 
     def conditions(self) -> Sequence[Value]:
@@ -117,6 +130,9 @@ class Planner(Protocol):
 
     def session_state(self) -> Value:
         """A scalar for callbacks, which holds a dict that lasts as long as the session."""
+
+    def pause(self) -> Value:
+        """A scalar for a callback that may block. It holds a context manager, within which other runs may go on."""
 
 
 current_planner: ContextVar[Planner] = ContextVar("current_planner")

@@ -110,8 +110,14 @@ class OpDef:
             shown = ", ".join(f"'{tensor.name}' {tensor._spec}" for tensor in inputs) or "none"
             raise kind(f"{self.type}: {error}\n  inputs: {shown}\n  built at {users_line()}") from None
         op = graph._add_operation(self.type, name or self.type, inputs, attrs, specs)
-        if self._static_value and (value := self._static_value(op)) is not None:
-            op.outputs[0]._static_value = np.asarray(value)
+        if self._static_value:
+            relied_on = [tensor._is_relied_on for tensor in inputs]
+            for tensor in inputs:  # so that the rule's reading marks nothing; only a use of its answer does
+                tensor._is_relied_on = True
+            value = self._static_value(op)
+            op.outputs[0]._known_value = None if value is None else np.asarray(value)
+            for tensor, was in reversed(list(zip(inputs, relied_on))):
+                tensor._is_relied_on = was
         if graph._eager:
             graph._eager.execute(op)
         return op

@@ -1,155 +1,218 @@
-"""Loops. A stage ends at one; its body is a plan of its own, for each set of shapes that its variables take."""
+"""What is known of a loop before any shapes are. Its body is a subgraph of its own."""
 
-from collections.abc import Mapping, Sequence
-from typing import cast
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from ..graph.operation import Operation
 from ..graph.shapes import compatible, describe
 from ..graph.tensor import Tensor
 from ..ir.nodes import Node, Value
-from ..ops.flow.loop_bodies import WHILE_GRAD, body_of, forward_loop, operations_in
-from .lowering import Form, Located, Lowering
-from .placement import Placer
-from .schedule import Schedule
-from .slots import SNAPSHOT, Slot
+from ..ops.array.row_primitives import PUT
+from ..ops.basic.shapes import RESHAPE
+from ..ops.flow.loop_bodies import LOOP_VARIABLE, WHILE_GRAD, body_of, forward_loop, operations_in
+from .folding import integers_of
+from .lowering import Lowering
+from .nans import forbid_nans
+from .slots import FINAL_PUT
+from .subgraph import Subgraph
+
+# For each comparison, whether its left side is the lesser one, and whether the two may be equal.
+_COMPARISONS = {
+    "Less": (True, False),
+    "LessEqual": (True, True),
+    "Greater": (False, False),
+    "GreaterEqual": (False, True),
+}
+
+
+class Counter(NamedTuple):
+    """A loop variable to which each iteration adds a constant."""
+
+    step: int
+    increment: Tensor  # which holds the step, or its negative
+
+
+class Bound(NamedTuple):
+    """A loop goes on until a counter reaches a limit, or if it `is_included`, passes it."""
+
+    counter: Tensor
+    limit: Tensor
+    is_included: bool
 
 
 class Loop:
-    """What a run needs of a loop.
+    """The loop variables that no fetch needs are left out."""
 
-    `operands` are the carried values, of which there are `count`; then for a gradient the tape; then those captured.
-    The variables that the body writes are carried too. All are moved to the loop's device once, and stay there.
-    """
-
-    def __init__(self, outer: Lowering, op: Operation) -> None:
-        self.op, self.is_backward, self._outer = op, op.type == WHILE_GRAD.type, outer
-        body, used, placer = body_of(op), outer.schedule.used, outer.builder.placer
-        self.body, self._used = body, used
-        self.home = placer.choose(Node(op.type, (), {}, (), op), outer.pin(op))
-        self._kept = [at for at, parameter in enumerate(body.parameters) if parameter in used]
-        self.parameters = [*(body.parameters[at] for at in self._kept), *body.written]
-        self.results = [*(body.results[at] for at in self._kept), *body.written]
-        self.collected = [tensor for tensor in body.collected if tensor in used]
-        self.count = len(self.parameters)
-
-        gradients = [body_of(other) for other in used if isinstance(other, Operation) and _is_gradient_of(other, op)]
-        self.has_tape = bool(gradients)
-        self.taped = list(dict.fromkeys(tensor for each in gradients for tensor in each.taped if tensor in used))
-
+    def __init__(self, outer: Subgraph, op: Operation) -> None:
+        self.op, self.is_backward, body, used = op, op.type == WHILE_GRAD.type, body_of(op), outer.used
+        kept = [at for at, parameter in enumerate(body.parameters) if parameter in used]
+        self.initial, self.parameters = [op.inputs[at] for at in kept], [body.parameters[at] for at in kept]
+        self.results, self.finals = [body.results[at] for at in kept], [op.outputs[at] for at in kept]
+        self.tested = [body.tested[at] for at in kept if body.tested]
+        self.collected = {x: joined for x, joined in zip(body.collected, op.outputs[len(body.results) :]) if x in used}
+        self.predicate = body.predicate[0] if body.predicate else None
         outside = op.inputs[len(body.parameters) :]
-        self._initial = [outer.value_of(tensor) for tensor in (*(op.inputs[at] for at in self._kept), *body.written)]
-        captured = {tensor: outer.value_of(tensor) for tensor in outside[self.is_backward :] if tensor in used}
-        captured = {tensor: _if_known(outer, value) for tensor, value in captured.items() if tensor not in body.written}
-        self._constants = {tensor: value for tensor, value in captured.items() if value.constant is not None}
-        outer.builder.begin(op, self.home)
-        self._captured = {x: self.moved(outer, value) for x, value in captured.items() if x not in self._constants}
-        self.operands = [self.moved(outer, value, is_its_own=value.node is not None) for value in self._initial]
-        self.operands += [*(Located(outer.value_of(x)) for x in outside[: self.is_backward]), *self._captured.values()]
+        self.captured = [tensor for tensor in outside[self.is_backward :] if tensor in used]
+        self.tape = outside[0] if self.is_backward else op.outputs[-1]
+        self.writes_variables = bool(body.written)
+
+        steps = {x: _counter(x, result) for x, result in zip(self.parameters, self.results) if x.dtype.is_integer}
+        self.counters = {parameter: counter for parameter, counter in steps.items() if counter}
+        self.unchanged = {x for x, result in zip(self.parameters, self.results) if _source_of(result) is x}
+        self.bounds = self._bounds(self.predicate) if self.predicate is not None else []
 
         done = {*op.control_inputs, *(operations_in(forward_loop(op)) if self.is_backward else ())}
-        self._schedule = self._scheduled([*body.outputs, *body.predicate], body.parameters, done)
+        fetches = [*self.results, *self.collected, *body.predicate]
+        self.iteration = Iteration(self, outer, fetches, [*body.parameters, *outside], done, body.outputs)
+        self.first_test = Iteration(self, outer, body.predicate, [*body.tested, *outside], {*op.control_inputs})
+        gradients = [body_of(other) for other in used if isinstance(other, Operation) and _is_gradient_of(other, op)]
+        self.has_tape = bool(gradients)
+        self.iteration.kept = {tensor: None for each in gradients for tensor in each.taped if tensor in used}
+        measured = (tensor for each in gradients for tensor in each.measured)
+        self.iteration.measured = {tensor: None for tensor in measured if tensor not in self.iteration.kept}
+        self.iteration.counters = self.counters
+        self.first_test.counters = [
+            x for x, parameter in zip(self.tested, self.parameters) if parameter in self.counters
+        ]
 
-    def moved(self, lowering: Lowering, value: Value, is_its_own: bool = True) -> Located:
-        """A value on the loop's device. One that might be a variable's memory is copied, lest a write change it."""
-        if not is_its_own or lowering.location(value) is not self.home:
-            value = SNAPSHOT(value)
-        return Located(value, lowering.location(value))
+    def _bounds(self, predicate: Tensor) -> list[Bound]:
+        """The bounds that make up the whole condition, or none if it has anything else."""
+        parameter_of, bounds = dict(zip(self.tested, self.parameters)), []
+        for test in _conjuncts(predicate):
+            if test.type not in _COMPARISONS:
+                return []
+            is_left_less, is_included = _COMPARISONS[test.type]
+            lesser, greater = test.inputs if is_left_less else test.inputs[::-1]
+            for tensor, limit, sign in ((lesser, greater, 1), (greater, lesser, -1)):
+                counter = parameter_of.get(_source_of(tensor))
+                if counter is not None and counter in self.counters and self.counters[counter].step * sign > 0:
+                    bounds.append(Bound(counter, limit, is_included))
+                    break
+            else:
+                return []
+        return bounds
 
-    def _scheduled(self, fetches: list[Tensor], parameters: Sequence[Tensor], done: set[Operation]) -> Schedule:
-        schedule = Schedule(fetches, (), [*parameters, *self.op.inputs[len(parameters) :]], done, self._used)
-        schedule.operations = [op for op in schedule.operations if op in self._used]
-        return schedule
 
-    def first_test(self) -> Lowering:
-        """Takes the carried and captured values, and gives the written variables and the first predicate."""
-        schedule = self._scheduled([*self.body.predicate], self.body.tested, {*self.op.control_inputs})
-        tested = [*(self.body.tested[at] for at in self._kept), *self.body.written]
-        test = self._entered(_Test(self, schedule, self._placer()), tested, [each.form for each in self.operands])
-        test.values |= {tensor: value for tensor, value in zip(tested, self._initial) if value.constant is not None}
-        return test
-
-    def iteration(self, forms: Sequence[Form], forward: "Iteration | None" = None) -> "Iteration":
-        """Takes the carried and captured values, and what the `forward` iteration has taped."""
-        iteration = self._entered(Iteration(self, self._schedule, self._placer()), self.parameters, forms)
-        if forward is not None:
-            for tensor, taped in forward.taped.items():
-                iteration.receive(tensor, taped.form)
-            for tensor in (*self.body.taped, *self.body.measured):
-                if tensor in forward.values and tensor not in forward.taped:
-                    value = _if_known(forward, forward.values[tensor])
-                    iteration.values[tensor] = Value(value.dtype, value.shape, value.constant)
-        return cast(Iteration, iteration)
-
-    def _placer(self) -> Placer:
-        return self._outer.builder.placer.preferring(self.home)
-
-    def _entered(self, lowering: Lowering, parameters: Sequence[Tensor], forms: Sequence[Form]) -> Lowering:
-        for tensor, form in zip(parameters, forms):
-            lowering.receive(tensor, form)
-        for tensor, captured in self._captured.items():
-            lowering.receive(tensor, captured.form)
-        lowering.values |= self._constants
-        return lowering
-
-    def resumed(self, forms: Sequence[Form], placer: Placer) -> Lowering:
-        """The outer walk, after a run in which the carried values, the collected ones and the tape took these forms."""
-        outer, remaining = self._outer.fork(placer), iter(forms)
-        for at in self._kept:
-            outer.receive(self.op.outputs[at], next(remaining))
-        for variable in self.body.written:
-            slot = outer.slot(variable)
-            slot.value = outer.receive(variable, next(remaining))
-        for tensor, output in zip(self.body.collected, self.op.outputs[len(self.body.results) :]):
-            if tensor in self._used:
-                outer.receive(output, next(remaining))
-        outer.receive(self.op.outputs[-1], next(remaining))
-        outer.move_on()
-        return outer
+def loop_of(subgraph: Subgraph, op: Operation) -> Loop:
+    if op not in subgraph.loops:
+        subgraph.loops[op] = Loop(subgraph, op)
+    loop: Loop = subgraph.loops[op]
+    return loop
 
 
 def _is_gradient_of(other: Operation, loop: Operation) -> bool:
     return other.type == WHILE_GRAD.type and forward_loop(other) is loop
 
 
-def _if_known(lowering: Lowering, value: Value) -> Value:
-    """A value that has decided an earlier stage is a constant from there on."""
-    decided = lowering.builder.decided
-    return Value(value.dtype, value.shape, decided[value]) if value in decided else value
+def _source_of(tensor: Tensor) -> Tensor:
+    while tensor.op.type == "Identity" and not tensor.op.control_inputs:
+        tensor = tensor.op.inputs[0]
+    return tensor
 
 
-class Iteration(Lowering):
-    """Its results are the carried values, the collected ones, those taped, and last the predicate if there is one."""
+def _counter(parameter: Tensor, result: Tensor) -> Counter | None:
+    op = _source_of(result).op
+    if op.type not in ("AddV2", "Sub") or parameter._spec.shape not in ((), None):
+        return None
+    for own, other in [op.inputs] if op.type == "Sub" else [op.inputs, op.inputs[::-1]]:
+        step = other._known_value
+        if _source_of(own) is parameter and step is not None and not step.ndim and step.item():
+            return Counter(-step.item() if op.type == "Sub" else step.item(), other)
+    return None
 
-    def __init__(self, loop: Loop, schedule: Schedule, placer: Placer) -> None:
-        super().__init__(schedule, placer)
-        self._loop = loop
-        self.taped: dict[Tensor, Located] = {}
 
-    def finish(self) -> tuple[list[Located], Mapping[Operation, Slot]]:
-        loop = self._loop
-        self.builder.begin(loop.op, loop.home)
-        carried = [self._carried(parameter, result) for parameter, result in zip(loop.parameters, loop.results)]
-        self.watch([*(each.value for each in carried), *map(self.value_of, loop.collected)])
-        values = {tensor: _if_known(self, self.values[tensor]) for tensor in loop.taped if tensor in self.values}
-        self.taped = {x: Located(value, self.location(value)) for x, value in values.items() if value.constant is None}
-        collected, predicate = ([Located(self.value_of(x)) for x in xs] for xs in (loop.collected, loop.body.predicate))
-        return [*carried, *collected, *self.taped.values(), *predicate], {}
+def _conjuncts(predicate: Tensor) -> Iterator[Operation]:
+    pending = [predicate]
+    while pending:
+        op = _source_of(pending.pop()).op
+        if op.type == "LogicalAnd":
+            pending += op.inputs
+        else:
+            yield op
 
-    def _carried(self, parameter: Tensor, result: Tensor) -> Located:
-        value = self.value_of(result)
-        if not compatible(value.shape, parameter._spec.shape):
-            raise ValueError(
-                f"a loop variable of shape {describe(parameter._spec.shape)} has become {describe(value.shape)}; "
-                "for it to change shape, pass shape_invariants"
+
+class Iteration(Subgraph):
+    """A loop's body with the next test of its condition, or the first test alone.
+
+    What leads to the `others` is included as far as a gradient needs it.
+    """
+
+    is_outermost = False
+
+    def __init__(
+        self,
+        loop: Loop,
+        outer: Subgraph,
+        fetches: Sequence[Tensor],
+        given: Sequence[Tensor],
+        done: Collection[Operation],
+        others: Sequence[Tensor] = (),
+    ) -> None:
+        super().__init__(fetches, (), outer.fed)
+        self._loop, self.given, self.done, self.used = loop, set(given), done, outer.used
+        self.operations = [op for op in self.needed_for([*fetches, *others]) if op in self.used]
+
+    def results(self, lowering: Lowering) -> dict[Tensor, Value]:
+        """The values of the fetches. A condition on counters is a formula, so that the host need not wait for it."""
+        loop, builder = self._loop, lowering.builder
+        values = {tensor: lowering.value_of(tensor) for tensor in self.fetches}
+        forbid_nans(lowering, list(values.values()))
+        builder.begin(loop.op, None)
+        for parameter, result in zip(loop.parameters, loop.results if self is loop.iteration else ()):
+            check_invariant(parameter, values[result])
+        received = lowering.inputs.received.items()
+        carried = {value for key, value in received if isinstance(key, Tensor) and key.op.type == LOOP_VARIABLE.type}
+        carried -= {lowering.inputs.received.get(tensor) for tensor in (*self.counters, *loop.unchanged)}
+        if loop.predicate is not None and builder.observer.can_tell(values[loop.predicate], avoided=carried):
+            values[loop.predicate] = builder.constant(
+                builder.observer.tell(values[loop.predicate])[0], loop.predicate.dtype
             )
-        return self._loop.moved(self, value, is_its_own=value.node is not None or value is self.values[parameter])
+        return values
 
-    def live(self) -> list[Value]:
-        return super().live() + [self.values[tensor] for tensor in self._loop.taped if tensor in self.values]
+    def awaited(self, results: dict[Tensor, Value]) -> list[Value]:
+        """If the host must wait for the condition, what is collected comes with it."""
+        predicate = self._loop.predicate
+        if predicate is None or integers_of(results[predicate]) is not None:
+            return []
+        return [
+            results[x] for x in (predicate, *self._loop.collected) if x in results and x not in self._loop.results
+        ] or [results[predicate]]
+
+    def write_rows_in_place(
+        self, lowering: Lowering, results: dict[Tensor, Value]
+    ) -> tuple[list[Value], dict[Value, Value]]:
+        """As for a TensorArray. Gives the results that the next iteration may overwrite, and what this one may."""
+        loop, builder, private, old_values = self._loop, lowering.builder, [], {}
+        for parameter, result in zip(loop.parameters, loop.results if self is loop.iteration else ()):
+            old = lowering.inputs.received.get(parameter)
+            put = old and row_write(old, results[result])
+            others = [value for tensor, value in lowering.values.items() if tensor in self.kept]
+            others += (results[tensor] for tensor in self.fetches if tensor is not result)
+            is_alone = parameter not in self.kept and result not in self.kept and self.fetches.count(result) == 1
+            if old and put and is_alone and old not in others:
+                builder.begin(put.origin, builder.nodes[put].device)
+                results[result] = new = FINAL_PUT(old, *put.inputs[1:])
+                private.append(new)
+                if builder.observer.assume(lambda frame, key=parameter: frame.data[key].is_private):  # type: ignore[misc]
+                    old_values[new] = old
+        return private, old_values
 
 
-class _Test(Iteration):
-    def finish(self) -> tuple[list[Located], Mapping[Operation, Slot]]:
-        self.builder.begin(self._loop.op, self._loop.home)
-        written = [self._carried(variable, variable) for variable in self._loop.body.written]
-        return [*written, Located(self.value_of(self.schedule.fetches[0]))], {}
+def check_invariant(parameter: Tensor, value: Value) -> None:
+    if not compatible(value.shape, parameter._spec.shape):
+        raise ValueError(
+            f"a loop variable of shape {describe(parameter._spec.shape)} has become {describe(value.shape)}; "
+            "for it to change shape, pass shape_invariants"
+        )
+
+
+def without_reshapes(value: Value) -> Value:
+    while value.node is not None and value.node.type == RESHAPE.type:
+        value = value.node.inputs[0]
+    return value
+
+
+def row_write(old: Value, new: Value) -> Node | None:
+    """The node by which `new` is `old` with some rows replaced, if it is."""
+    node = without_reshapes(new).node
+    return node if node and node.type == PUT.type and node.inputs[0] is old and new.shape == old.shape else None

@@ -1,127 +1,201 @@
-"""Walks a schedule with concrete shapes, and turns the order of reads and writes into data edges."""
+"""Walks a subgraph from where the last stage stopped, and turns the order of reads and writes into data edges."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..graph import errors
+from ..graph.dtypes import DType
+from ..graph.graph import Branch
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
-from ..ir.nodes import Node, Value, current_planner
+from ..ir.nodes import Value, current_planner
 from ..ir.op_def import DEFINITIONS, as_attribute
-from ..ir.sizes import opened
+from ..ops.basic.shapes import RANK, SHAPE, SIZE
+from ..ops.basic.sources import CONST
 from ..ops.flow.loop_bodies import LOOPS
 from ..ops.io.printing import call_back
 from ..ops.state.variables import VARIABLE
-from ..plugins.evaluator import Device
-from .builder import Builder, ValueNeeded
-from .nans import forbid_nans
-from .placement import Placer, why_not
-from .schedule import Schedule, conditions_of
-from .slots import Slot
+from .builder import Ending, Question
+from .inputs import Inputs
+from .subgraph import Subgraph
+
+# Each further choice doubles a stage's plans, where a new stage starts afresh.
+_MOST_CHOICES = 2
+_MEASURES = (SHAPE.type, SIZE.type, RANK.type)
 
 
-class Form(NamedTuple):
-    """All that planning knows of an array that a run will supply. A device of None is the host."""
+class Choice(NamedTuple):
+    """A conditional that waits for the operations of the branch that it has chosen."""
 
-    shape: tuple[int, ...]
-    device: Device | None = None
+    op: Operation
+    side: bool
+    results: tuple[Tensor, ...]
 
 
-class Located(NamedTuple):
-    """A value as an array on a device, or as a NumPy array if that is None."""
+class Point(NamedTuple):
+    """Where a stage starts. All the runs that pass it share their plans from there on, however they got there."""
 
-    value: Value
-    device: Device | None = None
+    position: int = 0  # of the next operation of the subgraph
+    pending: tuple[Operation | Choice, ...] = ()  # before that one, the last first
+    questions: tuple[tuple[Question, DType], ...] = ()  # that earlier stages have answered for the first of those
+    endings: tuple[Ending, ...] = ()
 
-    @property
-    def form(self) -> Form:
-        return Form(self.value.shape, self.device)
+
+START = Point()
 
 
 class Lowering:
-    """The state of the walk. It stops at a loop, or at a value that decides a shape, and can resume for each answer."""
+    """The state of the walk. `values` has what it has planned; `inputs` finds what earlier stages have left."""
 
-    def __init__(self, schedule: Schedule, placer: Placer) -> None:
-        self.schedule, self.builder = schedule, Builder(placer)
-        self.arguments: list[Located] = []  # what arrives at the start of the stage
-        self.slots: dict[Operation, Slot] = {}
-        self.values: dict[Tensor, Value] = {}
-        self._homes: dict[Value, Device | None] = {}  # of the values that no node computes
-        self._pending = schedule.operations[::-1]
-        self._done = set(schedule.done)
+    def __init__(self, subgraph: Subgraph, point: Point, inputs: Inputs) -> None:
+        self.subgraph, self.inputs, self.builder = subgraph, inputs, inputs.builder
+        self.values: dict[Hashable, Value] = {}
+        self.done: dict[Operation, None] = {}
+        self._position, self._pending = point.position, list(point.pending)
+        self._sides: dict[Tensor | None, bool] = {
+            each.op.inputs[0]: each.side for each in point.pending if isinstance(each, Choice)
+        }
+        self._is_reached: dict[Branch, bool] = {}
 
-    def receive(self, tensor: Tensor, form: Form) -> Value:
-        """A new argument of this stage, as the value of a tensor that has none yet."""
-        value = Value(tensor.dtype, opened(form.shape, tensor._spec.shape))
-        self.arguments.append(Located(value, form.device))
-        self._homes[value] = form.device
-        self.values.setdefault(tensor, value)
-        return value
+    @property
+    def point(self) -> Point:
+        questions = tuple((question, value.dtype) for question, value in self.builder.answers.items())
+        return Point(self._position, tuple(self._pending), questions, tuple(self.builder.endings.items()))
 
-    def fork(self, placer: Placer) -> Self:
-        """A copy for the next stage."""
-        fork = copy(self)
-        fork.builder, fork.arguments = self.builder.fork(placer), []
-        fork.values, fork._homes = self.values.copy(), self._homes.copy()
-        fork.slots = {variable: copy(slot) for variable, slot in self.slots.items()}
-        fork._pending, fork._done = self._pending.copy(), self._done.copy()
-        return fork
+    @property
+    def is_finished(self) -> bool:
+        return not self._pending and self._position == len(self.subgraph.operations)
 
-    def advance(self) -> Value | Operation | None:
-        """Go on to the end, to a value that must be computed first, or to a loop that must be run."""
-        with self.planning():
-            try:
-                while self._pending:
-                    op = self._pending[-1]
-                    if op.type in LOOPS:
-                        return op
-                    if first := self._lower(op):
-                        self._pending += reversed(first)
-                    else:
-                        self.move_on()
-            except ValueNeeded as needed:
-                return needed.value
+    def advance(self) -> Operation | None:
+        """Go on to a loop, which it gives, or until the stage should end. It raises ValueNeeded if it cannot."""
+        while not self.is_finished and not (self.done and self._should_end()):
+            if not self._pending:
+                self._pending.append(self.subgraph.operations[self._position])
+                self._position += 1
+            if isinstance(item := self._pending[-1], Choice):
+                self.builder.begin(item.op, None)
+                self.define(item.op, list(map(self.value_of, item.results)))
+            elif not self._reaches(item):
+                self.define(item, ())
+            elif item.type in LOOPS:
+                return item
+            elif DEFINITIONS[item.type]._choice:
+                self._choose(item)
+            else:
+                self.define(item, self._lowered(item))
         return None
 
+    def _should_end(self) -> bool:
+        """After a wait, variables must be read again, as other threads may have written them."""
+        return self.builder.may_block or len(self.builder.choices) > _MOST_CHOICES
+
+    def define(self, op: Operation, outputs: Iterable[Value | None]) -> None:
+        """Give the current operation its outputs, and move on."""
+        for tensor, value in zip(op.outputs, outputs):
+            if value is None:
+                continue
+            if tensor not in self.subgraph.fed:
+                self.values[tensor] = value
+                self.inputs.note_cause(tensor, value)
+            for callback in tensor._breakpoints:
+                call_back(callback, op, list(map(self.value_of, op._needed_inputs)), value)
+        self.move_on()
+        self.done[op] = None
+
     def move_on(self) -> None:
-        self._done.add(self._pending.pop())
+        self._pending.pop()
+        self.builder.answers.clear()
 
-    def finish(self) -> tuple[list[Located], Mapping[Operation, Slot]]:
-        """The results, and the variables to store, each with a value of its own."""
-        written = {variable: slot for variable, slot in self.slots.items() if slot.was_written}
-        self.watch([*map(self.value_of, self.schedule.fetches), *(slot.value for slot in written.values())])
-        self.builder.end()
-        for variable, slot in written.items():
-            self.builder.begin(variable, slot.home)
-            slot.finish(self.builder.conditions())
-        return [Located(self.value_of(tensor)) for tensor in self.schedule.fetches], written
+    def _lowered(self, op: Operation) -> Sequence[Value]:
+        definition, inputs = DEFINITIONS[op.type], self.inputs
+        if definition is VARIABLE:
+            return ()
+        pinned = inputs.pin(op)
+        slots = [inputs.slot(tensor) for tensor in op.inputs[: definition.variables]]
+        self.builder.begin(op, slots[0].home if slots else pinned)
+        data, deciding = definition._split(op.inputs[definition.variables :])
+        attrs = {**op._attrs, **{name: self._attribute(tensor) for name, tensor in deciding.items()}}
+        operands: tuple[Any, ...] = (*slots, *map(self.value_of, data))
+        return self.builder.emit(op.type, operands, attrs)
 
-    def watch(self, leaving: list[Value]) -> None:
-        if self.builder.placer.policy.finds_nans and self.values:
-            self.builder.begin(next(reversed(self.values)).op, None)
-            forbid_nans(leaving, self.values)
+    def _attribute(self, tensor: Tensor) -> Any:
+        value = self.value_of(tensor)
+        if not value.dtype.is_integer:
+            return as_attribute(self.builder.known(value))
+        return as_attribute(np.array(self.builder.sizes(value), object).reshape(value.shape))
 
-    def live(self) -> list[Value]:
-        """The values that the rest of the walk may read."""
-        tensors = [tensor for op in self._pending for tensor in op.inputs]
-        values = [self.values[tensor] for tensor in (*tensors, *self.schedule.fetches) if tensor in self.values]
-        return values + [slot.latest for slot in self.slots.values()]
-
-    def location(self, value: Value) -> Device | None:
-        """The device on which a value is computed or kept; None for feeds and constants."""
-        return self._homes.get(value) if value.node is None else self.builder.nodes[value.node].device
-
-    def pin(self, op: Operation) -> Device | None:
-        """The device that `tf.device` names for an operation, or the unusual one of an operation that it follows."""
-        placer, leader = self.builder.placer, op._leader
-        if (pinned := placer.pinned(op)) or leader is None:
-            return pinned
-        followed = (
-            self.slot(leader.outputs[0]).home if leader.type == VARIABLE.type else self.builder.chosen.get(leader)
+    def _choose(self, op: Operation) -> None:
+        """Put the operations of the branch that a conditional takes before it."""
+        self.builder.begin(op, None)
+        rule, predicate = DEFINITIONS[op.type]._choice, op.inputs[0]
+        array = (
+            np.array(self._sides[predicate])
+            if predicate in self._sides
+            else self.builder.known(self.value_of(predicate))
         )
-        return None if followed is placer.preferred else followed
+        assert rule
+        results = tuple(rule(op, array))
+        self._sides[predicate] = bool(array.item())
+        done: list[Container[Operation]] = [self.subgraph.position, self.done]
+        needed = self.subgraph.needed_for(results, done=done)
+        if earlier := self._done_earlier(needed):
+            needed = self.subgraph.needed_for(results, done=[*done, earlier])
+        self.move_on()
+        self._pending += [Choice(op, self._sides[predicate], results), *reversed(needed)]
+
+    def _done_earlier(self, operations: list[Operation]) -> set[Operation]:
+        found: set[Operation] = self.builder.observer.assume(lambda frame: frame.data.keys() & operations)
+        return found
+
+    def _reaches(self, op: Operation) -> bool:
+        """What was built in a branch runs only if that branch is taken, whatever leads to it."""
+        unknown, branch = [], op._branch
+        while branch is not None and branch.predicate is not None and branch not in self._is_reached:
+            if self._sides.get(branch.predicate) == branch.side:
+                break
+            unknown.append((branch, branch.predicate))
+            branch = branch.outer
+        is_reached = branch is None or self._is_reached.get(branch, True)
+        for branch, predicate in reversed(unknown):
+            if is_reached and predicate not in self._sides:
+                self.builder.begin(predicate.op, None)
+                self._sides[predicate] = bool(self.builder.known(self.value_of(predicate)))
+            is_reached = self._is_reached[branch] = is_reached and self._sides[predicate] == branch.side
+        return is_reached
+
+    def find(self, key: Hashable, like: Tensor) -> Value | None:
+        """What this walk or an earlier stage has under a key, with the dtype of `like`."""
+        return self.values.get(key) or self.inputs.find(key, like)
+
+    def value_of(self, tensor: Tensor) -> Value:
+        if tensor in self.values:
+            return self.values[tensor]
+        op, subgraph = tensor._op, self.subgraph
+        if tensor not in subgraph.fed and op.type == VARIABLE.type:
+            stand_in = subgraph.stand_ins.get(tensor)
+            return self.inputs.slot(tensor).value if stand_in is None else self.value_of(stand_in)
+        if tensor not in subgraph.fed and op.type == CONST.type:
+            return self.values.setdefault(tensor, self.builder.constant(op._attrs["value"], tensor.dtype))
+        if (value := self.find(tensor, tensor)) is None:
+            raise errors.InvalidArgumentError._at(op, "it has no value, as its branch of a cond was not taken")
+        return value
+
+    def later_use(self, tensor: Tensor) -> str | None:
+        """What the stages after this one may need of a tensor: its "value", its "shape", or None."""
+        subgraph, now = self.subgraph, self._position - bool(self._pending)
+        if tensor in subgraph.kept or tensor in subgraph.wanted or tensor in subgraph.fed:
+            return "value"
+        readers = [op for op, at in subgraph.readers.get(tensor, ()) if at >= now and not self._is_past(op)]
+        if any(op.type not in _MEASURES for op in readers):
+            return "value"
+        return "shape" if readers or tensor in subgraph.measured else None
+
+    def _is_past(self, op: Operation) -> bool:
+        branch = op._branch
+        return op in self.done or (branch is not None and self._sides.get(branch.predicate, branch.side) != branch.side)
 
     @contextmanager
     def planning(self) -> Iterator[None]:
@@ -132,57 +206,3 @@ class Lowering:
             raise errors.InvalidArgumentError._at(self.builder.origin, error) from error
         finally:
             current_planner.reset(token)
-
-    def _lower(self, op: Operation) -> list[Operation]:
-        """Plan an operation. A conditional first answers with the operations of the branch that it takes."""
-        definition, builder = DEFINITIONS[op.type], self.builder
-        if definition is VARIABLE:
-            return []
-        pinned = self.pin(op)
-        slots = [self.slot(tensor) for tensor in op.inputs[: definition.variables]]
-        builder.begin(op, slots[0].home if slots else pinned)
-        if any(bool(builder.known(self.value_of(predicate))) != side for predicate, side in conditions_of(op)):
-            return []
-        if definition._choice:
-            chosen = definition._choice(op, builder.known(self.value_of(op.inputs[0])))
-            if first := self.schedule.needed_for(chosen, done=self._done):
-                return first
-            outputs = tuple(map(self.value_of, chosen))
-        else:
-            data, deciding = definition._split(op.inputs[definition.variables :])
-            attrs = dict(op._attrs)
-            for name, tensor in deciding.items():
-                attrs[name] = self._attribute(tensor)
-            inputs: tuple[Any, ...] = (*slots, *map(self.value_of, data))
-            outputs = builder.emit(op.type, inputs, attrs)
-        for tensor, value in zip(op.outputs, outputs):
-            self.values.setdefault(tensor, value)  # a feed has the last word
-            for callback in tensor._breakpoints:
-                call_back(callback, op, list(map(self.value_of, op._needed_inputs)), value)
-        return []
-
-    def value_of(self, tensor: Tensor) -> Value:
-        if tensor._op.type == VARIABLE.type:
-            return self.slot(tensor).value
-        if tensor not in self.values:
-            raise errors.InvalidArgumentError._at(tensor.op, "it has no value, as its branch of a cond was not taken")
-        return self.values[tensor]
-
-    def _attribute(self, tensor: Tensor) -> Any:
-        array, static = self.builder.known(self.value_of(tensor)), tensor._static_value
-        if array.ndim > 1 or array.dtype.kind != "i":
-            return as_attribute(array)
-        fixed = None if static is None or static.shape != array.shape else static.ravel().tolist()
-        sizes = opened(tuple(array.ravel().tolist()), fixed)
-        return sizes if array.ndim else sizes[0]
-
-    def slot(self, reference: Tensor) -> Slot:
-        variable, placer = reference._op, self.builder.placer
-        if variable not in self.slots:
-            stored = Value(reference.dtype, variable.get_attr("shape"))
-            node = Node(variable.type, (), variable._attrs, (stored,), variable)
-            chosen = placer.choose(node, self.pin(variable))
-            home = next((device for device in placer.candidates(chosen) if not why_not(device, node)), chosen)
-            self.slots[variable] = Slot(stored, self.values.get(reference, stored), home)
-            self._homes[stored] = home
-        return self.slots[variable]

@@ -1,20 +1,32 @@
 """Finding where a NaN came from. A run only tests what leaves it; the search starts when that fails."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ..graph import errors
 from ..graph.dtypes import Array
 from ..graph.tensor import Tensor
-from ..ir.nodes import Evidence, Value, planner
+from ..ir.nodes import Diagnostic, Value, planner
 from ..ops.basic.logic import EQUAL
 from ..ops.basic.reductions import ALL
 from ..ops.flow.loop_bodies import branch_results
+from .lowering import Lowering
 
 
-def forbid_nans(leaving: Iterable[Value], values: Mapping[Tensor, Value]) -> None:
-    floats = {tensor: value for tensor, value in values.items() if value.dtype.is_floating}
+def forbid_nans(lowering: Lowering, leaving: Sequence[Value]) -> None:
+    """If the session asks for it. Its stages then keep all their tensors, so that the search can look at them."""
+    builder = lowering.builder
+    if not builder.placer.policy.finds_nans or not leaving:
+        return
+    earlier = builder.observer.assume(lambda frame: [key for key in frame.data if isinstance(key, Tensor)])
+    tensors = [*earlier, *(key for key in lowering.values if isinstance(key, Tensor))]
+    floats = {
+        x: lowering.value_of(x) for x in tensors if x.dtype.is_floating and not lowering.inputs.is_only_measured(x)
+    }
+    if not floats:
+        return
+    builder.begin(max(floats, key=lambda tensor: tensor.op._index).op, None)
 
     def accuse(*arrays: Array) -> str:
         if any(np.isnan(array).any() for array in arrays):
@@ -26,7 +38,9 @@ def forbid_nans(leaving: Iterable[Value], values: Mapping[Tensor, Value]) -> Non
     for value in suspects:
         is_clean = ALL(EQUAL(value, value), axes=tuple(range(len(value.shape))), keep_dims=False)
         planner().require(
-            is_clean, "a variable that this run fetches or writes holds a NaN", Evidence(list(floats.values()), accuse)
+            is_clean,
+            "a variable that this run fetches or writes holds a NaN",
+            Diagnostic(list(floats.values()), accuse),
         )
 
 

@@ -21,12 +21,12 @@ FINAL_PUT.decomposition(lambda x, indices, rows: SNAPSHOT(PUT(x, indices, rows))
 
 
 class Slot:
-    """`stored` is the value that the session holds, and `latest` follows the writes."""
+    """`stored` is the value at the start of the stage, and `latest` follows the writes."""
 
-    def __init__(self, stored: Value, first: Value, home: Device) -> None:
+    def __init__(self, stored: Value, has_value: Value, home: Device, is_fed: bool) -> None:
         self.dtype, self.shape = stored.dtype, stored.shape
-        self.stored, self.latest, self.home = stored, first, home
-        self.probe = Value(dtypes.bool_, ())  # whether the session holds a value
+        self.stored = self.latest = stored
+        self.home, self._has_value, self._is_fed = home, has_value, is_fed
         self.was_written = self._was_read = False
         self._only_put: tuple[Value, Value] | None = None
 
@@ -37,7 +37,13 @@ class Slot:
 
     @value.setter
     def value(self, value: Value) -> None:
+        if self._is_fed:
+            raise ValueError("it writes a variable that this run feeds; to set a variable, use its load method")
         self.latest, self.was_written, self._only_put = value, True, None
+
+    def read_stored(self) -> Value:
+        self._was_read = True
+        return self.stored
 
     def put(self, indices: Value, rows: Value) -> None:
         is_first = self.latest is self.stored
@@ -45,7 +51,7 @@ class Slot:
         self._only_put = (indices, rows) if is_first and rows.size and self.stored.size else None
 
     def is_initialized(self) -> Value:
-        return planner().constant(True, dtypes.bool_) if self.was_written else self.probe
+        return planner().constant(True, dtypes.bool_) if self.was_written or self._is_fed else self._has_value
 
     def finish(self, checks: Sequence[Value]) -> None:
         """Make `latest` the value to store. A device may write it in place before the host learns of a failed check."""

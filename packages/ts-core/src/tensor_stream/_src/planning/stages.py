@@ -1,182 +1,240 @@
-"""Plans. A plan is one stage, unless it has a loop, or a value that only running can tell decides a shape."""
+"""Stages. A run is one, unless it has a loop that the host must drive, or needs a value to plan what follows."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..graph import dtypes, errors
-from ..graph.dtypes import Array
 from ..graph.operation import Operation
+from ..graph.tensor import Tensor
 from ..ir.nodes import Node, Value
+from ..ir.sizes import current
+from ..ops.basic.sources import CONST
 from ..ops.state.variables import VARIABLE
 from ..plugins.evaluator import Device, Segment
-from .loops import Loop
-from .lowering import Form, Located, Lowering
+from .builder import Builder, ValueNeeded
+from .data import Frame, Hint, Source, Taped
+from .folding import integers_of
+from .inputs import Inputs
+from .loops import Iteration, Loop, loop_of
+from .lowering import START, Lowering, Point
+from .nans import forbid_nans
+from .observer import Observer
 from .placement import Placer
-from .schedule import Schedule
-from .segments import Visit, connect, cut, needed_nodes, share_uploads
-from .slots import FINAL_PUT, SNAPSHOT, Slot
+from .scans import plan_scan
+from .segments import Wave, allow_overwriting, connect, postpone_row_writes, waves_for
+from .slots import SNAPSHOT
+from .subgraph import Subgraph
 
 # A run that touches fewer elements than this ends on the host before a device would have started.
 WORTH_A_DEVICE = 2**18
+_ITERATIONS_EXPECTED = 8  # of a loop whose count is unknown
 # The host calls kernels one by one, however small. Fusing them repays a build only if the run is repeated.
 _WORTH_FUSING = 512  # in nodes
 
 
-class Access(NamedTuple):
-    """A variable's value on a device, or on the host if that is None."""
+class Output(NamedTuple):
+    """What a stage leaves in the frame."""
 
-    variable: Operation
+    key: Hashable
     value: Value
-    device: Device | None
+    hint: Hint
+    is_only_measured: bool = False
 
 
+class Work(NamedTuple):
+    """Waves of segments, and the values that they start from."""
+
+    waves: list[Wave]
+    sources: dict[Value, Source]
+
+    @property
+    def segments(self) -> list[Segment]:
+        return [segment for wave in self.waves for segment in wave]
+
+
+@dataclass(eq=False)
 class Stage:
-    """Waves of segments, with all that the runtime must supply before them and store after them.
+    """All that the runtime must supply, run and store. After it comes its `loop`, if any, and then `next`."""
 
-    Its `results` are the value of its `decider`, the operands of its `loop`, or if it has neither, those of the plan.
-    """
-
-    def __init__(self, lowering: Lowering, previous: "Stage | None" = None, wanted: Sequence[Value] = ()) -> None:
-        done, visited = (previous._done, previous.visits) if previous else (frozenset(), frozenset())
-        self.lowering, builder, location = lowering, lowering.builder, lowering.location
-        self.decider: Value | None = None
-        self.loop: Loop | None = None
-        self.is_last, self.results = True, list(map(Located, wanted))
-        written = {} if wanted else self._plan_to_the_end()
-        self.checks = builder.checks
-        self.writes = [Access(variable, slot.value, location(slot.value)) for variable, slot in written.items()]
-
-        fetched = [*(value for value, device in self.results if not device), *(c.condition for c in self.checks)]
-        kept = [value for value, device in self.results if device] + [each.value for each in self.writes if each.device]
-        roots = [value.node for value in (*fetched, *kept) if value not in done]
-        self.nodes = self._needed([*roots, *builder.effects], done)
-        made = {value for node in self.nodes for value in node.outputs}
-        live = {} if self.is_last else self._live(done | made)
-        effects = {node for node in builder.effects if node.type not in _COPIES}
-        kept += [value for value in live if value in made]
-        kept += [value for node in effects if self.checks for value in node.outputs]  # evidence must not repeat them
-        self._done: frozenset[Value] = done.union(kept)
-        self.waves = cut(self.nodes, builder.nodes, effects)
-        segments = [segment for wave in self.waves for segment in wave]
-        on_host, in_place = connect(segments, location, fetched, kept)
-        self.visitors = share_uploads(segments, visited, live)
-        self.visits: frozenset[Visit] = visited.union(
-            Visit(x, each.device) for each in segments for x in self.visitors[each]
-        )
-
-        stored = {slot.stored: variable for variable, slot in lowering.slots.items()}
-        probes = {slot.probe: variable for variable, slot in lowering.slots.items()}
-        self.draws = [(value, builder.draws[value]) for value in on_host if value in builder.draws]
-        self.probes = [(value, probes[value]) for value in on_host if value in probes]
-        self.downloads = [(value, at) for value in on_host if value not in stored and (at := location(value))]
-        self.reads = [Access(stored[value], value, None) for value in on_host if value in stored]
-        self.reads += [Access(stored[value], value, location(value)) for value in in_place if value in stored]
-        self._allow_updates_in_place({slot.value: slot.stored for slot in written.values()}, effects)
-
-    def _plan_to_the_end(self) -> Mapping[Operation, Slot]:
-        stop = self.lowering.advance()
-        self.is_last = stop is None
-        written: Mapping[Operation, Slot] = {}
-        with self.lowering.planning():
-            if stop is None:
-                self.results, written = self.lowering.finish()
-            elif isinstance(stop, Value):
-                self.decider, self.results = stop, [Located(stop)]
-            else:
-                self.loop = Loop(self.lowering, stop)
-                self.results = self.loop.operands
-        return written
-
-    def after_decision(self, answer: Array) -> "Stage":
-        """The next stage, for the runs in which the decider has this value."""
-
-        def resumed(placer: Placer) -> Stage:
-            assert self.decider is not None
-            lowering = self.lowering.fork(placer)
-            lowering.builder.decide(self.decider, answer)
-            return Stage(lowering, self)
-
-        return _where_it_pays(resumed, self.lowering.builder.placer)
-
-    def after_loop(self, forms: Sequence[Form]) -> "Stage":
-        """The next stage, for the runs in which the loop's results have these forms."""
-        loop = self.loop
-        assert loop is not None
-        return _where_it_pays(lambda placer: Stage(loop.resumed(forms, placer), self), self.lowering.builder.placer)
-
-    def inquiry(self, values: Sequence[Value]) -> "Stage":
-        """A stage that can follow this one if a check has failed, and gives these values."""
-        return Stage(self.lowering.fork(self.lowering.builder.placer), self, values)
+    inputs: Inputs
+    values: dict[Hashable, Value]
+    work: Work = field(init=False)
+    next: Point | None = None
+    loop: Loop | None = None
+    fetched: list[Value] = field(default_factory=list)  # outputs that the host needs, to know how to go on
+    outputs: list[Output] = field(default_factory=list)
+    dropped: list[Hashable] = field(default_factory=list)  # from the frame, as nothing reads them any more
+    done: list[Operation] = field(default_factory=list)  # in branches, which a later conditional must not repeat
+    results: list[Value] = field(default_factory=list)  # of the whole run
+    writes: dict[Operation, Value] = field(default_factory=dict)
+    private: list[Value] = field(default_factory=list)  # outputs that the next iteration may overwrite
+    ends_run: bool = False
 
     @property
-    def is_worth_a_device(self) -> bool:
-        """A run that updates variables is taken for a training step, which will be repeated."""
-        is_update = not {each.variable for each in self.reads}.isdisjoint(each.variable for each in self.writes)
-        return (is_update and len(self.nodes) >= _WORTH_FUSING) or self.work >= WORTH_A_DEVICE
+    def builder(self) -> Builder:
+        return self.inputs.builder
 
-    @property
-    def work(self) -> int:
-        """The elements that the run touches, as far as it has been planned, with one iteration of a loop."""
-        own = work_of(self.nodes if self.is_last else self.lowering.builder.nodes)
-        if self.loop and not self.loop.is_backward:
-            with suppress(errors.OpError):  # a body that is never run need not make sense
-                return own + Stage(self.loop.iteration([operand.form for operand in self.results])).work
-        return own
+    def arranged(self, fetched: Sequence[Value], kept: Sequence[Value], waves: list[Wave]) -> Work:
+        homes, received = self.inputs.homes, {*self.inputs.received.values()}
 
-    def _needed(self, roots: list[Node | None], done: frozenset[Value]) -> list[Node]:
-        return needed_nodes(roots, done, self.lowering.builder.nodes)
+        def is_fed(value: Value, device: Device) -> bool:
+            return homes[value] is not device if value in homes else value not in received or value.formula is not None
 
-    def _live(self, ready: frozenset[Value]) -> dict[Value, None]:
-        """The values that later stages may read."""
-        # What is not kept is computed again if a branch turns out to need it, and effects must not be.
-        live = self.lowering.live() + [value for node in self.lowering.builder.effects for value in node.outputs]
-        later = self._needed([value.node for value in live if value not in ready], ready)
-        return dict.fromkeys((*live, *(value for node in later for value in node.inputs)))
+        return Work(waves, {value: self._source(value) for value in connect(waves, is_fed, fetched, kept)})
 
-    def _allow_updates_in_place(self, old_values: dict[Value, Value], effects: set[Node]) -> None:
-        """A variable's buffer may be overwritten once no later segment reads it, and no other one can still fail."""
+    def _source(self, value: Value) -> Source:
+        builder = self.builder
+        if (draw := builder.draws.get(value)) is not None:
+            return lambda frame: frame.run.draw(draw.origin, draw.seeded, current(draw.iterations))
+        return builder.for_callbacks.get(value) or builder.observer.source(value)
 
-        def may_fail(segment: Segment) -> bool:
-            # Text may not parse.
-            return any(node in effects or node.dtype is dtypes.string for node, _ in segment.steps)
+    def is_given(self, value: Value) -> bool:
+        """Whether it cannot be computed a second time."""
+        return value.node is None or value.node in self.builder.effects
 
-        read_later: set[Value] = set()
-        for wave in reversed(self.waves):
-            fallible = list(filter(may_fail, wave))
-            for segment in wave:
-                free = set(segment.inputs) - read_later if fallible in ([], [segment]) else set()
-                segment.replaces = {new: old_values[new] for new in segment.outputs if old_values.get(new) in free}
-                read_later.update(segment.inputs)
-            if fallible:
-                break
+    def inquiry(self, values: Sequence[Value], at_hand: Iterable[Value]) -> Work:
+        """The work that gives these values, once a check has failed."""
+        given = set(filter(self.is_given, at_hand))
+        waves = waves_for(self.builder, values, (), given)
+        needed = connect(waves, lambda value, device: True, values, ())
+        return Work(waves, {value: self._source(value) for value in needed if value not in given})
 
 
-_COPIES = (SNAPSHOT.type, FINAL_PUT.type)  # never shared or dropped, but with no effect that needs an order
+def plan_stage(subgraph: Subgraph, point: Point, frame: Frame, placer: Placer) -> Stage:
+    """A run that may choose stays on the host until a stage is worth a device. Small programs never load a driver."""
+    if placer.is_waiting and not (point is START and _is_plainly_large(subgraph, frame)):
+        stage = _planned(subgraph, point, frame, placer)
+        if not _is_worth_a_device(stage, 1 if subgraph.is_outermost else _ITERATIONS_EXPECTED):
+            return stage
+    return _planned(subgraph, point, frame, placer.for_large_work() if placer.is_waiting else placer)
 
 
-def work_of(nodes: Iterable[Node]) -> int:
+def _is_plainly_large(subgraph: Subgraph, frame: Frame) -> bool:
+    shapes = [op.get_attr("shape") for op in subgraph.operations if op.type == VARIABLE.type]
+    shapes += (frame.data[tensor].shape for tensor in subgraph.fed if subgraph.is_outermost)
+    return sum(map(math.prod, shapes)) >= WORTH_A_DEVICE
+
+
+def _is_worth_a_device(stage: Stage, repeats: int) -> bool:
+    """A run that updates variables is taken for a training step, which will be repeated."""
+    segments = stage.work.segments
+    is_update = any(stage.inputs.slots[variable].stored in stage.work.sources for variable in stage.writes)
+    if is_update and sum(len(segment.steps) for segment in segments) >= _WORTH_FUSING:
+        return True
+    return repeats * sum(map(work_of, segments)) >= WORTH_A_DEVICE
+
+
+def work_of(segment: Segment) -> int:
+    """The elements that a segment touches."""
+    return elements_of(node for node, _ in segment.steps) * (segment.scan.count if segment.scan else 1)
+
+
+def elements_of(nodes: Iterable[Node]) -> int:
     return sum(value.size for node in nodes for value in node.inputs + node.outputs)
 
 
-def plan(schedule: Schedule, feed_shapes: Sequence[tuple[int, ...]], placer: Placer) -> Stage:
-    """The first stage of a run."""
+def _planned(subgraph: Subgraph, point: Point, frame: Frame, placer: Placer) -> Stage:
+    inputs = Inputs(subgraph, Builder(placer, Observer(frame, placer.registry), point.endings))
+    lowering = Lowering(subgraph, point, inputs)
+    stage, builder = Stage(inputs, lowering.values), inputs.builder
+    with lowering.planning():
+        builder.answers = {question: inputs.receive(question, dtype) for question, dtype in point.questions}
+        _walk(stage, lowering)
+        stage.ends_run = subgraph.is_outermost and stage.next is None
+        old_values = _end_run(stage, lowering) if stage.ends_run else _hand_on(stage, lowering, point)
+    _arrange(stage, old_values)
+    builder.observer.close()
+    return stage
 
-    def planned(placer: Placer) -> Stage:
-        lowering = Lowering(schedule, placer)
-        for tensor, shape in zip(schedule.feeds, feed_shapes):
-            lowering.receive(tensor, Form(shape))
-        return Stage(lowering)
 
-    variables = (op.get_attr("shape") for op in schedule.operations if op.type == VARIABLE.type)
-    is_plainly_large = sum(map(math.prod, (*feed_shapes, *variables))) >= WORTH_A_DEVICE
-    return _where_it_pays(planned, placer.for_large_work() if is_plainly_large else placer)
+def _walk(stage: Stage, lowering: Lowering) -> None:
+    try:
+        while op := lowering.advance():
+            if not plan_scan(lowering, loop := loop_of(lowering.subgraph, op)):
+                stage.loop = loop
+                break
+    except ValueNeeded as needed:
+        lowering.builder.answers[needed.question] = needed.value
+        stage.fetched = [needed.value]
+    except (ValueError, TypeError):
+        # An earlier check may fail too, and say more. If none does, the next stage meets the error again.
+        if not (lowering.done and lowering.builder.checks):
+            raise
+    # The last stage may write in place, and so must not be the one that waits.
+    if not lowering.is_finished or (lowering.builder.may_block and lowering.subgraph.is_outermost):
+        stage.next = lowering.point
 
 
-def _where_it_pays(planned: Callable[[Placer], Stage], placer: Placer) -> Stage:
-    """A run that may choose stays on the host until a stage is worth a device. Small programs never load a driver."""
-    stage = planned(placer)
-    if not placer.is_waiting or not stage.is_worth_a_device:
-        return stage
-    return planned(placer.for_large_work())
+def _end_run(stage: Stage, lowering: Lowering) -> dict[Value, Value]:
+    """Plan the fetches and the variables' new values, and give the old value that each of those may overwrite."""
+    builder, inputs, subgraph = stage.builder, stage.inputs, lowering.subgraph
+    for tensor in subgraph.fetches:
+        is_variable = tensor.op.type == VARIABLE.type and tensor not in subgraph.fed
+        stage.results.append(inputs.slot(tensor).value if is_variable else lowering.value_of(tensor))
+    written = {variable: slot for variable, slot in inputs.slots.items() if slot.was_written}
+    forbid_nans(lowering, [*stage.results, *(slot.value for slot in written.values())])
+    builder.end()
+    for variable, slot in written.items():
+        builder.begin(variable, slot.home)
+        slot.finish(builder.conditions())
+        stage.writes[variable] = slot.latest
+    return {slot.latest: slot.stored for slot in written.values()}
+
+
+def _hand_on(stage: Stage, lowering: Lowering, start: Point) -> dict[Value, Value]:
+    """Plan what later stages and iterations need, and give the old value that each of those may overwrite."""
+    builder, inputs, subgraph = stage.builder, stage.inputs, lowering.subgraph
+    written = {variable: slot for variable, slot in inputs.slots.items() if slot.was_written}
+    forbid_nans(lowering, [slot.value for slot in written.values()])
+    for variable, slot in written.items():
+        builder.begin(variable, slot.home)
+        stage.writes[variable] = SNAPSHOT(slot.value)
+    handed: dict[Hashable, Value] = dict(builder.answers.items())
+    if stage.loop:
+        handed |= {tensor: lowering.value_of(tensor) for tensor in stage.loop.initial}
+    old_values: dict[Value, Value] = {}
+    if isinstance(subgraph, Iteration) and stage.next is None:
+        results = subgraph.results(lowering)
+        if start is START:
+            stage.private, old_values = subgraph.write_rows_in_place(lowering, results)
+        stage.fetched = subgraph.awaited(results)
+        handed |= results.items()
+    stage.outputs = [Output(key, value, inputs.hint(key, value)) for key, value in handed.items()]
+    for key, value in lowering.values.items():
+        if key not in handed and (use := _later_use(lowering, key)):
+            is_measured = use == "shape" and integers_of(value) is None
+            stage.outputs.append(Output(key, value, inputs.hint(key, value), is_measured))
+    stage.dropped = [key for key in inputs.received if key not in handed and not _later_use(lowering, key)]
+    stage.done = [op for op in lowering.done if op not in subgraph.position]
+    if stage.loop:
+        lowering.move_on()
+        stage.done += [stage.loop.op] * (stage.loop.op not in subgraph.position)
+        stage.next = lowering.point
+    return old_values
+
+
+def _later_use(lowering: Lowering, key: Hashable) -> str | None:
+    if isinstance(key, Taped):
+        is_measured = key.tensor in loop_of(lowering.subgraph, key.tape.op).iteration.measured
+        return lowering.later_use(key.tape) and ("shape" if is_measured else "value")
+    if not isinstance(key, Tensor) or (key.op.type == CONST.type and key not in lowering.subgraph.fed):
+        return None
+    return "value" if lowering.builder.placer.policy.finds_nans else lowering.later_use(key)
+
+
+def _arrange(stage: Stage, old_values: dict[Value, Value]) -> None:
+    builder = stage.builder
+    fetched = [*stage.results, *(check.condition for check in builder.checks), *stage.fetched]
+    kept = [
+        output.value for output in stage.outputs if not output.is_only_measured and output.value not in stage.fetched
+    ]
+    kept += stage.writes.values()
+    kept += [value for node in builder.effects if builder.checks for value in node.outputs]  # for the diagnostics
+    waves = waves_for(builder, [*fetched, *kept], builder.effects)
+    waves = postpone_row_writes(waves) if stage.ends_run else waves
+    stage.work = stage.arranged(fetched, kept, waves)
+    if stage.ends_run or len(stage.work.segments) == 1:
+        allow_overwriting(waves, old_values)
+    for segment in stage.work.segments:
+        segment.may_return_early = not stage.ends_run or segment not in waves[-1]

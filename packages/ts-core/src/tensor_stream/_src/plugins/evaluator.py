@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple, Protocol, cast
 from ..graph.dtypes import ALL, Array, DType
 from ..graph.errors import InvalidArgumentError, ResourceExhaustedError
 from ..ir.nodes import Node, Value
+from ..ir.sizes import SizeTable, open_sizes_in
 
 API_VERSION = 1
 
@@ -29,6 +30,7 @@ class Device:
     max_elements: int = 2**63
     aliases: tuple[str, ...] = ()
     limits: Mapping[str, str] = field(default_factory=dict)  # for `tensor-stream devices` to show: {"memory": "8 GiB"}
+    runs_scans: bool = False  # whether its evaluator compiles segments that have a `scan`
 
     @property
     def name(self) -> str:
@@ -61,6 +63,21 @@ class Timing(NamedTuple):
     seconds: float
 
 
+class Scan(NamedTuple):
+    """A segment's nodes run `count` times: once for each row of its stacks, from the last if `is_reversed`."""
+
+    count: int  # type: ignore[assignment]
+    is_reversed: bool
+    carried: dict[Value, Value]  # for an output, the input that it becomes in the next iteration, and may overwrite
+    rows: dict[Value, Value]  # for a value that the nodes read, the input of which it is a row
+    stacks: dict[Value, Value]  # for an output, the value that is its row
+
+    @property
+    def resident(self) -> list[Value]:
+        """The inputs that are never feeds."""
+        return [*self.carried.values(), *self.rows.values()]
+
+
 @dataclass(eq=False)
 class Segment:
     """Nodes that run together on one device, in a valid order. No value in it is empty.
@@ -77,6 +94,8 @@ class Segment:
     replaces: dict[Value, Value] = field(default_factory=dict)  # for an output, the input that it may overwrite
     # In a profiled run, a list that the program may add to. If it adds nothing, the segment is timed as a whole.
     timings: list[Timing] | None = None
+    scan: Scan | None = None
+    may_return_early: bool = False  # whether its program may return before its outputs are ready, as more work follows
 
 
 class Program(Protocol):
@@ -95,6 +114,7 @@ class Evaluator(ABC):
     name: str
     api_version: int  # the API_VERSION that it was written for
     is_host = False  # whether its arrays are NumPy arrays, so that it can do a plan's shape arithmetic
+    takes_open_sizes = False  # whether one program serves a segment for all the values of its sizes
 
     @abstractmethod
     def devices(self) -> Sequence[Device]:
@@ -142,13 +162,22 @@ class _Interpreted:
         self._steps = [
             (
                 node,
-                _timed(segment, node, partial(kernel.function, **node.attrs) if node.attrs else kernel.function),
+                self._function(node, kernel),
                 [place[x] for x in node.inputs],
                 len(node.outputs) == 1,
                 [place[x] for x in node.inputs if last_use[x] is node and x not in results],
             )
             for node, kernel in segment.steps
         ]
+
+    def _function(self, node: Node, kernel: Kernel) -> Callable[..., Any]:
+        names = [name for name, attribute in node.attrs.items() if open_sizes_in(attribute)]
+        fixed = {name: attribute for name, attribute in node.attrs.items() if name not in names}
+        function = partial(kernel.function, **fixed) if fixed else kernel.function
+        if not names:
+            return _timed(self._segment, node, function)
+        table = SizeTable(node.attrs[name] for name in names)
+        return _timed(self._segment, node, lambda *arrays: function(*arrays, **dict(zip(names, table()))))
 
     def __call__(self, feeds: Sequence[Array], inputs: Sequence[Any]) -> tuple[Sequence[Array], Sequence[Any]]:
         device, evaluator = self._segment.device, self._segment.device.evaluator

@@ -64,7 +64,16 @@ def _fed_array(tensor: Tensor, value: Any) -> Array:
         array = as_strings(value) if spec.dtype is dtypes.string else np.asarray(value, spec.dtype.numpy, order="C")
         if not compatible(array.shape, spec.shape):
             raise ValueError(f"its shape is {describe(spec.shape)}, and the value's is {describe(array.shape)}")
+        if tensor._is_relied_on and not _agrees(array, tensor._known_value):
+            raise ValueError(
+                "the graph was built for its own value; use tf.placeholder_with_default for one that is fed"
+            )
     except (TypeError, ValueError, OverflowError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(f"cannot feed {spec.dtype.name} '{tensor.name}': {error}\n  built at {tensor.op._origin}") from None
     return array
+
+
+def _agrees(array: Array, known: Any) -> bool:
+    """In what is known of a shape, None stands for any size."""
+    return array.shape == known.shape and bool(np.all((array == known) | np.equal(known.astype(object), None)))  # type: ignore[call-overload]

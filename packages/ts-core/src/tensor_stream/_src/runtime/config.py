@@ -48,6 +48,7 @@ class ConfigProto:
     inter_op_parallelism_threads: int = 0
     intra_op_parallelism_threads: int = 0
     graph_options: GraphOptions = field(default_factory=GraphOptions)
+    operation_timeout_in_ms: int = 0  # for the runs whose options give none
 
     def _gpus(self) -> list[int] | None:
         """The numbers of the GPUs that may be used, or None for all."""

@@ -1,201 +1,195 @@
-"""Runs the stages of a plan."""
+"""Runs one stage of a plan."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
-from typing import Any, NamedTuple
-
-import numpy as np
+from collections.abc import Collection, Hashable
+from contextlib import nullcontext
+from typing import NamedTuple
 
 from ..graph import errors
 from ..graph.dtypes import Array
+from ..graph.operation import Operation
 from ..ir.nodes import Value
-from ..planning.builder import SESSION_STATE, Check
-from ..planning.lowering import Form
-from ..planning.stages import WORTH_A_DEVICE, Stage, work_of
-from ..plugins.evaluator import Device, Program, Segment
-from .cache import Cache
+from ..ir.sizes import SizeTable, current
+from ..ops.basic.undo import commit, has_something_to_undo
+from ..planning.builder import Check, message_of
+from ..planning.data import Datum, Frame
+from ..planning.segments import Wave
+from ..planning.slots import FINAL_PUT
+from ..planning.stages import WORTH_A_DEVICE, Stage, Work, work_of
+from ..plugins.evaluator import Program, Segment
 from .compiler import Compiler
 from .interrupts import interrupts_held
-from .loops import LoopRunner
-from .store import Store
+from .store import Store, as_value_of
 
-_BRANCHES_KEPT = 16
+Data = dict[Value, Datum]
 
 
-class _Job(NamedTuple):
+class Job(NamedTuple):
     segment: Segment
     program: Program
-    own: list[Value]  # the inputs that live on its device
-    visitors: list[Value]  # and those that come from elsewhere
+    shapes: SizeTable  # of its outputs
+
+    def run(self, data: Data) -> None:
+        segment, device = self.segment, self.segment.device
+        try:
+            inputs = [data[value].on(device) for value in segment.inputs]
+        except errors.ResourceExhaustedError as error:
+            raise error._at(_blamed(segment, data), error) from None
+        fetches, outputs = self.program([data[value].on(None) for value in segment.feeds], inputs)
+        for value, array, shape in zip(segment.outputs, outputs, self.shapes()):
+            data[value] = Datum({device: array}, shape)
+        for value, array in zip(segment.fetches, fetches):
+            data.setdefault(value, Datum({}, array.shape)).copies[None] = array
+
+
+def _blamed(segment: Segment, data: Data) -> Operation:
+    """The variable, or else the operation, for which an input could not be copied to its device."""
+    value = next(value for value in segment.inputs if segment.device not in data[value].copies)
+    return (
+        data[value].variable
+        or next((node for node, _ in segment.steps if value in node.inputs), segment.steps[0][0]).origin
+    )
 
 
 class _Wave(NamedTuple):
     """Independent segments. Those that are worth a thread get one, but for the first, which the caller runs."""
 
-    here: list[_Job]
-    beside: list[_Job]
-    begins_writing: bool  # in place, while more remains to be done
+    here: list[Job]
+    beside: list[Job]
 
-
-class Executable:
-    """A stage with its segments compiled, and the stages that have followed it."""
-
-    def __init__(self, stage: Stage, compile_segment: Compiler) -> None:
-        self.stage, self._compile = stage, compile_segment
-        self.forms = tuple(result.form for result in stage.results)
-        self.loop = stage.loop and LoopRunner(stage.loop, lambda lowering: Executable(Stage(lowering), compile_segment))
-        writing = _first_of_split_writes(stage)
-        self._waves = [self._compiled(wave, wave is writing) for wave in stage.waves]
-        self._branches: Cache[Executable] = Cache(_BRANCHES_KEPT)
-
-    def _compiled(self, segments: list[Segment], begins_writing: bool) -> _Wave:
-        large = [each for each in segments if work_of(node for node, _ in each.steps) >= WORTH_A_DEVICE]
-        large.sort(key=lambda each: not each.device.evaluator.is_host)  # the host may call the user's functions
-        wave = _Wave([], [], begins_writing)
-        for segment in segments:
-            visitors = self.stage.visitors[segment]
-            own = segment.inputs[: len(segment.inputs) - len(visitors)]
-            job = _Job(segment, self._compile(self.stage, segment), own, visitors)
-            (wave.beside if segment in large[1:] else wave.here).append(job)
-        return wave
-
-    @property
-    def programs(self) -> list[Program]:
-        return [job.program for wave in self._waves for job in wave.here + wave.beside]
-
-    def after_decision(self, answer: Array) -> "Executable":
-        key = repr(answer.tolist()) if answer.dtype == object else answer.tobytes()
-        return self._branches.get(key, lambda: Executable(self.stage.after_decision(answer.copy()), self._compile))
-
-    def _after_loop(self, forms: tuple[Form, ...]) -> "Executable":
-        return self._branches.get(forms, lambda: Executable(self.stage.after_loop(forms), self._compile))
-
-    def run(self, feeds: Sequence[Array], store: Store) -> list[Array]:
-        """The fetches of the plan that starts here, each an array of its own."""
-        last, arrays = self.call(feeds, store)
-        shared = {value for value, _ in self.stage.lowering.arguments}
-        for at, (value, _) in enumerate(last.stage.results):
-            if value in shared or value.constant is not None:
-                arrays[at] = arrays[at].copy()
-            shared.add(value)
-        return arrays
-
-    def call(self, arguments: Sequence[Any], store: Store) -> tuple["Executable", list[Any]]:
-        """The last stage and its results. No variable changes unless all of the plan succeeds."""
-        run, current = _Run(store), self
-        while not current.stage.is_last:
-            results = current._checked(run, arguments)
-            if current.loop:
-                forms, arguments = current.loop.run(results, store)
-                current = current._after_loop(forms)
-            else:
-                current, arguments = current.after_decision(results[0]), ()
-        return current, current._finish(run, arguments, store)
-
-    def _finish(self, run: "_Run", arguments: Sequence[Any], store: Store) -> list[Any]:
-        writes, resident = self.stage.writes, run.resident
-        try:
-            results = self._checked(run, arguments)
-            store.write_all([(variable, resident[x] if home else x.constant, home) for variable, x, home in writes])
-            return results
-        except BaseException:
-            for variable, _, home in writes:
-                store.drop_copies(variable, but_for=home)
-            raise
-        finally:
-            if run.held:
-                run.held.close()
-
-    def _checked(self, run: "_Run", arguments: Sequence[Any]) -> list[Any]:
-        results = run.through(self.stage, self._waves, arguments)
-        for check in self.stage.checks:
-            if not run.host[check.condition]:
-                raise self._refusal(check, run)
-        return results
-
-    def _refusal(self, check: Check, run: "_Run") -> errors.OpError:
-        """The variables are as they were, so the values at fault can be computed again."""
-        _, origin, problem, evidence = check
-        if evidence and evidence.values:
-            inquiry = Executable(self.stage.inquiry(evidence.values), self._compile)
-            problem += evidence.describe(*run.through(inquiry.stage, inquiry._waves, ()))
-        return errors.InvalidArgumentError._at(origin, problem)
-
-
-def _first_of_split_writes(stage: Stage) -> list[Segment] | None:
-    """The wave from which Ctrl-C must wait. It need not, if one last segment writes everything in place."""
-    for wave in stage.waves:
-        if any(segment.replaces and not segment.device.evaluator.is_host for segment in wave):
-            is_one_act = stage.waves[-1] == wave == wave[:1] and len(wave[0].replaces) == len(stage.writes)
-            return None if is_one_act else wave
-    return None
-
-
-class _Run:
-    """The arrays of one run of a plan: as NumPy arrays, and on their devices."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self.host: dict[Value, Array] = {SESSION_STATE: store.state}
-        self.resident: dict[Value, Any] = {}
-        self.held: ExitStack | None = None
-        self._visits: dict[tuple[Value, Device], Any] = {}
-
-    def through(self, stage: Stage, waves: list[_Wave], arguments: Sequence[Any]) -> list[Any]:
-        host, resident = self.host, self.resident
-        for (value, device), array in zip(stage.lowering.arguments, arguments):
-            (resident if device else host)[value] = array
-        self._gather(stage)
-        for here, beside, begins_writing in waves:
-            if begins_writing:
-                self.held = ExitStack()
-                self.held.enter_context(interrupts_held())
-            if beside:
-                self._run_side_by_side(here, beside)
-            else:
-                self._run_segments(here)
-        return [
-            resident[value] if device else host[value] if value.constant is None else value.constant
-            for value, device in stage.results
-        ]
-
-    def _gather(self, stage: Stage) -> None:
-        """Get what the segments need from the store, and from other devices."""
-        host, store = self.host, self._store
-        for variable, value, home in stage.reads:
-            if value not in (arrays := self.resident if home else host):
-                arrays[value] = store.read(variable, home)
-        for value, draw in stage.draws:
-            if value not in host:
-                host[value] = store.next_draw(draw.origin, draw.seeded)
-        for value, variable in stage.probes:
-            host[value] = np.array(store.holds(variable))
-        for value, device in stage.downloads:
-            if value not in host:
-                host[value] = device.evaluator.to_host(self.resident[value], device)
-
-    def _run_side_by_side(self, here: list[_Job], beside: list[_Job]) -> None:
+    def run(self, data: Data) -> None:
+        if not self.beside:
+            for job in self.here:
+                job.run(data)
+            return
         from concurrent.futures import ThreadPoolExecutor  # slow to import, and few programs use two devices
 
-        with ThreadPoolExecutor(len(beside)) as threads:
-            started = [threads.submit(self._run_segments, [each]) for each in beside]
-            self._run_segments(here)
+        with ThreadPoolExecutor(len(self.beside)) as threads:
+            started = [threads.submit(job.run, data) for job in self.beside]
+            for job in self.here:
+                job.run(data)
         for each in started:
             each.result()
 
-    def _run_segments(self, jobs: list[_Job]) -> None:
-        host, resident = self.host, self.resident
-        for segment, program, own, visitors in jobs:
-            inputs = [resident[value] for value in own] + [self._visiting(value, segment) for value in visitors]
-            fetches, outputs = program([host[value] for value in segment.feeds], inputs)
-            host.update(zip(segment.fetches, fetches))
-            resident.update(zip(segment.outputs, outputs))
 
-    def _visiting(self, value: Value, segment: Segment) -> Any:
-        device = segment.device
-        if (value, device) not in self._visits:
+class Executable:
+    """A stage with its segments compiled."""
+
+    def __init__(self, stage: Stage, compile_segment: Compiler) -> None:
+        self.stage, self._compile = stage, compile_segment
+        self.matches, self.is_waiting = stage.builder.observer.matches, stage.builder.placer.is_waiting
+        self._waves = list(map(self._compiled, stage.work.waves))
+        self._measured = [output for output in stage.outputs if output.is_only_measured]
+        self.measured_shapes = SizeTable(output.value.shape for output in self._measured)
+        # An array that only passes through keeps the hint of the stage that made it.
+        passing = {*stage.inputs.received.values(), *(slot.stored for slot in stage.inputs.slots.values())}
+        self._outputs = [
+            (key, value, None if value in passing and value.formula is None else hint, value in stage.private)
+            for key, value, hint, is_only_measured in stage.outputs
+            if not is_only_measured
+        ]
+        self._done: dict[Hashable, None] = dict.fromkeys(stage.done)
+        last = stage.work.waves[-1] if stage.ends_run and stage.work.waves else []
+        self._overwritten = {
+            old: each.device for each in last if _writes_in_place(each) for old in each.replaces.values()
+        }
+        self._received = [
+            x for x in stage.inputs.received.values() if x in stage.work.sources and x not in self._overwritten
+        ]
+        # Ctrl-C cannot part what one call to a device does.
+        self._is_one_act = (
+            len(last) == 1 and not last[0].device.evaluator.is_host and len(self._overwritten) == len(stage.writes)
+        )
+
+    def _compiled(self, wave: Wave) -> _Wave:
+        large = [each for each in wave if len(wave) > 1 and current(work_of(each)) >= WORTH_A_DEVICE]
+        large.sort(key=lambda each: not each.device.evaluator.is_host)  # the host may call the user's functions
+        compiled = _Wave([], [])
+        for segment in wave:
+            job = Job(segment, self._compile(self.stage, segment), SizeTable(value.shape for value in segment.outputs))
+            (compiled.beside if segment in large[1:] else compiled.here).append(job)
+        return compiled
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [job for wave in self._waves for job in wave.here + wave.beside]
+
+    def hand_on(self, frame: Frame, written: dict[Operation, Datum]) -> None:
+        """Run a stage that others follow."""
+        stage, data = self.stage, _gathered(self.stage.work, frame)
+        for wave in self._waves:
+            wave.run(data)
+        self._check(data, frame)
+        self.leave(data, frame)
+        if stage.writes:
+            written.update(self._new_values(data))
+
+    def leave(self, data: Data, frame: Frame) -> None:
+        """Put the stage's outputs in the frame."""
+        handed = frame.data
+        for key in self.stage.dropped:
+            del handed[key]
+        for key, value, hint, is_private in self._outputs:
+            datum = handed[key] = data[value]
+            datum.hint, datum.is_private = hint or datum.hint, is_private
+        for output, shape in zip(self._measured, self.measured_shapes()):
+            datum = handed[output.key] = Datum({}, shape)
+            datum.hint = output.hint
+        handed.update(self._done)
+
+    def end_run(
+        self, frame: Frame, written: dict[Operation, Datum], store: Store, in_use: Collection[Datum]
+    ) -> list[Array]:
+        """The fetches, each an array of its own. No variable changes unless all of the run succeeds."""
+        data, results = _gathered(self.stage.work, frame), self.stage.results
+        given = {at: data[value].to_host() for at, value in enumerate(results) if value in data}
+        if in_use := [*in_use, *(data[value] for value in self._received if data[value].variable)]:
+            data |= {old: Datum.of(data[old].to_host()) for old in self._overwritten if data[old] in in_use}
+        for wave in self._waves[:-1]:
+            wave.run(data)
+        is_divisible = (self._overwritten and (written or not self._is_one_act)) or has_something_to_undo()
+        with interrupts_held() if is_divisible else nullcontext():
             try:
-                self._visits[value, device] = device.evaluator.to_device(self.host[value], device)
-            except errors.ResourceExhaustedError as error:
-                raise error._at(next(node for node, _ in segment.steps if value in node.inputs).origin, error) from None
-        return self._visits[value, device]
+                for wave in self._waves[-1:]:
+                    wave.run(data)
+                self._check(data, frame)
+                store.variables.update(written | self._new_values(data))
+                if written or self.stage.writes:
+                    commit()
+            except BaseException:
+                for old, device in self._overwritten.items():  # its other copies may be out of date
+                    if device in data[old].copies:
+                        data[old].copies = {device: data[old].copies[device]}
+                raise
+        return [
+            given[at] if at in given else data[value].on(None) if results.index(value) == at else data[value].to_host()
+            for at, value in enumerate(results)
+        ]
+
+    def _new_values(self, data: Data) -> dict[Operation, Datum]:
+        return {variable: as_value_of(variable, data[value]) for variable, value in self.stage.writes.items()}
+
+    def _check(self, data: Data, frame: Frame) -> None:
+        for check in self.stage.builder.checks:
+            if not data[check.condition].on(None):
+                raise self._refusal(check, data, frame)
+
+    def _refusal(self, check: Check, data: Data, frame: Frame) -> errors.OpError:
+        """The variables are as they were, so the values at fault can be computed again."""
+        problem, diagnostic = message_of(check.problem), check.diagnostic
+        if diagnostic and diagnostic.values:
+            work = self.stage.inquiry(diagnostic.values, data)
+            data = {value: data[value] for value in data if self.stage.is_given(value)} | _gathered(work, frame)
+            for wave in work.waves:
+                self._compiled(wave).run(data)
+            problem += diagnostic.describe(*(data[value].on(None) for value in diagnostic.values))
+        return errors.InvalidArgumentError._at(check.origin, problem)
+
+
+def _gathered(work: Work, frame: Frame) -> Data:
+    return {value: source(frame) for value, source in work.sources.items()}
+
+
+def _writes_in_place(segment: Segment) -> bool:
+    """On the host, only rows are worth it."""
+    is_host = segment.device.evaluator.is_host
+    return not segment.scan and (not is_host or any(node.type == FINAL_PUT.type for node, _ in segment.steps))

@@ -1,14 +1,24 @@
 """What a run would do."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..graph import errors
 from ..graph.dtypes import Array
 from ..graph.operation import Operation
+from ..graph.tensor import Tensor
 from ..ir.nodes import Value
+from ..ir.sizes import current, map_sizes
+from ..planning.data import Datum, Frame
+from ..planning.loops import Loop
+from ..planning.lowering import START
+from ..planning.stages import Stage
+from ..planning.subgraph import Subgraph
+from ..plugins.evaluator import Device
 from .execution import Executable
-from .store import Store
+from .loops import captured_by
+from .runs import Run
 from .tables import table
 
 
@@ -42,50 +52,91 @@ class Explanation:
         return f"{lines}\n{self.launches} launches, {self.transfers} transfers{self._caveat}"
 
 
-def explain(first: Executable, feeds: list[Array], store: Store) -> Explanation:
-    executables, caveat = _foreseeable(first, dict(zip((value for value, _ in first.stage.lowering.arguments), feeds)))
-    stages = [each.stage for each in executables]
-    nodes = {node: stage.lowering.builder.nodes[node] for stage in stages for node in stage.nodes}
-    reads = list(dict.fromkeys(read for stage in stages for read in stage.reads))
-    live = {value for node in nodes for value in node.outputs} | {read.value for read in reads if read.device}
+class _NotComputed(Datum):
+    """An output of a stage that has not really run."""
 
-    rows: dict[Operation, _Row] = {}
-    for lowering in (stage.lowering for stage in stages):
-        for tensor, value in lowering.values.items():
-            if value in live and (device := lowering.location(value)):
-                rows[tensor.op] = _Row(tensor.op.name, tensor.op.type, device.name, "")
-    for variable, _, home in reads:
-        if home:
-            rows[variable] = _Row(variable.name, variable.type, home.name, "")
-    for node, (_, device, _, fallback) in sorted(nodes.items(), key=lambda item: item[1].fallback is not None):
-        rows[node.origin] = _Row(node.origin.name, node.origin.type, device.name, fallback or "")
-    ordered = [rows[op] for op in sorted(rows, key=lambda op: op._index)]
-
-    programs = [program for each in executables for program in each.programs]
-    ends = [device for stage in stages for _, device in stage.downloads]
-    ends += [device for _, device in {visit for stage in stages for visit in stage.visits}]
-    for variable, _, home in reads:
-        if (copies := store.locations(variable)) and home not in copies:
-            ends += filter(None, (copies[0], home))
-    transfers = sum(program.transfers for program in programs) + sum(not end.evaluator.is_host for end in ends)
-    launches = sum(program.launches for program in programs)
-    devices = {placed.device.name: placed.device.description for placed in nodes.values()}
-    return Explanation({row.operation: row.device for row in ordered}, devices, launches, transfers, ordered, caveat)
+    def to_host(self) -> Array:
+        raise errors.FailedPreconditionError(None, None, "only running can tell this value")
 
 
-def _foreseeable(first: Executable, fed: dict[Value, Array]) -> tuple[list[Executable], str]:
-    """The stages that the feeds alone decide, and a remark on why they end if the run does not."""
-    executables, caveat = [first], ""
-    while not (stage := (last := executables[-1]).stage).is_last:
-        name = stage.lowering.builder.origin.name
-        if last.loop:
+class _Survey:
+    """Follows a run from stage to stage for as long as that needs no results."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.rows: dict[Operation, _Row] = {}
+        self.devices: dict[str, str] = {}
+        self.launches = self.transfers = 0
+        self._copies: dict[Datum, list[Device | None]] = {}
+
+    def follow(self, subgraph: Subgraph, data: dict[Hashable, Any]) -> str:
+        """Gives a remark on why it ends, if the subgraph does not."""
+        frame, point = Frame(data, self._run), START
+        while True:
             try:
-                executables.append(last.loop.iteration())
-            except errors.OpError:  # a body that is never run need not make sense
-                return executables, f", up to '{name}'"
-            caveat = f", up to the end of the first iteration of '{name}'"
-        elif stage.decider in fed:
-            executables.append(last.after_decision(fed[stage.decider]))
-        else:
-            return executables, f", up to '{name}', whose shape or branch only running can tell"
-    return executables, caveat
+                executable = self._run.stage_at(subgraph, point, frame)
+            except errors.OpError as error:
+                if point is START and not isinstance(error, errors.FailedPreconditionError):
+                    raise
+                return ", up to a shape or a branch that only running can tell"
+            stage = executable.stage
+            self._note(stage)
+            executable.leave(self._count(executable, frame), frame)
+            if stage.loop:
+                return self._first_iteration(stage.loop, data)
+            if stage.next is None:
+                return ""
+            if stage.fetched:
+                return f", up to '{stage.builder.origin.name}', whose shape or branch only running can tell"
+            point = stage.next
+
+    def _first_iteration(self, loop: Loop, outer: dict[Hashable, Any]) -> str:
+        data = captured_by(loop, outer) | {x: outer[first] for x, first in zip(loop.parameters, loop.initial)}
+        try:
+            return self.follow(loop.iteration, data) or f", up to the end of the first iteration of '{loop.op.name}'"
+        except errors.OpError:  # a body that is never run need not make sense
+            return f", up to '{loop.op.name}'"
+
+    def _note(self, stage: Stage) -> None:
+        nodes = {node: stage.builder.nodes[node] for segment in stage.work.segments for node, _ in segment.steps}
+        located = {value: placed.device for node, placed in nodes.items() for value in node.outputs}
+        for variable, slot in stage.inputs.slots.items():
+            if any(slot.stored in segment.inputs for segment in stage.work.segments):
+                located[slot.stored] = slot.home
+                self.rows[variable] = _Row(variable.name, variable.type, slot.home.name, "")
+        for tensor, value in stage.values.items():
+            if isinstance(tensor, Tensor) and value in located:
+                self.rows[tensor.op] = _Row(tensor.op.name, tensor.op.type, located[value].name, "")
+        for node, (_, device, _, fallback) in sorted(nodes.items(), key=lambda item: item[1].fallback is not None):
+            self.rows[node.origin] = _Row(node.origin.name, node.origin.type, device.name, fallback or "")
+            self.devices[device.name] = device.description
+
+    def _count(self, executable: Executable, frame: Frame) -> dict[Value, Datum]:
+        stage, draws = executable.stage, executable.stage.builder.draws
+        data = {x: Datum({None: None}, ()) if x in draws else source(frame) for x, source in stage.work.sources.items()}
+        for segment, program, _ in executable.jobs:
+            self.launches += program.launches
+            self.transfers += program.transfers
+            for value in (*segment.feeds, *segment.inputs):
+                self._move(data[value], None if value in segment.feeds else segment.device)
+            for value in (*segment.outputs, *segment.fetches):
+                data[value] = datum = _NotComputed({segment.device: None}, map_sizes(current, value.shape))
+                self._copies[datum] = [segment.device, *[None] * (value in segment.fetches)]
+        for value in stage.results:
+            self._move(data[value], None)
+        return data
+
+    def _move(self, datum: Datum, device: Device | None) -> None:
+        copies = self._copies.setdefault(datum, list(datum.copies))
+        if copies and device not in copies:
+            is_at_hand = any(each is None or each.evaluator.is_host for each in copies)
+            self.transfers += (not is_at_hand) + (device is not None and not device.evaluator.is_host)
+            copies.append(device)
+
+
+def explain(run: Run, subgraph: Subgraph, data: dict[Hashable, Any]) -> Explanation:
+    survey = _Survey(run)
+    caveat = survey.follow(subgraph, data)
+    rows = [survey.rows[op] for op in sorted(survey.rows, key=lambda op: op._index)]
+    placement = {row.operation: row.device for row in rows}
+    return Explanation(placement, survey.devices, survey.launches, survey.transfers, rows, caveat)

@@ -1,9 +1,7 @@
-"""Runs loops. What an iteration carries or tapes stays on its device; what it collects is joined on the host."""
+"""Drives the loops that are no scans. What an iteration carries or tapes stays on its device."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,63 +9,69 @@ from ..graph import errors
 from ..graph.dtypes import Array
 from ..graph.tensor import Tensor
 from ..ops.basic.callbacks import box
-from ..planning.loops import Iteration, Loop
-from ..planning.lowering import Form, Lowering
-from .cache import Cache
-from .store import Store
+from ..planning.data import Datum, Taped
+from ..planning.loops import Loop
+from ..planning.subgraph import Subgraph
 
-if TYPE_CHECKING:
-    from .execution import Executable
-
-_SHAPES_KEPT = 64
+Data = dict[Hashable, Any]
 
 
-class _Frame(NamedTuple):
-    """What one iteration has kept for the gradient."""
+def run_loop(loop: Loop, outer: Data, run: Callable[[Subgraph, Data], object]) -> None:
+    """Put a loop's outputs among the `outer` data."""
+    carried, captured = _shared([outer[x] for x in loop.initial]), captured_by(loop, outer)
+    rows: list[list[Datum]] = []
+    tape: list[Data] = []
+    to_undo = _frames_on_tape(loop, outer) if loop.is_backward else iter(())
+    if loop.predicate is not None:
+        run(loop.first_test, data := captured | dict(zip(loop.tested, carried)))
+    while (taped := next(to_undo, None)) is not None or (loop.predicate is not None and data[loop.predicate].on(None)):
+        data = captured | taped if taped else captured.copy()
+        data.update(zip(loop.parameters, carried))
+        run(loop.iteration, data)
+        carried = [data[tensor] for tensor in loop.results]
+        if loop.collected:
+            rows.append([data[tensor] for tensor in loop.collected])
+        if loop.has_tape:
+            tape.append(_for_gradient(loop.iteration, data))
+    outer.update(zip(loop.finals, _shared(carried)))
+    for at, (tensor, joined) in enumerate(loop.collected.items()):
+        outer[joined] = Datum.of(_joined(loop, tensor, [row[at].on(None) for row in rows]))
+    outer[loop.op.outputs[-1]] = Datum.of(box(tape))
 
-    iteration: Iteration | None
-    arrays: Sequence[Any]
+
+def captured_by(loop: Loop, outer: Data) -> Data:
+    return {tensor: outer[tensor] for tensor in loop.captured if tensor in outer}
 
 
-class LoopRunner:
-    def __init__(self, loop: Loop, compiled: Callable[[Lowering], Executable]) -> None:
-        self._loop, self._compiled = loop, compiled
-        self._initial = tuple(operand.form for operand in loop.operands[: loop.count])
-        self._first_test = None if loop.is_backward else compiled(loop.first_test())
-        self._iterations: Cache[Executable] = Cache(_SHAPES_KEPT)
+def _shared(data: list[Datum]) -> list[Datum]:
+    for datum in data:
+        datum.is_private = False
+    return data
 
-    def iteration(self, forms: tuple[Form, ...] | None = None, forward: Iteration | None = None) -> Executable:
-        """The plan for carried values of these forms, or of their first ones."""
-        forms = self._initial if forms is None else forms
-        return self._iterations.get((forms, forward), lambda: self._compiled(self._loop.iteration(forms, forward)))
 
-    def run(self, operands: list[Any], store: Store) -> tuple[tuple[Form, ...], list[Any]]:
-        """The forms and the arrays of the carried values, the collected ones and the tape."""
-        loop, count, forms = self._loop, self._loop.count, self._initial
-        carried, captured, end = operands[:count], operands[count + loop.is_backward :], count + len(loop.collected)
-        to_undo: list[_Frame] = list(operands[count].item()) if loop.is_backward else []
-        goes_on: Any = to_undo
-        if self._first_test:  # a condition may write variables too
-            last, (*written, goes_on) = self._first_test.call(operands, store)
-            own = count - len(written)
-            carried, forms = [*carried[:own], *written], (*forms[:own], *last.forms[:-1])
-        rows, tape = [], []
-        while goes_on:
-            forward, taped = to_undo.pop() if to_undo else _Frame(None, ())
-            last, results = self.iteration(forms, forward).call([*carried, *captured, *taped], store)
-            carried, forms = results[:count], last.forms[:count]
-            goes_on = to_undo if loop.is_backward else results.pop()
-            if loop.collected:
-                rows.append(results[count:end])
-            if loop.has_tape:
-                tape.append(_Frame(cast(Iteration, last.stage.lowering), results[end:]))
-        on_host = [*(self._joined(x, [row[at] for row in rows]) for at, x in enumerate(loop.collected)), box(tape)]
-        return (*forms, *(Form(array.shape) for array in on_host)), [*carried, *on_host]
+def _for_gradient(iteration: Subgraph, data: Data) -> Data:
+    kept = {
+        key: datum for key, datum in data.items() if (key.tape if isinstance(key, Taped) else key) in iteration.kept
+    }
+    return kept | {tensor: Datum({}, data[tensor].shape) for tensor in iteration.measured if tensor in data}
 
-    def _joined(self, tensor: Tensor, pieces: list[Array]) -> Array:
-        if not pieces:
-            return np.empty([0, *(size or 0 for size in (tensor._spec.shape or ())[1:])], tensor.dtype.numpy)
-        if len(shapes := {piece.shape[1:] for piece in pieces}) > 1:
-            problem = f"every iteration must give '{tensor.name}' the same shape, but it has {sorted(shapes)}"
-            raise errors.InvalidArgumentError._at(self._loop.op, problem)
-        return np.concatenate(pieces)
+
+def _frames_on_tape(loop: Loop, outer: Data) -> Iterator[Data]:
+    """What each forward iteration has kept, from the last to the first."""
+    if Taped(loop.tape, loop.tape) not in outer:
+        yield from reversed(outer[loop.tape].on(None).item())
+        return
+    parts = {key: datum for key, datum in outer.items() if isinstance(key, Taped) and key.tape is loop.tape}
+    for at in reversed(range(parts[Taped(loop.tape, loop.tape)].on(None))):
+        yield {
+            key.tensor: Datum.of(datum.on(None)[at, ...]) if key.is_stacked else datum for key, datum in parts.items()
+        }
+
+
+def _joined(loop: Loop, tensor: Tensor, pieces: Sequence[Array]) -> Array:
+    if not pieces:
+        return np.empty([0, *(size or 0 for size in (tensor._spec.shape or ())[1:])], tensor.dtype.numpy)
+    if len(shapes := {piece.shape[1:] for piece in pieces}) > 1:
+        problem = f"every iteration must give '{tensor.name}' the same shape, but it has {sorted(shapes)}"
+        raise errors.InvalidArgumentError._at(loop.op, problem)
+    return np.concatenate(pieces)

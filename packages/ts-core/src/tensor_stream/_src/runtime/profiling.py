@@ -1,6 +1,7 @@
 """Where a run's time went."""
 
 import json
+import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,7 +10,9 @@ from typing import Any
 
 from ..graph.dtypes import Array
 from ..graph.shapes import describe
+from ..ir.sizes import current
 from ..plugins.evaluator import Program, Segment, Timing
+from ..plugins.fixed_sizes import compile_segment
 from .tables import table
 
 _OPS_SHOWN = 3
@@ -97,20 +100,20 @@ class Profiler:
 
     def begin(self) -> None:
         self._start = time.perf_counter()
-        self._timings: list[tuple[str, Timing]] = []
+        self._entries: list[ProfileEntry] = []
 
     def compile(self, segment: Segment) -> Program:
         return _ProfiledProgram(segment, self)
 
     def profile(self) -> Profile:
         seconds = time.perf_counter() - self._start
-        return Profile(sorted((self._entry(*each) for each in self._timings), key=lambda entry: entry.start), seconds)
+        return Profile(sorted(self._entries, key=lambda entry: entry.start), seconds)
 
-    def _entry(self, device: str, timing: Timing) -> ProfileEntry:
+    def record(self, device: str, timing: Timing) -> None:
         ops = {node.origin.name: node.origin.type for node in timing.nodes}
-        largest = max((value for node in timing.nodes for value in node.outputs), key=lambda x: x.size, default=None)
-        shape = tuple(map(int, largest.shape)) if largest else ()
-        return ProfileEntry(tuple(ops), tuple(ops.values()), shape, device, timing.start - self._start, timing.seconds)
+        shapes = (tuple(int(current(size)) for size in value.shape) for node in timing.nodes for value in node.outputs)
+        shape, start = max(shapes, key=math.prod, default=()), timing.start - self._start
+        self._entries.append(ProfileEntry(tuple(ops), tuple(ops.values()), shape, device, start, timing.seconds))
 
 
 class _ProfiledProgram:
@@ -118,12 +121,13 @@ class _ProfiledProgram:
         self._segment, self._profiler = segment, profiler
         self._reported: list[Timing] = []
         segment.timings = self._reported
-        self._program = segment.device.evaluator.compile(segment)
+        self._program = compile_segment(segment)
         self.launches, self.transfers = self._program.launches, self._program.transfers
 
     def __call__(self, feeds: Sequence[Array], inputs: Sequence[Any]) -> tuple[Sequence[Array], Sequence[Any]]:
         self._reported.clear()
         start, results = time.perf_counter(), self._program(feeds, inputs)
         whole = Timing([node for node, _ in self._segment.steps], start, time.perf_counter() - start)
-        self._profiler._timings.extend([(self._segment.device.name, each) for each in self._reported or [whole]])
+        for timing in self._reported or [whole]:
+            self._profiler.record(self._segment.device.name, timing)
         return results

@@ -1,44 +1,49 @@
 """Sessions."""
 
 import os
-import threading
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any, Self
 
+from ..graph.deadlines import within
 from ..graph.defaults import sessions
 from ..graph.dtypes import Array
 from ..graph.graph import Graph, get_default_graph
 from ..graph.nesting import map_nested
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
+from ..ops.basic.undo import undone_if_interrupted
+from ..planning.data import Datum
 from ..planning.placement import Policy
-from ..planning.schedule import Schedule
-from ..planning.stages import plan
+from ..planning.subgraph import Subgraph
 from ..plugins.registry import installed
 from .arguments import fed_arrays, fetched_elements
 from .cache import Cache
 from .compiler import Compiler
 from .config import ConfigProto
 from .device_attributes import DeviceAttributes, attributes_of
-from .execution import Executable
 from .explanation import Explanation, explain
+from .plans import Plans
 from .profiling import Profile, Profiler
+from .runs import Run
 from .store import Store
+from .turns import Turns
 
-_PLANS_KEPT = 64
+_SUBGRAPHS_KEPT = 256
 _SESSIONS: "weakref.WeakSet[Session]" = weakref.WeakSet()
 
 
-def _unlock_sessions() -> None:
-    """A forked child lacks the threads that were in the middle of a run."""
+def _after_fork() -> None:
+    """A forked child lacks the threads that were in the middle of a run, and must not draw its parent's numbers."""
     for session in _SESSIONS:
-        session._lock = threading.RLock()
+        session._turns = Turns()
+        if session._store:
+            session._store.unseeded_draws.clear()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_unlock_sessions)
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 class Session:
@@ -82,9 +87,10 @@ class Session:
         self._profiler, self._profiles_all = Profiler(), profile_enabled
         self.profile: Profile | None = None
         self._store: Store | None = Store()
-        self._schedules: Cache[Schedule] = Cache(_PLANS_KEPT)
-        self._plans: Cache[Executable] = Cache(_PLANS_KEPT)
-        self._lock = threading.RLock()
+        self._profiling_compiler = self._compiler.profiled(self._profiler)
+        self._subgraphs: Cache[Subgraph] = Cache(_SUBGRAPHS_KEPT)
+        self._plans, self._turns = Plans(self._policy), Turns()
+        self._timeout_in_ms = config.operation_timeout_in_ms
         self._contexts = ExitStack()
         _SESSIONS.add(self)
 
@@ -95,15 +101,21 @@ class Session:
 
         The result has the same nesting, with a new array for each tensor and None for each operation. `feed_dict`
         gives values for placeholders, or for any other tensors. `options=tf.RunOptions(trace_level=...)` profiles this
-        run alone, and puts the times in `run_metadata` as well.
+        run alone, and puts the times in `run_metadata` as well. With its `timeout_in_ms`, a longer run raises
+        DeadlineExceededError at the next iteration of a loop or the next stage, and changes no variable.
         """
         elements = fetched_elements(self.graph, fetches)
         is_profiled = self._profiles_all or bool(options and options.trace_level)
-        with self._lock, self._policy.registry.around_run(elements, feed_dict or ()):
-            feeds, store = fed_arrays(self.graph, feed_dict), self._open_store()
+        timeout = (options and options.timeout_in_ms) or self._timeout_in_ms
+        with (
+            within(timeout / 1000) if timeout > 0 else nullcontext(),
+            self._turns.lock,
+            self._policy.registry.around_run(elements, feed_dict or ()),
+        ):
+            run, subgraph, data = self._prepared(elements, feed_dict, is_profiled)
             if is_profiled:
                 self._profiler.begin()
-            arrays = iter(self._executable(elements, feeds, is_profiled).run(list(feeds.values()), store))
+            arrays = iter(undone_if_interrupted(lambda: run.through(subgraph, data)))
             if is_profiled:
                 self.profile = self._profiler.profile()
                 if run_metadata is not None:
@@ -133,26 +145,23 @@ class Session:
 
     def explain(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Explanation:
         """What `run` would do with these arguments. Nothing runs."""
-        elements, feeds = fetched_elements(self.graph, fetches), fed_arrays(self.graph, feed_dict)
-        with self._lock:
-            store = self._open_store()
-            return explain(self._executable(elements, feeds, self._profiles_all), list(feeds.values()), store)
+        with self._turns.lock:
+            return explain(*self._prepared(fetched_elements(self.graph, fetches), feed_dict, self._profiles_all))
 
-    def _executable(
-        self, elements: tuple[Tensor | Operation, ...], feeds: dict[Tensor, Array], is_profiled: bool
-    ) -> Executable:
-        fed, shapes = tuple(feeds), tuple([array.shape for array in feeds.values()])
+    def _prepared(
+        self, elements: tuple[Tensor | Operation, ...], feed_dict: Mapping[Any, Any] | None, is_profiled: bool
+    ) -> tuple[Run, Subgraph, dict[Hashable, Any]]:
+        feeds, store = fed_arrays(self.graph, feed_dict), self._open_store()
 
-        def schedule() -> Schedule:
+        def pruned() -> Subgraph:
             tensors = [element for element in elements if isinstance(element, Tensor)]
-            return Schedule(tensors, [element for element in elements if isinstance(element, Operation)], fed)
+            return Subgraph(tensors, [element for element in elements if isinstance(element, Operation)], feeds)
 
-        def executable() -> Executable:
-            scheduled = self._schedules.get((elements, fed), schedule)
-            compiler = self._compiler.profiled(self._profiler) if is_profiled else self._compiler
-            return Executable(plan(scheduled, shapes, self._policy.placer()), compiler)
-
-        return self._plans.get((elements, fed, shapes, is_profiled, self.graph._revision), executable)
+        subgraph = self._subgraphs.get((elements, tuple(feeds), self.graph._revision), pruned)
+        run = Run(
+            subgraph, store, self._plans, self._profiling_compiler if is_profiled else self._compiler, self._turns
+        )
+        return run, subgraph, {tensor: Datum({None: array}, array.shape) for tensor, array in feeds.items()}
 
     def _open_store(self) -> Store:
         if self._store is None:
@@ -170,10 +179,9 @@ class Session:
 
     def close(self) -> None:
         """Release the variables' values and the compiled plans."""
-        with self._lock:
-            self._store = None
-            self._plans.clear()
-            self._schedules.clear()
+        with self._turns.lock:
+            self._store, self._plans = None, Plans(self._policy)
+            self._subgraphs.clear()
 
     def __enter__(self) -> Self:
         self._contexts.enter_context(self.graph.as_default())

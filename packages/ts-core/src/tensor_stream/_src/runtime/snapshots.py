@@ -24,10 +24,10 @@ def eager_session(graph: Graph) -> Session | None:
 @contextmanager
 def snapshot_of(session: Session) -> Iterator[Snapshot]:
     """The state between two runs. Runs wait until the block ends, so that it can copy one variable at a time."""
-    with session._lock:
+    with session._turns.lock:
         store = session._open_store()
-        draws = {op.name: count for op, count in store.draws.items() if not _is_unseeded(op)}
-        yield Snapshot(lambda variable: store.read(variable, None), draws)
+        draws = {op.name: count for op, count in store.draws.items()}
+        yield Snapshot(lambda variable: store.value_of(variable).to_host(), draws)
 
 
 def restore_state(session: Session, values: Mapping[Operation, Array], draws: Mapping[str, int] | None) -> None:
@@ -35,9 +35,10 @@ def restore_state(session: Session, values: Mapping[Operation, Array], draws: Ma
 
     Only seeded random ops go on from `draws`, though a checkpoint may count others. None leaves them all as they are.
     """
-    with session._lock:
+    with session._turns.lock:
+        session._turns.wait_to_write(values)
         store, ops = session._open_store(), session.graph._operations
-        store.write_all((variable, array, None) for variable, array in values.items())
+        store.write(values)
         if draws is not None:
             store.draws = {ops[name]: n for name, n in draws.items() if name in ops and not _is_unseeded(ops[name])}
 

@@ -1,19 +1,20 @@
-"""A product, blocked for a CPU's registers and caches."""
+"""A GEMM, blocked for a CPU's registers and caches."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Self
 
-from tensor_stream.backend import nominal
+from tensor_stream.backend import sizes
 
-from ...ir.sizes import ceil_div, is_open, multiples_of_four, power_of_two
-from ...ir.terms import Layout, Product
+from ...ir.sizes import ceil_div, is_large, is_open, multiples_of_four, power_of_two
+from ...ir.terms import Gemm, Layout
 from ..function import Function, fill
-from ..schedule import Limits, product_fields, uniform_scope
+from ..schedule import Limits, gemm_fields, uniform_scope
 from ..scope import Place, Scope
 from ..type_names import register_type
-from .loops import along_row, fetches_ahead, turned_fours
+from .loops import along_row, prefetches, transposed_fours
 
 TILES_PER_CORE = 4
 _WORTH_A_TILE = 2**16  # in multiplications
@@ -43,14 +44,14 @@ class CpuTiles:
     local_bytes: int
 
     @classmethod
-    def choose(cls, product: Product, limits: Limits) -> Self:
-        layout, item = product.layout, product.dtype.size
+    def choose(cls, gemm: Gemm, limits: Limits) -> Self:
+        layout, item = gemm.layout, gemm.dtype.size
         width, vectors, lines = _registers(layout.columns, item, limits)
         if not is_open(layout.rows):
             lines = ceil_div(layout.rows, ceil_div(layout.rows, lines))
-        panels = int(ceil_div(layout.columns, width * vectors))
-        packs_left = not layout.left_is_row_major and nominal(layout.columns) > 4 * width
-        # Packing the left factor is dear, so a tile that must is wider and shallower, and packs whole cache lines.
+        panels = ceil_div(layout.columns, width * vectors)
+        packs_left = not layout.left_is_row_major and is_large(layout.columns, 4 * width + 1)
+        # Packing the left factor is expensive, so a tile that must is wider and shallower, and packs whole cache lines.
         row_bytes, max_depth, max_rows, packed_sweeps = 512, 256, 256, 1
         if layout.left_is_linear and limits.local_bytes >= 2**19:
             row_bytes, max_depth, max_rows, packed_sweeps = (1024, 128, 256, 16) if packs_left else (384, 384, 512, 1)
@@ -68,18 +69,9 @@ class CpuTiles:
             max_panels, max_rows = max(max_panels // 2, 1), max(max_rows // lines // 2, 1) * lines
             max_depth //= 2
 
-        rows = int(layout.rows)
-        row_blocks, column_blocks = ceil_div(rows, max_rows), ceil_div(panels, max_panels)
-        work = int(layout.batches) * rows * int(layout.columns) * int(layout.chunk or layout.depth)
-        wanted = min(TILES_PER_CORE * limits.cores, ceil_div(work, _WORTH_A_TILE)) / int(layout.batches)
-        while row_blocks * column_blocks < wanted:
-            # Each block of rows packs the right factor again, which costs more than reading the left one again.
-            if column_blocks < panels and rows / row_blocks < 4 * layout.columns / column_blocks:
-                column_blocks += 1
-            elif row_blocks < ceil_div(rows, lines if row_blocks * column_blocks < wanted / 2 else _WORTH_PACKING):
-                row_blocks += 1
-            else:
-                break
+        blocks = lru_cache(1)(partial(_blocks, limits.cores, lines, max_rows, max_panels))
+        shape = (layout.batches, layout.rows, layout.columns, layout.chunk or layout.depth, panels)
+        row_blocks, column_blocks = (sizes.computed(partial(_one_of, blocks, at), *shape) for at in (0, 1))
         return cls(
             width,
             vectors,
@@ -99,6 +91,35 @@ class CpuTiles:
         return {name: int(getattr(self, name)) for name in names}
 
 
+def _blocks(
+    cores: int,
+    lines: int,
+    max_rows: int,
+    max_panels: int,
+    batches: int,
+    rows: int,
+    columns: int,
+    depth: int,
+    panels: int,
+) -> tuple[int, int]:
+    """How many blocks of rows and of columns give every core some tiles."""
+    row_blocks, column_blocks = ceil_div(rows, max_rows), ceil_div(panels, max_panels)
+    wanted = min(TILES_PER_CORE * cores, ceil_div(batches * rows * columns * depth, _WORTH_A_TILE)) / batches
+    while row_blocks * column_blocks < wanted:
+        # Each block of rows packs the right factor again, which costs more than reading the left one again.
+        if column_blocks < panels and rows / row_blocks < 4 * columns / column_blocks:
+            column_blocks += 1
+        elif row_blocks < ceil_div(rows, lines if row_blocks * column_blocks < wanted / 2 else _WORTH_PACKING):
+            row_blocks += 1
+        else:
+            break
+    return row_blocks, column_blocks
+
+
+def _one_of(function: Callable[..., tuple[int, ...]], at: int, *operands: int) -> int:
+    return function(*operands)[at]
+
+
 def _registers(columns: int, item: int, limits: Limits) -> tuple[int, int, int]:
     """The vector width, and the block of vectors that does the most useful work for each load."""
     width, registers = min(limits.vector_bytes // item, 16), 32 if limits.vector_bytes >= 64 else 16
@@ -116,32 +137,31 @@ def _registers(columns: int, item: int, limits: Limits) -> tuple[int, int, int]:
     return width, vectors, lines(vectors)
 
 
-def write(function: Function, product: Product, limits: Limits) -> None:
-    layout, tiles = product.layout, CpuTiles.choose(product, limits)
-    uniform, fields = uniform_scope(function, product.size), product_fields(function, product)
-    at_result = partial(Scope, function, product.size, Place("result_row", "column", layout.columns), uniform)
+def write_gemm(function: Function, gemm: Gemm, limits: Limits) -> None:
+    layout, tiles = gemm.layout, CpuTiles.choose(gemm, limits)
+    uniform, fields = uniform_scope(function, gemm.size), gemm_fields(function, gemm)
+    at_result = partial(Scope, function, gemm.size, Place("result_row", "column", layout.columns), uniform)
 
     def epilogue(width: int, lanes: int) -> str:
         scope = at_result(width, lanes)
-        c_type = scope.type(product.dtype)
-        scope.names[product] = scope.let(c_type, f"((local const {c_type} *)totals)[(column - first_column) / {width}]")
+        c_type = scope.type(gemm.dtype)
+        scope.names[gemm] = scope.let(c_type, f"((local const {c_type} *)totals)[(column - first_column) / {width}]")
         return scope.finished(function.task.stores)
 
     loops = along_row(layout.columns, tiles.width, "first_column", "last_column", epilogue)
     is_one_panel = not is_open(layout.columns) and layout.columns <= tiles.width * tiles.vectors
     piece = math.gcd(tiles.lines, 4) if layout.in_fours[0] else 1  # rows of the left factor that are packed at once
-    work = nominal(product.size * (layout.chunk or layout.depth))
-    is_large = nominal(product.size) >= _WORTH_FETCHING
-    fetches = fetches_ahead(at_result(), stores=function.task.stores) if is_large else []
+    work = gemm.size * (layout.chunk or layout.depth)
+    fetches = prefetches(at_result(), stores=function.task.stores) if is_large(gemm.size, _WORTH_FETCHING) else []
     function.tiles = layout.batches * tiles.row_blocks * tiles.column_blocks
     function.local_bytes = tiles.local_bytes
     function.body = fill(
-        "cpu_product",
+        "cpu_gemm",
         **fields,
         **tiles.constants(),
-        V=register_type(product.dtype, tiles.width),
+        V=register_type(gemm.dtype, tiles.width),
         piece=piece,
-        Piece=register_type(product.dtype, piece),
+        Piece=register_type(gemm.dtype, piece),
         row_blocks=function.number(tiles.row_blocks),
         column_blocks=1 if is_one_panel else function.number(tiles.column_blocks),
         right_is_row_major=int(layout.right_step == 1),
@@ -149,8 +169,8 @@ def write(function: Function, product: Product, limits: Limits) -> None:
         right_fours=_right_fours(fields, tiles.width),
         left_is_linear=int(layout.left_is_linear),
         right_vector=_right_vector(layout, fields, tiles.width),
-        unrolled=max(steps for least, steps in _UNROLLING.items() if work >= least),
-        fetches_right=int(nominal(layout.depth * layout.columns) >= _WORTH_FETCHING and not is_one_panel),
+        unrolled=max(steps for least, steps in _UNROLLING.items() if is_large(work, least)),
+        fetches_right=int(is_large(layout.depth * layout.columns, _WORTH_FETCHING) and not is_one_panel),
         fetches_epilogue=int(bool(fetches)),
         epilogue_fetches="\n".join(fetches),
         uniform=uniform or "",
@@ -181,4 +201,4 @@ def _right_vector(layout: Layout, fields: dict[str, str], width: int) -> str:
 def _right_fours(fields: dict[str, str], width: int) -> str:
     """A vector of the right factor's columns for each of four steps. Beyond the last column, that one is repeated."""
     last, step = f"{fields['columns']} - 1", fields["right_step"]
-    return turned_fours(fields["T"], width, lambda lane: f"from + min(column + {lane}, {last}) * {step}")
+    return transposed_fours(fields["T"], width, lambda lane: f"from + min(column + {lane}, {last}) * {step}")

@@ -16,9 +16,9 @@ _WORTH_STREAMING = 2**25  # in bytes: no cache would still hold it when it is ne
 
 
 def widest_for(task: Task, limits: Limits) -> int:
-    """A dear function is one long chain of instructions, and two registers' chains overlap."""
-    is_dear = any(term.is_dear for term in task.members)
-    return min(2 * limits.floats, 16) if is_dear and limits.floats >= 8 else limits.floats
+    """An expensive function is one long chain of instructions, and two registers' chains overlap."""
+    is_expensive = any(term.is_expensive for term in task.members)
+    return min(2 * limits.floats, 16) if is_expensive and limits.floats >= 8 else limits.floats
 
 
 def width_for(length: int, widest: int) -> int:
@@ -37,8 +37,8 @@ def along_row(length: int, width: int, begin: str, end: str, body: Callable[[int
     return block("", "\n".join(parts))
 
 
-def turned_fours(c_type: str, width: int, address: Callable[[int], str]) -> str:
-    """Loads four neighbours from each lane's `address`, and declares vectors `turned0` to `turned3` of them.
+def transposed_fours(c_type: str, width: int, address: Callable[[int], str]) -> str:
+    """Loads four neighbours from each lane's `address`, and declares vectors `transposed0` to `transposed3` of them.
 
     The shuffles stay within groups of four lanes, where they are cheapest.
     """
@@ -52,20 +52,22 @@ def turned_fours(c_type: str, width: int, address: Callable[[int], str]) -> str:
 
     values = {f"fours{at}": loaded(at) for at in range(4)}
     values |= {f"pairs{at}": paired(f"fours{at % 2}", f"fours{at % 2 + 2}", at // 2 * 2) for at in range(4)}
-    values |= {f"turned{at}": paired(f"pairs{at // 2 * 2}", f"pairs{at // 2 * 2 + 1}", at % 2 * 2) for at in range(4)}
+    values |= {
+        f"transposed{at}": paired(f"pairs{at // 2 * 2}", f"pairs{at // 2 * 2 + 1}", at % 2 * 2) for at in range(4)
+    }
     return "\n".join(f"const {c_type}{width} {name} = ({c_type}{width})({lanes});" for name, lanes in values.items())
 
 
-def fetches_ahead(scope: Scope, distance: str = "0", stores: Iterable[Term] = ()) -> list[str]:
+def prefetches(scope: Scope, distance: str = "0", stores: Iterable[Term] = ()) -> list[str]:
     """Statements that ask for the memory that the scope reads, or `stores` to, so many elements on."""
     terms = sorted(scope.function.task.aligned_reads.union(stores), key=lambda term: term.order)
     pointers = dict.fromkeys(scope.function.pointer(term) for term in terms if term.size == scope.term_size)
-    return [f"fetch_ahead({pointer} + ({scope.position}) + {distance});" for pointer in pointers]
+    return [f"prefetch_line({pointer} + ({scope.position}) + {distance});" for pointer in pointers]
 
 
 def stream_stores(function: Function, terms: Iterable[Term], length: int, width: int) -> None:
     """An ordinary store first reads its cache line. Huge results do without, if their rows' vectors are aligned."""
     for term in terms:
         is_aligned = length == term.size or (not is_open(length) and length % width == 0)
-        if is_aligned and nominal(term.size) * term.dtype.size >= _WORTH_STREAMING and not function.overwrites(term):
+        if is_aligned and nominal(term.size) * term.dtype.size >= _WORTH_STREAMING and function.is_fresh(term):
             function.streamed.add(term)

@@ -1,14 +1,13 @@
 """Elementwise work on a CPU."""
 
-from tensor_stream.backend import nominal
-
-from ...ir.sizes import ceil_div
+from ...ir.sizes import ceil_div, is_large
 from ...ir.views import View
 from ..function import Function, fill
+from ..lookups import view_address
 from ..schedule import Limits, row_length, uniform_scope
 from ..scope import Place, Scope
 from ..type_names import register_type
-from .loops import BEYOND_CACHES, along_row, fetches_ahead, stream_stores, turned_fours, width_for
+from .loops import BEYOND_CACHES, along_row, prefetches, stream_stores, transposed_fours, width_for
 
 _PIECE = 1024  # elements of a row that make one tile
 _AHEAD = 256  # in elements
@@ -23,8 +22,8 @@ def write(function: Function, widest: int) -> None:
 
     def body(width: int, lanes: int) -> str:
         scope = Scope(function, task.size, place, uniform, width, lanes)
-        if lanes == widest and nominal(task.size) >= BEYOND_CACHES:
-            scope.lines += fetches_ahead(scope, str(_AHEAD))
+        if lanes == widest and is_large(task.size, BEYOND_CACHES):
+            scope.lines += prefetches(scope, str(_AHEAD))
         return scope.finished(task.stores)
 
     pieces = ceil_div(length, _PIECE)
@@ -59,8 +58,8 @@ def write_transposing(function: Function, view: View, run: int, columns: int, li
         run=function.size(run),
         columns=function.size(columns),
         source=function.pointer(view.source),
-        address=view.address(Scope(function), f"first_row * {function.size(columns)} + column"),
-        turned_fours=turned_fours(register_type(view.dtype), 8, lambda lane: f"from[{lane}] + row"),
+        address=view_address(view, Scope(function), f"first_row * {function.size(columns)} + column"),
+        transposed_fours=transposed_fours(register_type(view.dtype), 8, lambda lane: f"from[{lane}] + row"),
         uniform=uniform or "",
         loops=loops,
     )

@@ -6,7 +6,7 @@ from functools import partial
 
 from tensor_stream.backend import nominal
 
-from ...ir.sizes import ceil_div, is_open, power_of_two
+from ...ir.sizes import ceil_div, is_large, is_open, power_of_two
 from ...ir.terms import Extent, Map, Reduction, Term, walk
 from ..function import Function, block, fill
 from ..schedule import (
@@ -23,16 +23,18 @@ from ..schedule import (
 )
 from ..scope import Place, Scope
 from ..type_names import register_type
-from .loops import BEYOND_CACHES, along_row, fetches_ahead, stream_stores, widest_for, width_for
+from .loops import BEYOND_CACHES, along_row, prefetches, stream_stores, widest_for, width_for
 
 _MOST_ABREAST = 4
 _LONG_ROW = 256
+_ROOMY_CACHE = 1024  # in elements, so that one kernel serves open rows up to this length
 
 
 def write(function: Function, extent: Extent, limits: Limits) -> None:
     uniform = uniform_scope(function, extent.kept_size)
     if extent.inner == 1:
-        widest = widest_for(function.task, limits) if nominal(extent.count) >= _LONG_ROW else limits.floats
+        widest = widest_for(function.task, limits)
+        widest = limits.floats if widest > limits.floats and nominal(extent.count) < _LONG_ROW else widest
         blocks, work = 1, _reduce_row(function, extent, uniform, width_for(extent.count, widest), limits)
     else:
         width = width_for(extent.inner, min(2 * limits.floats, 16))  # a whole cache line of each row, if it can
@@ -50,68 +52,78 @@ def _reduce_row(function: Function, extent: Extent, uniform: Scope | None, width
     """The lanes lie along the reduced axis, and are combined at the end."""
     kept = Scope(function, extent.kept_size, Place("line"), uniform)
     sweep, stores = partial(along_row, extent.count, width, "begin", "end"), stores_of(function, extent.full_size)
-    notes = _room_for_notes(function, extent, limits)
-    noted: dict[Term, int] = {}
+    offsets = _cache_offsets(function, extent, limits)
+    cached: dict[Term, int] = {}
     stream_stores(function, stores, extent.count, width)
 
     def full(scope_width: int, lanes: int) -> Scope:
         scope = Scope(function, extent.full_size, Place("outer", "column", extent.count), kept, scope_width, lanes)
-        scope.names |= {term: _note(scope, term, start) for term, start in noted.items()}
+        scope.names |= {term: _cached(scope, term, start) for term, start in cached.items()}
         return scope
 
-    def accumulate(reduction: Reduction, total: str, to_note: list[Term], scope_width: int, lanes: int) -> str:
+    def accumulate(reduction: Reduction, total: str, to_cache: list[Term], scope_width: int, lanes: int) -> str:
         scope = full(scope_width, lanes)
         element = scope.value(reduction.operands[0])
-        lines = [f"{_note(scope, term, notes[term])} = {scope.names[term]};" for term in to_note]
-        if to_note and lanes == width and nominal(extent.full_size) >= BEYOND_CACHES:
-            lines += fetches_ahead(scope, function.size(extent.count))  # the next row, while memory would be idle
+        lines = [f"{_cached(scope, term, offsets[term])} = {scope.names[term]};" for term in to_cache]
+        if to_cache and lanes == width and is_large(extent.full_size, BEYOND_CACHES):
+            lines += prefetches(scope, function.size(extent.count))  # the next row, while memory would be idle
         if lanes == width:
             return "\n".join([str(scope), *lines, combine(reduction, f"{total}_lanes", element)])
         return "\n".join([str(scope), *lines, fold(reduction, total, element, scope_width, lanes)])
 
     for number, reduction in enumerate(reductions_of(function)):
         total = f"total{number}"
-        to_note = [x for x in _dear_terms(function, extent, reduction.operands) if x in notes and x not in noted]
-        loops = sweep(partial(accumulate, reduction, total, to_note))
+        to_cache = [
+            x for x in _expensive_terms(function, extent, reduction.operands) if x in offsets and x not in cached
+        ]
+        loops = sweep(partial(accumulate, reduction, total, to_cache))
         kept.lines += [accumulator(reduction, total, 1), accumulator(reduction, f"{total}_lanes", width), loops]
         kept.lines.append(fold(reduction, total, f"{total}_lanes", width, width))
         kept.names[reduction] = total
-        noted |= {term: notes[term] for term in to_note}
+        cached |= {term: offsets[term] for term in to_cache}
     if stores:
         kept.lines.append(sweep(lambda *vector: full(*vector).finished(stores)))
     return kept.finished(stores_of(function, extent.kept_size))
 
 
-def _dear_terms(function: Function, extent: Extent, results: Sequence[Term]) -> list[Term]:
-    """The last dear terms that a sweep computes on its way to `results`."""
+def _expensive_terms(function: Function, extent: Extent, results: Sequence[Term]) -> list[Term]:
+    """The last expensive terms that a sweep computes on its way to `results`."""
 
     def is_computed(term: Term) -> bool:
         return isinstance(term, Map) and term in function.task.members and term.size == extent.full_size
 
-    terms = walk(results, lambda term: term.operands if is_computed(term) and not term.is_dear else ())
-    return [term for term in terms if is_computed(term) and term.is_dear]
+    terms = walk(results, lambda term: term.operands if is_computed(term) and not term.is_expensive else ())
+    return [term for term in terms if is_computed(term) and term.is_expensive]
 
 
-def _room_for_notes(function: Function, extent: Extent, limits: Limits) -> dict[Term, int]:
-    """A dear term that several sweeps need is noted in local memory by the first. This says at which byte."""
+def _cache_offsets(function: Function, extent: Extent, limits: Limits) -> dict[Term, int]:
+    """An expensive term that several sweeps need is cached in local memory by the first. This says at which byte."""
     sweeps = [*(each.operands for each in reductions_of(function)), stores_of(function, extent.full_size)]
-    uses = Counter(term for results in sweeps for term in _dear_terms(function, extent, results))
-    size, starts = 8 * max(power_of_two(extent.chunk or extent.count), 16), {}
+    uses = Counter(term for results in sweeps for term in _expensive_terms(function, extent, results))
+    length = extent.chunk or extent.count
+    if is_open(length) and max(uses.values(), default=0) > 1 and length <= _ROOMY_CACHE:
+        length = _ROOMY_CACHE
+    size, starts = 8 * max(power_of_two(length), 16), {}
     for term, count in uses.items():
         if count > 1 and function.local_bytes + size <= limits.local_bytes // 2:
             starts[term] = function.local_bytes
-            function.local_bytes += size
+            function.local_bytes += int(size)
     return starts
 
 
-def _note(scope: Scope, term: Term, start: int) -> str:
+def _cached(scope: Scope, term: Term, start: int) -> str:
     row = f"(local {register_type(term.dtype)} *)(scratch + {start // 64})"
     return f"(*(local {scope.type(term.dtype)} *)({row} + column - begin))"
 
 
 def _vectors_abreast(extent: Extent, width: int) -> int:
     """Memory beyond the caches is fast only in long stretches, which is worth the longer code."""
-    if is_open(extent.inner) or extent.inner % width or not extent.chunk or nominal(extent.full_size) < BEYOND_CACHES:
+    if (
+        is_open(extent.inner)
+        or extent.inner % width
+        or not extent.chunk
+        or not is_large(extent.full_size, BEYOND_CACHES)
+    ):
         return 1
     return max(count for count in range(1, _MOST_ABREAST + 1) if extent.inner // width % count == 0)
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 
-from tensor_stream.backend import dtypes, nominal
+from tensor_stream.backend import dtypes, nominal, sizes
 
-from ...ir.sizes import ceil_div
-from ...ir.terms import Extent, Layout, Product, Routine
+from ...ir.sizes import ceil_div, current, is_large
+from ...ir.terms import Extent, Gemm, Layout, Routine
 from ..function import Function, block, fill
 from ..schedule import Schedule, routine_code, transposed_view
-from . import gemm, loops, maps, reductions
+from . import loops, maps, reductions
+from .gemm import TILES_PER_CORE, write_gemm
 
 _LONGEST_SUM = 2048  # additions into one lane, which bounds the rounding error
 _STREAMS = 16  # rows that a core's prefetcher can follow at once; down a whole column, every load would wait
 _WORTH_A_THREAD = 2**14  # in elements
+_WORTH_A_LAUNCH = 2**15
 _WORTH_BALANCING = 2**22  # of a few groups, PoCL gives each thread its whole share at once, however slow its core
 
 
@@ -23,6 +25,7 @@ class CpuSchedule(Schedule):
     merge_ways = 4
     lanes = 16
     item_steps = 256
+    has_serial_routines = has_cheap_launches = True
     tile_parameters = "int first_tile, int last_tile"
 
     @property
@@ -37,15 +40,15 @@ class CpuSchedule(Schedule):
 
     def depth_chunk(self, layout: Layout) -> int | None:
         """Tiles of a small result would each pack most of both factors. Long chunks repay a larger partial result."""
-        chunks, depth = gemm.TILES_PER_CORE * self.limits.cores, nominal(layout.depth)
+        chunks, depth = TILES_PER_CORE * self.limits.cores, nominal(layout.depth)
         largest = max(2**13 * self.limits.cores, 2**17 if depth >= _LONGEST_SUM // 2 * chunks else 0)
         if depth <= _LONGEST_SUM or nominal(layout.rows * layout.columns) > largest:
             return None
         return ceil_div(layout.depth, chunks)
 
-    def turns_left_factor(self, rows: int, columns: int) -> bool:
+    def transposes_left_factor(self, rows: int, columns: int) -> bool:
         """Every tile across the result would otherwise pack it again."""
-        return nominal(rows) >= 128 and nominal(columns) >= 512
+        return is_large(rows, 128) and is_large(columns, 512)
 
     def write_map(self, function: Function) -> None:
         transposed = transposed_view(function)
@@ -58,8 +61,8 @@ class CpuSchedule(Schedule):
     def write_reductions(self, function: Function, extent: Extent) -> None:
         reductions.write(function, extent, self.limits)
 
-    def write_product(self, function: Function, product: Product) -> None:
-        gemm.write(function, product, self.limits)
+    def write_gemm(self, function: Function, gemm: Gemm) -> None:
+        write_gemm(function, gemm, self.limits)
 
     def write_routine(self, function: Function, routine: Routine) -> None:
         function.tiles = routine.items
@@ -71,14 +74,14 @@ class CpuSchedule(Schedule):
         return "\n".join(["const int group = get_group_id(0), groups = get_num_groups(0);", *shares])
 
     def groups(self, functions: Sequence[Function]) -> int:
-        work = sum(_work(function) for function in functions)
+        return sizes.computed(self._groups_for, sum(function.task.work for function in functions))
+
+    def _groups_for(self, work: int) -> int:
         return 1 if work < _WORTH_A_THREAD else (16 if work < _WORTH_BALANCING else 256) * self.limits.cores
 
+    def is_serial(self, functions: Sequence[Function]) -> bool:
+        work = sum(function.task.work for function in functions)
+        return current(work) < _WORTH_A_LAUNCH and work < 4 * _WORTH_A_LAUNCH
 
-def _work(function: Function) -> int:
-    task = function.task
-    if task.product:
-        return task.product.size * (1 + task.product.layout.depth // 32)
-    if task.routine:
-        return max(term.size for term in task.routine.arrays.values())
-    return task.extent.full_size if task.extent else task.size
+    def shares_code(self, function: Function) -> bool:
+        return True

@@ -1,4 +1,4 @@
-"""A product, tiled for a GPU's work-groups."""
+"""A GEMM, tiled for a GPU's work-groups."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,9 +6,9 @@ from typing import Self
 from tensor_stream.backend import DType, dtypes, nominal
 
 from ...ir.sizes import ceil_div, is_open, multiples_of_four, power_of_two
-from ...ir.terms import Layout, Product
+from ...ir.terms import Gemm, Layout
 from ..function import Function, fill
-from ..schedule import Limits, product_fields, uniform_scope
+from ..schedule import Limits, gemm_fields, uniform_scope
 from ..scope import Place, Scope
 from ..type_names import register_type
 
@@ -47,7 +47,7 @@ class GpuTiles:
         slices = GROUP * item_rows * item_columns // (height * width)
         budget = min(limits.local_bytes, 36 * 1024) // item
         line = 2 * (height + width + 2 * _PADDING)
-        step = max(min(16 * slices, 64, power_of_two(layout.depth)), slices, 8)
+        step = int(max(min(16 * slices, 64, power_of_two(layout.depth)), slices, 8))
         if height * width > 8192 and is_shallow and _count(layout, height, width) > limits.cores:
             step = 8  # which leaves the registers for a second group
         while step * line > budget and step > slices:
@@ -69,13 +69,15 @@ class GpuTiles:
         tiles, depth = _count(layout, height, width), nominal(layout.depth)
         if depth < 2048 or tiles >= limits.cores // 2:
             return None
-        groups = (2 if tiles >= limits.cores // 4 else 4) * limits.cores  # large partial results are dear to add up
-        return max(power_of_two(depth * tiles // groups + 1), 128)
+        groups = (
+            2 if tiles >= limits.cores // 4 else 4
+        ) * limits.cores  # large partial results are expensive to add up
+        return int(max(power_of_two(depth * tiles // groups + 1), 128))
 
 
 def _widest(layout: Layout, largest: int) -> tuple[int, int]:
-    width = min(max(power_of_two(layout.columns), 8), largest)
-    return min(max(power_of_two(layout.rows), 16, 256 // width), largest), width
+    width = int(min(max(power_of_two(layout.columns), 8), largest))
+    return int(min(max(power_of_two(layout.rows), 16, 256 // width), largest)), width
 
 
 def _count(layout: Layout, height: int, width: int) -> int:
@@ -90,15 +92,15 @@ def _shape(layout: Layout, limits: Limits, largest: int) -> tuple[int, int]:
     return height, width
 
 
-def write(function: Function, product: Product, limits: Limits) -> None:
-    layout, uniform = product.layout, uniform_scope(function, product.size)
-    tiles = GpuTiles.choose(layout, product.dtype, len(function.task.stores), limits)
-    fields = product_fields(function, product)
+def write_gemm(function: Function, gemm: Gemm, limits: Limits) -> None:
+    layout, uniform = gemm.layout, uniform_scope(function, gemm.size)
+    tiles = GpuTiles.choose(layout, gemm.dtype, len(function.task.stores), limits)
+    fields = gemm_fields(function, gemm)
     # Four results at a time keep more of a long epilogue's loads in flight.
     lanes = 4 if multiples_of_four(layout.columns) and tiles.slices == 1 else 1
     place = Place("result_row", "column", layout.columns)
-    scope = Scope(function, product.size, place, uniform, lanes, is_aligned=True)
-    scope.names[product] = "total"
+    scope = Scope(function, gemm.size, place, uniform, lanes, is_aligned=True)
+    scope.names[gemm] = "total"
     epilogue = scope.finished(function.task.stores)
     function.tiles = layout.batches * ceil_div(layout.rows, tiles.height) * ceil_div(layout.columns, tiles.width)
     function.local_bytes = tiles.local_bytes
@@ -106,15 +108,15 @@ def write(function: Function, product: Product, limits: Limits) -> None:
     if tiles.on_tensor_cores:
         function.support[fill("tensor_support")] = None
     function.body = fill(
-        "gpu_product",
+        "gpu_gemm",
         **fields,
         **constants,
-        **_factor_code(product, tiles, fields, is_left=True),
-        **_factor_code(product, tiles, fields, is_left=False),
+        **_factor_code(gemm, tiles, fields, is_left=True),
+        **_factor_code(gemm, tiles, fields, is_left=False),
         multiply=fill("tensor_multiply" if tiles.on_tensor_cores else "gpu_multiply", **fields, **constants),
         repair=_repair(fields, lanes) if tiles.on_tensor_cores else "",
         lanes=lanes,
-        V=register_type(product.dtype, lanes),
+        V=register_type(gemm.dtype, lanes),
         uniform=uniform or "",
         epilogue=epilogue,
     )
@@ -125,9 +127,9 @@ def _repair(fields: dict[str, str], lanes: int) -> str:
     return fill("tensor_repair", **fields, V=register_type(dtypes.float32, lanes), right_lanes=right_lanes)
 
 
-def _factor_code(product: Product, tiles: GpuTiles, fields: dict[str, str], is_left: bool) -> dict[str, str]:
+def _factor_code(gemm: Gemm, tiles: GpuTiles, fields: dict[str, str], is_left: bool) -> dict[str, str]:
     """The code that brings one step of a factor into local memory."""
-    layout = product.layout
+    layout = gemm.layout
     if is_left:
         size, along_k = tiles.height, layout.left_is_row_major
         address = f"({fields['left_row']}) + ({fields['left_depth']})"
@@ -142,7 +144,7 @@ def _factor_code(product: Product, tiles: GpuTiles, fields: dict[str, str], is_l
     fast, slow = f"item % {per_line} * {lanes}", f"item / {per_line} + n * {GROUP // per_line}"
     shared = {"across": slow if along_k else fast, "down": fast if along_k else slow, "along_k": int(along_k)}
     shared |= {"size": size, "step": tiles.step, "lanes": lanes, "loads": ceil_div(size * tiles.step, GROUP * lanes)}
-    shared |= {"T": fields["T"], "V": register_type(product.dtype, lanes), "pointer": fields[names["name"]], **names}
+    shared |= {"T": fields["T"], "V": register_type(gemm.dtype, lanes), "pointer": fields[names["name"]], **names}
     length = layout.rows if is_left else layout.columns
     may_overhang = is_open(length) or length % size or size * tiles.step < GROUP * lanes  # or has work-items to spare
     shared["is_inside"] = "{index} < {limit}".format_map(names) if may_overhang else "true"

@@ -6,7 +6,7 @@ from functools import partial
 from tensor_stream.backend import nominal
 
 from ...ir.sizes import ceil_div, multiples_of_four, power_of_two
-from ...ir.terms import Extent, Layout, Product, Routine
+from ...ir.terms import Extent, Gemm, Layout, Routine
 from ..function import Function, block, fill
 from ..schedule import (
     Schedule,
@@ -24,8 +24,7 @@ from ..schedule import (
 )
 from ..scope import Place, Scope
 from ..type_names import register_type
-from . import gemm
-from .gemm import GROUP, GpuTiles
+from .gemm import GROUP, GpuTiles, write_gemm
 
 
 class GpuSchedule(Schedule):
@@ -46,11 +45,11 @@ class GpuSchedule(Schedule):
         return min(max(count // 4, 1), GROUP // min(power_of_two(extent.inner), 8 if is_scarce else 32))
 
     def reduction_chunk(self, extent: Extent) -> int | None:
-        team = self._team(extent)
+        team = int(self._team(extent))
         steps, groups = nominal(extent.count) // team, ceil_div(nominal(extent.outer * extent.inner) * team, GROUP)
         if steps <= 32 or (steps <= 2048 and groups >= 4 * self.limits.cores):
             return None
-        return team * min(max(power_of_two(steps * groups // (8 * self.limits.cores) + 1), 16), 1024, steps // 2)
+        return int(team * min(max(power_of_two(steps * groups // (8 * self.limits.cores) + 1), 16), 1024, steps // 2))
 
     def depth_chunk(self, layout: Layout) -> int | None:
         return GpuTiles.depth_chunk(layout, self.limits)
@@ -77,7 +76,7 @@ class GpuSchedule(Schedule):
         function.body = fill("gpu_map", repeats=repeats, size=function.size(size), uniform=uniform or "", work=work)
 
     def write_reductions(self, function: Function, extent: Extent) -> None:
-        team, uniform = self._team(extent), uniform_scope(function, extent.kept_size)
+        team, uniform = int(self._team(extent)), uniform_scope(function, extent.kept_size)
         kept = Scope(function, extent.kept_size, Place("line", "column", extent.inner), uniform)
         place = Place(f"(outer * {function.size(extent.count)} + at)", "column", extent.inner)
         lanes = 1
@@ -116,23 +115,21 @@ class GpuSchedule(Schedule):
             stores=kept_stores,
         )
 
-    def write_product(self, function: Function, product: Product) -> None:
-        gemm.write(function, product, self.limits)
+    def write_gemm(self, function: Function, gemm: Gemm) -> None:
+        write_gemm(function, gemm, self.limits)
 
     def write_routine(self, function: Function, routine: Routine) -> None:
         function.tiles = ceil_div(routine.items, GROUP)
-        work = block(f"if (item < {function.size(routine.items)})", routine_code(function, routine))
+        work = block(f"if (item < {function.number(routine.items)})", routine_code(function, routine))
         function.body = f"const int item = tile * {GROUP} + get_local_id(0);\n{work}"
 
     def dispatch(self, calls: Sequence[tuple[str, str]]) -> str:
         """Each group does one tile of one task."""
-        lines = ["int tile = get_group_id(0);"]
-        for tiles, call in calls[:-1]:
-            lines += [f"if (tile < {tiles}) {{ {call.format('tile')} return; }}", f"tile -= {tiles};"]
-        return "\n".join([*lines, calls[-1][1].format("tile")])
+        steps = (f"if (tile < {tiles}) {{ {call.format('tile')} return; }}\ntile -= {tiles};" for tiles, call in calls)
+        return "\n".join(["int tile = get_group_id(0);", *steps])
 
     def groups(self, functions: Sequence[Function]) -> int:
-        return sum(int(function.tiles) for function in functions)
+        return sum(function.tiles for function in functions)
 
 
 def _member_loop(extent: Extent, team: int, lanes: int) -> str:

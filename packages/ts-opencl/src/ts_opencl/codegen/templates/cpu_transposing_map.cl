@@ -16,9 +16,9 @@ for (int tile = first_tile; tile < last_tile; tile++) {
         }
         int row = 0;
         for (; row + 4 <= rows; row += 4) {
-            $turned_fours
+            $transposed_fours
             local ${T}8 *const to = (local ${T}8 *)(staged + row * $line + first - begin);
-            to[0] = turned0, to[$line / 8] = turned1, to[2 * $line / 8] = turned2, to[3 * $line / 8] = turned3;
+            to[0] = transposed0, to[$line / 8] = transposed1, to[2 * $line / 8] = transposed2, to[3 * $line / 8] = transposed3;
         }
         for (; row < rows; row++)
 #pragma unroll

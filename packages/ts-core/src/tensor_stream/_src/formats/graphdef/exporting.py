@@ -140,7 +140,7 @@ class _Writer:
 
     def _stand_in(self, tensor: Tensor) -> Tensor:
         stand_in = PLACEHOLDER.build(dtype=tensor.dtype, shape=tensor._spec.shape, name="input")
-        stand_in._static_value = tensor._static_value
+        stand_in._known_value = tensor._known_value
         self._originals[stand_in] = self._originals.get(tensor, tensor)
         return stand_in
 

@@ -54,7 +54,7 @@ def translate(node: NodeDef, inputs: Sequence[Tensor], find: Callable[[str], Ten
     _check_counts(definition, inputs, attrs)
     results = _build(op_type, inputs, attrs)
     if op_type == CONST.type and attrs["value"].size > MAX_COUNT and not any(attrs["value"].strides):
-        results.outputs[0]._static_value = None  # or a cast, say, would spell out its one repeated element
+        results.outputs[0]._known_value = None  # or a cast, say, would spell out its one repeated element
     return results
 
 

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from ...graph.deadlines import seconds_left
 from ...ops.basic.undo import on_interrupt
 from ...runtime.interrupts import interrupts_held
 from .streams import Element
@@ -79,7 +80,7 @@ class _Worker:
         unfinished.acquire()
         self._jobs.put((function, unfinished))
         while not unfinished.acquire(timeout=_POLL_SECONDS):
-            pass
+            seconds_left()
 
     @staticmethod
     def _serve(jobs: queue.SimpleQueue[tuple[Callable[[], None], threading.Lock] | None]) -> None:

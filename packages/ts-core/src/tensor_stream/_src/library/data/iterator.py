@@ -20,7 +20,7 @@ from ...ops.basic.control import identity
 from ...ops.basic.sources import PLACEHOLDER, convert_to_tensor
 from ...ops.linalg.sparse import SparseTensor
 from ...ops.state.variables import VARIABLE
-from ...planning.schedule import Schedule
+from ...planning.subgraph import Subgraph
 from .cursor import Cursor
 from .definitions import FILTER, GENERATOR, HANDLE, MAP, SKIP
 from .functions import host_session
@@ -113,7 +113,7 @@ def _key(handle: Array) -> tuple[str, bytes]:
 def _may_take_long(dataset: Tensor) -> bool:
     """Whether an element needs a function of the program's, or any number of other elements."""
     slow = {definition.type for definition in (GENERATOR, MAP, FILTER, SKIP, PY_FUNC)}
-    return any(op.type in slow for op in Schedule([dataset], [], []).operations)
+    return any(op.type in slow for op in Subgraph([dataset], [], []).operations)
 
 
 def _own_handle() -> Array:
@@ -161,7 +161,7 @@ def _rewrite_one_shot(dataset: Tensor) -> Sequence[Value]:
 
 
 def one_shot(dataset: Dataset) -> Iterator:
-    for op in Schedule([dataset._handle], [], []).operations:
+    for op in Subgraph([dataset._handle], [], []).operations:
         if op.type in (PLACEHOLDER.type, VARIABLE.type):
             raise ValueError(f"this dataset depends on {op.type} '{op.name}', so it needs make_initializable_iterator")
     with dataset._handle.graph.as_default():
@@ -189,4 +189,4 @@ def _rewrite_get_next(iterator: Value, **_: Any) -> Sequence[Value]:
             raise errors.OutOfRangeError._at(op, "End of sequence")
         return arrays_of(element)
 
-    return outputs_from_host(advance, [planner().session_state(), iterator])
+    return outputs_from_host(advance, [planner().session_state(), iterator], may_block=True)

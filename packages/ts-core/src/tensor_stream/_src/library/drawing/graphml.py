@@ -10,7 +10,7 @@ from ...graph.graph import Graph
 from ...graph.operation import Operation
 from ...graph.tensor import Tensor
 from ...ops.basic.sources import CONST
-from ...planning.schedule import Schedule
+from ...planning.subgraph import Subgraph
 from ...runtime.arguments import fed_arrays, fetched_elements
 from ...runtime.session import Session
 from .outline import (
@@ -71,7 +71,7 @@ def _values(session: Session, elements: Any, feed_dict: Mapping[Any, Any] | None
     """The values of the tensors that the run is sure to compute, which leaves out the insides of branches."""
     feeds = fed_arrays(session.graph, feed_dict)
     tensors, targets = [x for x in elements if isinstance(x, Tensor)], [x for x in elements if isinstance(x, Operation)]
-    certain = [y for op in Schedule(tensors, targets, list(feeds)).operations if not op._branch for y in op.outputs]
+    certain = [y for op in Subgraph(tensors, targets, list(feeds)).operations if not op._branch for y in op.outputs]
     found = zip(certain, session.run([certain, elements], feeds)[0])
     # A dataset's handle and a loop's tape are Python objects that pass for strings.
     return feeds | {tensor: value for tensor, value in found if isinstance(value, np.ndarray | np.generic | bytes)}

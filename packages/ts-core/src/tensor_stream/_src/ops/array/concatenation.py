@@ -138,9 +138,9 @@ def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None 
     if num is None:
         raise ValueError(f"unstack needs `num`, because axis {axis} of the shape {tensor.shape} is unknown")
     parts = list(UNPACK.build_operation(tensor, num=int(num), axis=int(axis), name=name).outputs)
-    if tensor.shape.ndims == 1 and tensor._static_value is not None:  # the sizes in a shape stay known
-        for part, element in zip(parts, tensor._static_value):
-            part._static_value = None if element is None else np.asarray(element)
+    if tensor.shape.ndims == 1 and tensor._known_value is not None:  # the sizes in a shape stay known
+        for part, element in zip(parts, tensor._known_value):
+            part._known_value = None if element is None else np.asarray(element)
     return parts
 
 

@@ -23,8 +23,7 @@ from ..basic.shapes import RESHAPE, TRANSPOSE, broadcast_to, rank, reshape, shap
 from ..basic.sources import as_indices, constant, convert_to_tensor
 from ..basic.static_rules import static_rearrangement
 from .concatenation import concat
-from .row_primitives import PUT, TAKE, as_rows, checked, without_repeats
-from .slice_primitives import zeros
+from .row_primitives import SEGMENT_SUMS, TAKE, as_rows, checked
 
 # TensorFlow ignores attributes that start with an underscore.
 GATHER = OpDef("GatherV2", known={2: "axis"}, file_form=FileForm("Tparams Tindices Taxis", _dense_gradient=False))
@@ -192,7 +191,7 @@ SEGMENT_SUM.gradient(lambda op, grad: gather_or_zeros(grad, op.inputs[1]))
 def _rewrite_segment_sum(data: Value, ids: Value, num_segments: int) -> Value:
     row = row_shape(data, ids)
     ids = checked(ids, num_segments, "a segment id", skip_negative=True)
-    return PUT(zeros(data, (num_segments, *row)), *without_repeats(ids, as_rows(data, ids.size, row), add=True))
+    return SEGMENT_SUMS(as_rows(data, ids.size, row), ids, count=num_segments)
 
 
 def _densify(slices: IndexedSlices) -> Tensor:

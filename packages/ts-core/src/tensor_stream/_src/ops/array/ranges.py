@@ -11,7 +11,6 @@ from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor, TensorLike
 from ...ir.file_form import FileForm
 from ...ir.op_def import OpDef, no_gradient
-from ...ir.sizes import open_like
 from ..basic.casts import CAST, cast
 from ..basic.filling import IOTA
 from ..basic.logic import equal
@@ -43,7 +42,8 @@ def _length(start: Any, limit: Any, delta: Any, dtype: dtypes.DType) -> int | No
         raise ValueError(f"steps of {delta} do not lead from {start} to {limit}")
     if dtype.is_floating:
         return int(np.ceil((dtype.as_numpy_dtype(limit) - dtype.as_numpy_dtype(start)) / dtype.as_numpy_dtype(delta)))
-    return open_like(-((int(start) - int(limit)) // int(delta)), start, limit, delta)
+    distance: int = limit - start if delta > 0 else start - limit
+    return (distance + abs(int(delta)) - 1) // abs(int(delta))
 
 
 RANGE.shape_rule(lambda dtype, **bounds: Spec(dtype, (_length(**bounds, dtype=dtype),)))

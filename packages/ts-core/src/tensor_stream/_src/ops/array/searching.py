@@ -11,7 +11,7 @@ from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
-from ...ir.sizes import nominal
+from ...ir.size_classes import nominal
 from ..basic.arithmetic import MINIMUM
 from ..basic.casts import CAST
 from ..basic.filling import IOTA

@@ -6,8 +6,6 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ...graph import dtypes
 from ...graph.dtypes import DType, as_dtype
 from ...graph.operation import Operation
@@ -17,7 +15,6 @@ from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import FileForm, Unshared
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
-from ...ir.sizes import OpenSize
 from ..basic.casts import CAST, cast
 from ..basic.filling import IOTA, with_zeros, zeros_like
 from ..basic.logic import EQUAL, SELECT, equal, select
@@ -35,8 +32,8 @@ from .slice_primitives import zeros
 def true_positions(masks: Sequence[Value]) -> list[Value]:
     """The flat positions at which each mask holds."""
     flags = [CAST(RESHAPE(mask, shape=(mask.size,)), DstT=dtypes.int32) for mask in masks]
-    counts = planner().known(PACK(*(SUM(flag, axes=0, keep_dims=False) for flag in flags), axis=0))
-    return [SORT_ORDER(flag, k=OpenSize(int(count)), descending=True) for flag, count in zip(flags, counts)]
+    counts = planner().sizes(PACK(*(SUM(flag, axes=0, keep_dims=False) for flag in flags), axis=0))
+    return [SORT_ORDER(flag, k=count, descending=True) for flag, count in zip(flags, counts)]
 
 
 WHERE = OpDef("Where", lambda x: Spec(dtypes.int64, (None, None if x.shape is None else len(x.shape))))
@@ -65,7 +62,7 @@ def where_v2(condition: Any, x: Any = None, y: Any = None, name: str | None = No
 def _rewrite_where(x: Value) -> Value:
     (positions,) = true_positions([CAST(x, DstT=dtypes.bool_)])
     if not (x.size and x.shape):
-        return planner().constant(np.empty((positions.size, len(x.shape))), dtypes.int64)
+        return zeros(planner().constant(0, dtypes.int64), (positions.size, len(x.shape)))
     coordinates = (positions // math.prod(x.shape[axis + 1 :]) % n for axis, n in enumerate(x.shape))
     return CAST(PACK(*coordinates, axis=1), DstT=dtypes.int64)
 
@@ -171,7 +168,7 @@ def _rewrite_stitch(*inputs: Value) -> Value:
     row = row_shape(data[0], indices[0])
     joined = CONCAT(*(CAST(RESHAPE(part, shape=(part.size,)), DstT=dtypes.int64) for part in indices), axis=0)
     rows = CONCAT(*(as_rows(part, at.size, row) for part, at in zip(data, indices)), axis=0)
-    count = OpenSize(max(int(planner().known(MAX(joined, axes=0, keep_dims=False))) + 1, 0))
+    count = max(planner().sizes(MAX(joined, axes=0, keep_dims=False))[0] + 1, 0)
     return PUT(zeros(rows, (count, *row)), *without_repeats(checked(joined, count), rows, add=False))
 
 

@@ -13,7 +13,6 @@ from ...graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor, TensorLike
 from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef, as_attribute
-from ...ir.sizes import open_like
 from ..basic.casts import cast
 from ..basic.shapes import RESHAPE, reshape, shape
 from ..basic.sources import as_indices, as_shape, convert_to_tensor
@@ -224,8 +223,14 @@ def _span(size: int | None, start: Any, stop: Any, step: int | None) -> _Axis:
         return _Axis(None, None, None)
     if start is ... and stop is ... and step == 1:
         return _Axis(0, size, 1)
-    taken = range(size)[None if start is ... else start : None if stop is ... else stop : step]
-    return _Axis(open_like(taken.start, size, start), open_like(len(taken), size, start, stop, step), step)
+    step = int(step)
+    least, greatest = (0, size) if step > 0 else (-1, size - 1)
+
+    def clamped(bound: Any, default: int) -> Any:
+        return default if bound is ... else max(bound + size, least) if bound < 0 else min(bound, greatest)
+
+    first, end = clamped(start, least if step > 0 else greatest), clamped(stop, greatest if step > 0 else least)
+    return _Axis(first, max(((end - first) * (step // abs(step)) + abs(step) - 1) // abs(step), 0), step)
 
 
 @STRIDED_SLICE.shape_rule

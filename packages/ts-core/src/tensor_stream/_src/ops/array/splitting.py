@@ -40,10 +40,10 @@ def split(
 
 def _parts(x: Tensor, op: Operation) -> list[Tensor]:
     """The sizes in a shape stay known when it is split."""
-    if x._static_value is not None and x.shape.ndims == 1 and all(map(could_be_sizes, op.outputs)):
+    if x._known_value is not None and x.shape.ndims == 1 and all(map(could_be_sizes, op.outputs)):
         ends = np.cumsum([int(part.shape[0]) for part in op.outputs])
-        for part, value in zip(op.outputs, np.split(x._static_value, ends)):
-            part._static_value = value
+        for part, value in zip(op.outputs, np.split(x._known_value, ends)):
+            part._known_value = value
     return list(op.outputs)
 
 

@@ -13,7 +13,7 @@ from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.tensor import Tensor
 from ...ir.file_form import FileForm
-from ...ir.nodes import Evidence, Value, planner
+from ...ir.nodes import Diagnostic, Value, planner
 from ...ir.op_def import OpDef
 from .arithmetic import ABS
 from .elementwise import BinaryFunction
@@ -35,7 +35,7 @@ def _rewrite_assert(condition: Value, *data: Value, problem: str, summarize: int
 
     holds = ALL(condition, axes=tuple(range(len(condition.shape))), keep_dims=False)
     planner().require(
-        holds, problem, Evidence(data, lambda *arrays: ":" + "".join(map(shown, arrays))) if data else None
+        holds, problem, Diagnostic(data, lambda *arrays: ":" + "".join(map(shown, arrays))) if data else None
     )
     return []
 

@@ -1,6 +1,5 @@
 """Python functions that a run calls on the host."""
 
-import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,26 +9,39 @@ from ...graph import dtypes, errors
 from ...graph.arrays import as_strings
 from ...graph.dtypes import Array, DType, as_dtype
 from ...graph.operation import Operation
-from ...graph.shapes import compatible
+from ...graph.shapes import compatible, merge
 from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import Unshared
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef, no_gradient
-from ...ir.sizes import opened
 from .sources import convert_to_tensor
 
 # Calls `function` on the host with copies of its inputs, for arrays like `results`. It appears in plans only.
 CALLBACK = OpDef("Callback", lambda *inputs, function, results: results, pure=False, file_form=Unshared.PLAN_ONLY)
 
+_MOST_AXES = 64  # NumPy's
 _OBJECT = Spec(dtypes.string, ())  # a scalar string is an array of one Python object, so it can carry any
 
 
-def on_host(function: Callable[..., Any], inputs: Sequence[Value], results: Sequence[Spec] = ()) -> Sequence[Value]:
-    """Plan a call of `function(*arrays)`, which gives a list of arrays like `results`."""
-    return planner().emit(CALLBACK.type, tuple(inputs), {"function": function, "results": tuple(results)})
+def on_host(
+    function: Callable[..., Any], inputs: Sequence[Value], results: Sequence[Spec] = (), *, may_block: bool = False
+) -> Sequence[Value]:
+    """Plan a call of `function(*arrays)`, which gives a list of arrays like `results`.
+
+    If it `may_block`, other threads can use the session while it runs.
+    """
+
+    def giving_way(pause: Array, *arrays: Array) -> Any:
+        with pause.item():
+            return function(*arrays)
+
+    attrs = {"function": giving_way if may_block else function, "results": tuple(results)}
+    return planner().emit(CALLBACK.type, (planner().pause(), *inputs) if may_block else tuple(inputs), attrs)
 
 
-def outputs_from_host(function: Callable[..., Sequence[Any]], inputs: Sequence[Value]) -> Sequence[Value]:
+def outputs_from_host(
+    function: Callable[..., Sequence[Any]], inputs: Sequence[Value], *, may_block: bool = False
+) -> Sequence[Value]:
     """The outputs of the op being planned, from `function(*arrays)`. If their shapes are open, the stage ends here."""
     declared = [tensor._spec for tensor in planner().origin.outputs]
 
@@ -39,15 +51,19 @@ def outputs_from_host(function: Callable[..., Sequence[Any]], inputs: Sequence[V
             raise ValueError(f"the function gave {len(results)} values instead of {len(declared)}")
         return list(map(_as_declared, results, declared))
 
+    if all(spec.shape is not None and None not in spec.shape and all(spec.shape) for spec in declared):
+        return on_host(checked, inputs, declared, may_block=may_block)
+    width = 1 + max(_MOST_AXES if spec.shape is None else len(spec.shape) for spec in declared)
+
     def boxed(*arrays: Array) -> list[Array]:
         results = checked(*arrays)
-        return [box(results), box(json.dumps([result.shape for result in results]))]
+        return [box(results), np.array([[x.ndim, *x.shape, *[0] * (width - 1 - x.ndim)] for x in results], np.int64)]
 
-    if all(spec.shape is not None and None not in spec.shape and all(spec.shape) for spec in declared):
-        return on_host(checked, inputs, declared)
-    results, shapes = planner().once(lambda: on_host(boxed, inputs, [_OBJECT, _OBJECT]))
-    pairs = zip(declared, json.loads(planner().known(shapes).item()))
-    return on_host(np.ndarray.item, [results], [Spec(spec.dtype, opened(shape, spec.shape)) for spec, shape in pairs])
+    parts = [_OBJECT, Spec(dtypes.int64, (len(declared), width))]
+    results, shapes = planner().once(lambda: on_host(boxed, inputs, parts, may_block=may_block))
+    sizes = planner().sizes(shapes)
+    rows = (sizes[at + 1 : at + 1 + sizes[at]] for at in range(0, len(sizes), width))
+    return on_host(np.ndarray.item, [results], [Spec(x.dtype, merge(x.shape, row)) for x, row in zip(declared, rows)])
 
 
 def as_op_error(op: Operation, error: Exception) -> errors.OpError:
@@ -107,4 +123,4 @@ def _rewrite_py_func(*inputs: Value, function: Callable[..., Any], Tout: tuple[D
         is_several = isinstance(result, tuple) or (isinstance(result, list) and len(result) == len(Tout))
         return [] if not Tout else result if is_several else [result]
 
-    return outputs_from_host(call, inputs)
+    return outputs_from_host(call, inputs, may_block=True)

@@ -13,7 +13,7 @@ from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import FileForm
-from ...ir.nodes import Evidence, Value, planner
+from ...ir.nodes import Diagnostic, Problem, Value, planner
 from ...ir.op_def import OpDef
 from .casts import CAST, cast
 from .shape_rules import axis_of, broadcast, either
@@ -164,13 +164,13 @@ ANY.decomposition(lambda x, **attrs: MAX(CAST(x, DstT=dtypes.int32), **attrs) > 
 reduce_any = reducer(ANY, "reduce_any", "Whether any element is true")
 
 
-def require(condition: Value, problem: str, *shown: Value) -> None:
+def require(condition: Value, problem: Problem, *shown: Value) -> None:
     """Refuse the run with InvalidArgumentError, changing no variable, unless every element of `condition` holds.
 
     The error gives the elements of `shown` at the first place where it does not.
     """
     holds = ALL(condition, axes=tuple(range(len(condition.shape))), keep_dims=False)
-    planner().require(holds, problem, Evidence((condition, *shown), _first_failure) if shown else None)
+    planner().require(holds, problem, Diagnostic((condition, *shown), _first_failure) if shown else None)
 
 
 def _first_failure(condition: Array, *shown: Array) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from itertools import zip_longest
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -42,9 +43,9 @@ def with_rank(spec: Spec, rank: int, what: str) -> Dims:
 def axis_of(axis: Any, rank: int) -> int:
     """An axis counted from the front."""
     axis = axis[()] if isinstance(axis, np.ndarray) else axis
-    if not isinstance(axis, int | np.integer):
+    if not isinstance(axis, Integral):
         raise ValueError(f"an axis must be one integer, not {axis}")
-    if not -rank <= axis < rank:
+    if not -rank <= int(axis) < rank:
         raise ValueError(f"axis {axis} is out of range for rank {rank}")
     return int(axis) % rank
 

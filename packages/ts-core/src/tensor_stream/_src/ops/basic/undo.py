@@ -4,6 +4,8 @@ from collections.abc import Callable
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
+from ...graph.errors import DeadlineExceededError
+
 _Result = TypeVar("_Result")
 _actions: ContextVar[list[Callable[[], None]]] = ContextVar("what undoes the current run")
 
@@ -15,17 +17,21 @@ def undone_if_interrupted(run: Callable[[], _Result]) -> _Result:
     context.run(_actions.set, actions)
     try:
         return context.run(run)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, DeadlineExceededError):
         while actions:
             actions.pop()()
         raise
 
 
 def on_interrupt(undo: Callable[[], None]) -> None:
-    """Have `undo` called if Ctrl-C ends the current run before it commits."""
+    """Have `undo` called if Ctrl-C or a timeout ends the current run before it commits."""
     _actions.get([]).append(undo)
 
 
 def commit() -> None:
     """The current run's step is applied, so what it has done stands."""
     _actions.get([]).clear()
+
+
+def has_something_to_undo() -> bool:
+    return bool(_actions.get(None))

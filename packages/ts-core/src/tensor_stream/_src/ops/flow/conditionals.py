@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
-from ...autodiff.backprop import gradients
+from ...autodiff.backprop import backpropagate
 from ...graph import dtypes
 from ...graph.dtypes import Array
 from ...graph.graph import Branch, Graph, get_default_graph
 from ...graph.indexed_slices import IndexedSlices
-from ...graph.nesting import flatten, map_nested
+from ...graph.nesting import map_nested
 from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import Dims
@@ -21,6 +22,7 @@ from ..basic.casts import cast
 from ..basic.control import IDENTITY, identity
 from ..basic.filling import zeros_like
 from ..basic.sources import constant, convert_to_tensor
+from .sparse_branches import parts_like, sparse_model
 
 # Its inputs are the predicate and all that the branches take from outside. Its attributes hold each branch's results.
 IF = OpDef("If", dtypes={dtypes.bool_})
@@ -51,15 +53,19 @@ def cond(
 
 
 def _conditional(graph: Graph, pred: Tensor, branches: Sequence[Any], strict: bool) -> Any:
-    nested = []
-    for branch, side in zip(branches, (True, False)):
-        scope = Branch(pred, side, graph._scopes.branch)
+    scopes, nested = [Branch(pred, side, graph._scopes.branch) for side in (True, False)], []
+    for branch, scope in zip(branches, scopes):
         with graph._scoped(branch=scope):
-            nested.append(_traced(graph, branch, side, strict))
+            nested.append(_traced(graph, branch, scope.side, strict))
         scope.is_open = False
     if _outline(nested[0]) != _outline(nested[1]):
         raise ValueError(f"the branches of a cond must give the same nesting, but give {nested[0]} and {nested[1]}")
-    results = [tuple(leaf for leaf in flatten(each) if leaf is not None) for each in nested]
+    leaves = [_leaves(each) for each in nested]
+    models = list(map(sparse_model, *leaves))
+    results = []
+    for branch, scope, own in zip(branches, scopes, leaves):
+        with graph._scoped(branch=scope if callable(branch) else scope.outer):
+            results.append(tuple(part for leaf, model in zip(own, models) for part in parts_like(leaf, model)))
     outside, inner = _captures(y for branch, ys in zip(branches, results) if callable(branch) for y in ys)
     given = [y for branch, ys in zip(branches, results) if not callable(branch) for y in ys]
     needed = [item for item in outside if isinstance(item, Tensor)]
@@ -68,7 +74,14 @@ def _conditional(graph: Graph, pred: Tensor, branches: Sequence[Any], strict: bo
         op = IF.build_operation(pred, *needed, *lazy, then_results=results[0], else_results=results[1])
     op._needed_inputs = (pred, *needed)
     outputs = iter(op.outputs)
-    return map_nested(lambda leaf: None if leaf is None else next(outputs), nested[0])
+    joined = (next(outputs) if model is None else model._with(*islice(outputs, 3)) for model in models)
+    return map_nested(lambda leaf: None if leaf is None else next(joined), nested[0], whole=IndexedSlices)
+
+
+def _leaves(nested: Any) -> list[Any]:
+    found: list[Any] = []
+    map_nested(found.append, nested, whole=IndexedSlices)
+    return [leaf for leaf in found if leaf is not None]
 
 
 def _outline(nested: Any) -> Any:
@@ -85,7 +98,7 @@ def _traced(graph: Graph, branch: Any, side: bool, strict: bool) -> Any:
         if isinstance(leaf, Operation):
             with graph.control_dependencies([leaf]):
                 return identity(constant(side))
-        return None if leaf is None else convert_to_tensor(leaf)
+        return leaf if leaf is None or isinstance(leaf, IndexedSlices) else convert_to_tensor(leaf)
 
     results = branch() if callable(branch) else branch
     if results is None:
@@ -160,15 +173,15 @@ def _if_choice(op: Operation, pred: Array) -> Sequence[Tensor]:
 
 
 @IF.gradient
-def _if_gradient(op: Operation, *grads: Tensor | None) -> list[Tensor | None]:
+def _if_gradient(op: Operation, *grads: Tensor | None) -> list[Any]:
     """Another conditional on the same predicate. Its branches reuse the forward values, so nothing is drawn twice."""
     pred, *captured = op.inputs
     floats = [tensor for tensor in captured if tensor.dtype.is_floating]
     reached: set[Tensor] = set()
 
-    def backward(side: str) -> list[Tensor]:
+    def backward(side: str) -> list[Any]:
         ys, weights = zip(*((y, grad) for y, grad in zip(op.get_attr(side), grads) if grad is not None))
-        found = gradients(ys, floats, weights, stop_gradients=captured)
+        found = backpropagate(ys, floats, weights, captured)
         reached.update(x for x, grad in zip(floats, found) if grad is not None)
         return [zeros_like(x) if grad is None else grad for x, grad in zip(floats, found)]
 

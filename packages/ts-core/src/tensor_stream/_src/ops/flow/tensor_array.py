@@ -45,6 +45,10 @@ _NEVER_WRITTEN = (
 _WRITE = OpDef("TensorArrayPut", known={3: "length"})
 
 
+def is_unwritten(shape: tuple[int, ...]) -> bool:
+    return shape[1:] == _UNKNOWN
+
+
 @_WRITE.shape_rule
 def _write_shape(array: Spec, indices: Spec, rows: Spec, length: int | None) -> Spec:
     return Spec(array.dtype, (length, *rows.shape[1:]) if isinstance(rows, Value) else None)
@@ -53,7 +57,7 @@ def _write_shape(array: Spec, indices: Spec, rows: Spec, length: int | None) -> 
 @_WRITE.rewrite
 def _rewrite_write(array: Value, indices: Value, rows: Value, length: int) -> Value:
     whole = (length, *rows.shape[1:])
-    if array.shape[1:] == _UNKNOWN:
+    if is_unwritten(array.shape):
         array = zero_value(array, whole)
     elif array.shape[1:] != whole[1:]:
         raise ValueError(f"its elements have the shape {describe(array.shape[1:])}, not {describe(whole[1:])}")

@@ -60,7 +60,7 @@ def _decoder(op_type: str, file_form: FileForm) -> OpDef:
         attrs = {key: value for key, value in attrs.items() if (key, value) not in _JPEG_DEFAULTS.items()}
         if new_shape and channels:
             return IMAGE_PIXELS(contents, shape=(*new_shape, channels), ratio=ratio, **attrs)
-        *size, channels = planner().known(IMAGE_SHAPE(contents, channels=channels, ratio=ratio)).tolist()
+        *size, channels = planner().sizes(IMAGE_SHAPE(contents, channels=channels, ratio=ratio))
         return IMAGE_PIXELS(contents, shape=(*(new_shape or size), channels), ratio=ratio, **attrs)
 
     definition = OpDef(op_type, shape_rule, dtypes={dtypes.string}, file_form=file_form)

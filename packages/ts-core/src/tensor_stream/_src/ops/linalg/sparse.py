@@ -1,25 +1,23 @@
-"""Sparse tensors, enough for adjacency matrices and bags of features. All of this is made of dense ops."""
+"""Sparse tensors, enough for adjacency matrices and bags of features."""
 
 from collections.abc import Callable
 from typing import Any
 
 from ...graph import dtypes
 from ...graph.defaults import run_in
-from ...graph.scopes import control_dependencies, name_scope
+from ...graph.scopes import name_scope
 from ...graph.shapes import TensorShape
 from ...graph.sparse_tensor import Sparse, SparseTensorValue
 from ...graph.tensor import Tensor, TensorLike
 from ..array.densifying import assert_increasing, flat_positions, sparse_to_dense
 from ..array.gather_nd import gather_nd
-from ..array.gathering import dense_gather, unsorted_segment_sum
 from ..array.masks import boolean_mask
 from ..array.sorting import sort
 from ..basic.arithmetic import multiply, truediv
-from ..basic.assertions import assert_equal
-from ..basic.checks import ensure_shape
 from ..basic.filling import zeros
-from ..basic.shapes import broadcast_to, reshape, shape, transpose
+from ..basic.shapes import broadcast_to, reshape
 from ..basic.sources import convert_to_tensor, placeholder
+from .sparse_matmul import SPARSE_MATMUL
 
 
 class SparseTensor(Sparse):
@@ -113,14 +111,9 @@ def sparse_tensor_dense_matmul(
     sp_a: Any, b: Any, adjoint_a: bool = False, adjoint_b: bool = False, name: str | None = None
 ) -> Tensor:
     """The dense product of a sparse matrix and a dense one. Either may be transposed first."""
-    a, (row, column) = _as_sparse(sp_a), (1, 0) if adjoint_a else (0, 1)
+    a = _as_sparse(sp_a)
     with name_scope(name, "SparseTensorDenseMatMul", [a.values, b]) as scope:
-        dense = ensure_shape(convert_to_tensor(b, a.dtype), [None, None])
-        dense, static = transpose(dense) if adjoint_b else dense, a.shape.with_rank(2)
-        dense.shape.assert_is_compatible_with([static[column], None])
-        inner = shape(dense, out_type=dtypes.int64)[0]
-        with control_dependencies([assert_equal(a.dense_shape[column], inner, message="the inner sizes differ")]):
-            terms = dense_gather(dense, ensure_shape(a.indices, [None, 2])[:, column]) * a.values[:, None]
-        product = unsorted_segment_sum(terms, a.indices[:, row], a.dense_shape[row], name=scope)
-    product.set_shape([static[row], dense.shape[1]])
+        flags = {"adjoint_a": bool(adjoint_a), "adjoint_b": bool(adjoint_b)}
+        product = SPARSE_MATMUL.build(*a.parts, convert_to_tensor(b, a.dtype), name=scope, **flags)
+    product.set_shape([a.shape.with_rank(2)[int(adjoint_a)], None])
     return product

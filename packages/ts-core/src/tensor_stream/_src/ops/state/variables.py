@@ -74,6 +74,7 @@ class Variable(TensorLike):
         with self.graph.name_scope(f"{self.op.name}/"), self.graph.colocate_with(self):
             read = IDENTITY.build(self._reference, name="read")
         read.op._own_gradient = None  # an override of Identity is meant for the program's own
+        read._stands_for = self._reference
         return read
 
     def __getitem__(self, key: Any) -> Tensor:
@@ -89,9 +90,13 @@ class Variable(TensorLike):
 
     def read_value(self) -> Tensor:
         """The value that the variable has after the writes built before this call, and before those built after it."""
-        return self._read()
+        read = self._read()
+        read._stands_for = None
+        return read
 
-    value = read_value
+    def value(self) -> Tensor:
+        """Like `read_value`. Feeding it gives that value to everything that reads the variable."""
+        return self._read()
 
     def initialized_value(self) -> Tensor:
         """The variable's value if it has one, and otherwise its initial value. For other variables' initial values."""

@@ -6,12 +6,14 @@ from ..codegen.schedule import Schedule
 from ..ir.terms import Memory, Scalar, Term, copy_of
 
 
-class Lowering:
+class TermBuilder:
     """The term of each value. This evaluator's kernels are functions `(lowering, node)` that give the output's term."""
 
     def __init__(self, segment: Segment, schedule: Schedule) -> None:
         self.schedule, self.replaces = schedule, segment.replaces
-        self.terms: dict[Value, Term] = {value: Memory(value) for value in segment.inputs}
+        self.terms: dict[Value, Term] = {
+            value: Memory(value) for value in (*segment.inputs, *(segment.scan.rows if segment.scan else ()))
+        }
         self.terms |= {
             value: Scalar(value.dtype, value) if value.size == 1 else Memory(value) for value in segment.feeds
         }

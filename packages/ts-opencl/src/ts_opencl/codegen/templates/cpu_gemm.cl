@@ -37,7 +37,7 @@ for (int tile = first_tile; tile < last_tile; tile++) {
                 for (int v = 0; v < $vectors; v++) {
                     const int column = first_column + panel * PANEL + v * $width;
                     if ($fetches_right && v * sizeof($V) % 64 == 0)
-                        fetch_ahead($right + ($right_depth) + column);
+                        prefetch_line($right + ($right_depth) + column);
                     packed[(panel * $max_depth + step) * $vectors + v] = $right_vector;
                 }
         }
@@ -49,7 +49,7 @@ for (int tile = first_tile; tile < last_tile; tile++) {
                 global const $T *const from = $right + ($right_depth);
                 $right_fours
                 local $V *const to = packed + (vector / $vectors * $max_depth + step) * $vectors + vector % $vectors;
-                to[0] = turned0, to[$vectors] = turned1, to[2 * $vectors] = turned2, to[3 * $vectors] = turned3;
+                to[0] = transposed0, to[$vectors] = transposed1, to[2 * $vectors] = transposed2, to[3 * $vectors] = transposed3;
             }
 #else
         for (int vector = 0; vector < panels * $vectors; vector++)
@@ -87,7 +87,7 @@ for (int tile = first_tile; tile < last_tile; tile++) {
                     for (int line = 0; line < $lines; line += $piece) {
                         const int row = min(sweep + later * $lines + line, $rows - $piece);
                         if ($left_is_linear && line == 0)
-                            fetch_ahead($left + ($left_row) + ($left_depth));
+                            prefetch_line($left + ($left_row) + ($left_depth));
                         *(local $Piece *)(packed_left + (later * $max_depth + step) * $lines + line) =
                             *(global const $Piece *)($left + ($left_row) + offset);
                     }

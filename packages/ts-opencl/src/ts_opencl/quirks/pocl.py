@@ -1,0 +1,146 @@
+"""Building with PoCL, which needs more care than other drivers.
+
+It lists no device if it cannot write to its cache, and aborts the process if it reads a damaged entry. So each program
+has a random mark in its source, and we keep the checksums of its entry. Unless they hold, it is built with a new mark.
+It compiles a kernel only at its first launch, and only one at a time in a process. So other processes help.
+"""
+
+import atexit
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import pyopencl as cl
+
+from ..codegen.launches import KernelSource, program_of
+from ..codegen.type_names import bytes_in
+from ..runtime.building import Batch, Builder, cores, largest_group, seconds_for, shared_out
+
+PLATFORM = "Portable Computing Language"
+
+_VARIABLE = "POCL_CACHE_DIR"
+_SHELVES = "[A-Z][A-Z]"  # PoCL keeps each entry in one of these folders
+_STARTUP_SECONDS = 1.0  # of another process, until it has loaded the compiler
+_CLOCK_SLACK = 2  # seconds by which a file's time may be early
+
+
+@contextmanager
+def writable_folder() -> Iterator[Path]:
+    """Gives the cache's folder, for PoCL to start in. If the usual one cannot be written, it is a temporary one."""
+    chosen, caches = os.environ.get(_VARIABLE), os.environ.get("XDG_CACHE_HOME")
+    usual = Path(chosen) if chosen else Path(caches or Path(os.environ.get("HOME", "/tmp"), ".cache"), "pocl", "kcache")
+    if _is_writable(usual.absolute()):
+        yield usual.absolute()
+        return
+    folder, owner = tempfile.mkdtemp(prefix="ts-kernels-"), os.getpid()
+    atexit.register(lambda: shutil.rmtree(folder, ignore_errors=True) if os.getpid() == owner else None)
+    os.environ[_VARIABLE] = folder
+    try:
+        yield Path(folder)
+    finally:
+        del os.environ[_VARIABLE]
+        os.environ.update({_VARIABLE: chosen} if chosen else {})
+
+
+def _is_writable(folder: Path) -> bool:
+    try:
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        folders = [nearest, *folder.glob(_SHELVES)]
+        return all(path.is_dir() and os.access(path, os.W_OK | os.X_OK) for path in folders)
+    except OSError:
+        return False
+
+
+class PoclBuilder(Builder):
+    """Its binaries would cost a second compilation. So it keeps sources, which PoCL then finds in its own cache."""
+
+    def __init__(self, queue: cl.CommandQueue, folder: Path) -> None:
+        super().__init__(queue, folder / "tensor-stream")
+        self._folder = folder
+
+    def load(self, contents: bytes) -> cl.Program | None:
+        source, checksums = json.loads(contents)
+        with suppress(OSError):
+            if all(_checksum(self._folder / file) == kept for file, kept in checksums.items()):
+                return self.compiled(source)
+        return None
+
+    def build_all(self, kernels: Batch) -> dict[str, cl.Program]:
+        helpers = min(cores() - 1, int(sum(map(seconds_for, kernels)) / _STARTUP_SECONDS / 1.5))
+        own, *others = shared_out(kernels, [0] + [_STARTUP_SECONDS] * helpers)
+        with ExitStack() as processes:
+            for batch in filter(None, others):
+                with suppress(OSError):
+                    processes.enter_context(self._built_elsewhere(batch))
+            found = dict.fromkeys((kernel.name for kernel in own), self.build(own))
+        found |= self.stored([kernel for batch in others for kernel in batch])
+        failed = [kernel for kernel in kernels if kernel.name not in found]
+        return found | dict.fromkeys((kernel.name for kernel in failed), self.build(failed)) if failed else found
+
+    @contextmanager
+    def _built_elsewhere(self, batch: Batch) -> Iterator[None]:
+        """The process leaves the program in the cache. If it fails, this one will build it, and report why."""
+        environment = os.environ | {_VARIABLE: str(self._folder), "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        with tempfile.TemporaryFile("w+") as request:
+            json.dump([self.device.name, batch], request)
+            request.seek(0)
+            command, quiet = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
+            with subprocess.Popen(command, stdin=request, stdout=quiet, stderr=quiet, env=environment) as process:
+                try:
+                    yield
+                except BaseException:
+                    process.kill()
+                    raise
+
+    def build(self, batch: Batch) -> cl.Program:
+        mark, began = f"mark_{os.urandom(8).hex()}", time.time() - _CLOCK_SLACK
+        source = f"{program_of(batch)}\n\nkernel void {mark}() {{}}"
+        program = self.compiled(source)
+        for each in batch:
+            self._launch_idle(cl.Kernel(program, each.name), each)
+        self.queue.finish()
+        with suppress(OSError):  # the next process will build it again
+            files = [
+                file for entry in self._entries(mark, began) for file in (entry / "program.bc", *entry.rglob("*.so"))
+            ]
+            checksums = {str(file.relative_to(self._folder)): _checksum(file) for file in files}
+            self.disk.write((kernel.name for kernel in batch), json.dumps([source, checksums]).encode())
+        return program
+
+    def _launch_idle(self, kernel: cl.Kernel, source: KernelSource) -> None:
+        if source.types and largest_group(kernel, self.device) >= source.group_size:
+            for index, c_type in enumerate(source.types):
+                kernel.set_arg(index, None if "*" in c_type else bytes(bytes_in(c_type)))
+            cl.enqueue_nd_range_kernel(self.queue, kernel, (source.group_size,), (source.group_size,))
+
+    def _entries(self, mark: str, began: float) -> Iterator[Path]:
+        for shelf in (shelf for shelf in self._folder.glob(_SHELVES) if shelf.stat().st_mtime >= began):
+            for entry in (entry for entry in shelf.iterdir() if entry.stat().st_mtime >= began):
+                with suppress(FileNotFoundError):  # another process is still making it
+                    if mark.encode() in (entry / "program.bc").read_bytes():
+                        yield entry
+
+
+def _checksum(file: Path) -> int:
+    return zlib.crc32(file.read_bytes())
+
+
+def _build_for_another_process() -> None:
+    name, batch = json.load(sys.stdin)
+    devices = (
+        device for platform in cl.get_platforms() if platform.name == PLATFORM for device in platform.get_devices()
+    )
+    queue = cl.CommandQueue(cl.Context([next(device for device in devices if device.name == name)]))
+    PoclBuilder(queue, Path(os.environ[_VARIABLE])).build([KernelSource(*kernel) for kernel in batch])
+
+
+if __name__ == "__main__":
+    _build_for_another_process()

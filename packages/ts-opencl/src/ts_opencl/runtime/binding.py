@@ -1,0 +1,166 @@
+"""A segment's kernels with their arguments set. A run changes only those that differ from the last run's."""
+
+import struct
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from tensor_stream.backend import Array, Segment, Timing, Value, seconds_left, sizes
+
+from ..codegen.launches import SCAN_PARAMETERS, Launch
+from ..compiler import Compiled
+from ..ir.sizes import formula_of, is_open
+from ..ir.terms import Memory, Term
+from . import driver as drivers
+from .arrays import DeviceArray
+from .buffers import Buffers
+
+Places = list[tuple[cl.Kernel, int]]  # kernels, each with an index among its arguments
+
+# pyopencl's public `set_arg` takes 50 times as long for a number, as it tries other types first.
+_set_bytes = cl.Kernel._set_arg_buf  # type: ignore[attr-defined]
+_set_buffer, _packed = cl.Kernel.set_arg, struct.Struct("i").pack
+_FIRST_ROW, _ROW_STEP, _ROW_COUNT = range(len(SCAN_PARAMETERS))
+_ROWS_AT_ONCE = 1024  # between two looks at the clock and at Ctrl-C
+
+
+def copied_feeds(segment: Segment, compiled: Compiled) -> dict[int, Term]:
+    """By position, the feeds that are arrays. Scalars travel as kernel arguments."""
+    terms = (compiled.memory[value] for value in segment.feeds)
+    return {at: term for at, term in enumerate(terms) if isinstance(term, Memory)}
+
+
+def loops_in_kernel(launches: Sequence[Launch]) -> bool:
+    return len(launches) == 1 and launches[0].is_serial
+
+
+def _as_bytes(scalar: int | Array) -> bytes:
+    if isinstance(scalar, int):
+        return _packed(scalar)
+    return (scalar.astype(np.float32) if scalar.dtype == np.float16 else scalar).tobytes()
+
+
+class Binding:
+    """It keeps no input and no output alive."""
+
+    def __init__(self, segment: Segment, compiled: Compiled, driver: drivers.Driver) -> None:
+        memory, fed = compiled.memory, copied_feeds(segment, compiled)
+        self._segment, self._compiled, self._driver, self._fed = segment, compiled, driver, fed
+        self.kernels = driver.programs.kernels([launch.kernel for launch in compiled.launches], self)
+        self._places: dict[Term | Value | str, Places] = defaultdict(list)
+        open_sizes = {}
+        for kernel, launch in zip(self.kernels, compiled.launches):
+            for index, argument in enumerate(launch.arguments):
+                if isinstance(argument, Term | Value):
+                    self._places[argument].append((kernel, index))
+                elif isinstance(argument, np.ndarray) or not is_open(argument):
+                    _set_bytes(kernel, index, _as_bytes(argument))
+                else:
+                    open_sizes[formula_of(argument)] = argument
+                    self._places[formula_of(argument)].append((kernel, index))
+        self._size_places = [self._places[text] for text in open_sizes]
+        self._size_table, self._sizes = sizes.SizeTable(open_sizes.values()), tuple[int, ...]()
+        shapes = [((each.groups * each.kernel.group_size,), (each.kernel.group_size,)) for each in compiled.launches]
+        self._grid_table, self._grids = sizes.SizeTable(shapes), tuple[Any, ...]()
+        self._launches: list[drivers.Launch] = []
+        self._count = sizes.SizeTable([segment.scan.count] if segment.scan else [])
+        self._fed_scalars = [(at, self._places[value]) for at, value in enumerate(segment.feeds) if at not in fed]
+
+        # A run's arrays are its inputs, its fresh outputs, and the scratch memory that it fetches.
+        self.buffers = Buffers(segment, compiled, driver, fed.values())
+        passing = [memory[value] for value in (*segment.inputs, *self.buffers.fresh)]
+        self._staying = [memory[value] for value in segment.fetches if memory[value] not in passing]
+        position = {term: at for at, term in enumerate(passing + self._staying)}
+        self._array_places = [self._places[term] for term in passing]
+        self._bound_keys: list[object] = [None] * len(passing)
+        self._outputs = [position[memory[value]] for value in segment.outputs]
+        self._fetches = [(position[memory[value]], value.dtype.numpy) for value in segment.fetches]
+        self._fetched_shapes = sizes.SizeTable(value.shape for value in segment.fetches)
+        self._has_buffers = False
+
+    def _bind_buffers(self) -> None:
+        self._has_buffers = False
+        self.buffers.allocate()
+        for term, kept in self.buffers.fixed.items():
+            for kernel, index in self._places[term]:
+                _set_buffer(kernel, index, kept.buffer)
+        self._has_buffers = True
+
+    def _bind_sizes(self, values: tuple[int, ...]) -> None:
+        before, self._sizes = self._sizes or (None,) * len(values), ()  # until they are all set, as Ctrl-C may come
+        for value, old, places in zip(values, before, self._size_places):
+            if value != old:
+                packed = _packed(value)
+                for kernel, index in places:
+                    _set_bytes(kernel, index, packed)
+        self._sizes = values
+
+    def _bind_arrays(self, arrays: Sequence[DeviceArray], keys: list[object]) -> None:
+        before, self._bound_keys = self._bound_keys, [None] * len(keys)
+        for array, places, bound in zip(arrays, self._array_places, before):
+            if array.key is not bound:
+                for kernel, index in places:
+                    _set_buffer(kernel, index, array.buffer)
+        self._bound_keys = keys
+
+    def run(self, feeds: Sequence[Array], inputs: Sequence[DeviceArray]) -> tuple[list[Array], list[DeviceArray]]:
+        if not self._has_buffers or self.buffers.are_too_small:
+            self._bind_buffers()
+        if (values := self._size_table()) is not self._sizes:
+            self._bind_sizes(values)
+        if (grids := self._grid_table()) is not self._grids:
+            self._launches, self._grids = (
+                [(kernel, items, group) for kernel, (items, group) in zip(self.kernels, grids)],
+                grids,
+            )
+        self.buffers.add_outputs(arrays := list(inputs))
+        if (keys := [array.key for array in arrays]) != self._bound_keys:
+            self._bind_arrays(arrays, list[object](keys))
+        for at, places in self._fed_scalars:
+            scalar = _as_bytes(feeds[at])
+            for kernel, index in places:
+                _set_bytes(kernel, index, scalar)
+
+        fixed, segment = self.buffers.fixed, self._segment
+        arrays += map(fixed.__getitem__, self._staying)
+        reads = [
+            (np.empty(shape, dtype), arrays[at].buffer)
+            for (at, dtype), shape in zip(self._fetches, self._fetched_shapes())
+        ]
+        writes = [(fixed[term].buffer, feeds[at]) for at, term in self._fed.items()]
+        launches = self._for_each_row(segment.scan.is_reversed) if segment.scan else self._launches
+        if segment.timings is None:
+            self._driver.run(writes, launches, reads, segment.may_return_early)
+        else:
+            segment.timings += self._timed(writes, launches, reads)
+        return [array for array, _ in reads], [arrays[at] for at in self._outputs]
+
+    def _for_each_row(self, is_reversed: bool) -> Iterator[drivers.Launch]:
+        """A scan's launches. Each must be queued before the next is asked for, as that changes its arguments."""
+        rows = range(*self._count())[:: -1 if is_reversed else 1]
+        is_one_kernel = loops_in_kernel(self._compiled.launches)
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            if start:
+                self._driver.queue.finish()
+                seconds_left()
+            some = rows[start : start + _ROWS_AT_ONCE]
+            if is_one_kernel:
+                for index, value in ((_FIRST_ROW, some.start), (_ROW_STEP, some.step), (_ROW_COUNT, len(some))):
+                    _set_bytes(self.kernels[0], index, _packed(value))
+                yield from self._launches
+                continue
+            for row in map(_packed, some):
+                for launch in self._launches:
+                    _set_bytes(launch[0], _FIRST_ROW, row)
+                    yield launch
+
+    def _timed(self, writes: drivers.Writes, launches: Iterable[drivers.Launch], reads: drivers.Reads) -> list[Timing]:
+        spans, nodes = self._driver.run_timed(writes, launches, reads), self._compiled.nodes
+        repeats = (len(spans) - len(writes) - len(reads)) // max(len(nodes), 1)
+        return [
+            Timing(each, *span)
+            for each, span in zip([*[[]] * len(writes), *nodes * repeats, *[[]] * len(reads)], spans)
+        ]

@@ -1,0 +1,98 @@
+"""Gets kernels from the disk, or builds the missing ones on all cores."""
+
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import pyopencl as cl
+
+from ..codegen.launches import KernelSource, program_of
+from .disk_cache import DiskCache
+
+# pyopencl's own caches fail when they are damaged, and wait a minute when they are read-only.
+cl._PYOPENCL_NO_CACHE = True
+
+Batch = Sequence[KernelSource]  # kernels that are built as one program
+
+
+def seconds_for(kernel: KernelSource) -> float:
+    """A rough cost of building it."""
+    return 0.05 + sum(map(len, kernel.parts[2:])) / 40_000
+
+
+def shared_out(kernels: Batch, head_starts: Sequence[float]) -> list[list[KernelSource]]:
+    """A batch for each builder, so that they end together although each needs so many seconds to start."""
+    batches, ends = [list[KernelSource]() for _ in head_starts], list(head_starts)
+    for kernel in sorted(kernels, key=seconds_for, reverse=True):
+        first = ends.index(min(ends))
+        batches[first].append(kernel)
+        ends[first] += seconds_for(kernel)
+    return batches
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def largest_group(kernel: cl.Kernel, device: cl.Device) -> int:
+    return kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, device)
+
+
+class Builder:
+    """It keeps the driver's binaries, since some drivers have no cache of their own."""
+
+    def __init__(self, queue: cl.CommandQueue, folder: Path | None = None) -> None:
+        self.queue, self.device = queue, (device := queue.device)
+        self.options = ["-cl-std=CL1.2", "-w"]
+        if device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+            self.options.append("-cl-fp32-correctly-rounded-divide-sqrt")
+        # As TensorFlow does: an idle unit's Adam slots decay to subnormals, which stall some CPUs.
+        if device.type == cl.device_type.CPU:
+            self.options.append("-cl-denorms-are-zero")
+        folder = Path(os.environ.get("TS_OPENCL_CACHE") or folder or platformdirs.user_cache_dir("tensor-stream"))
+        self.disk = DiskCache(folder, device.name, device.platform.version, device.driver_version, *self.options)
+
+    def programs_for(self, kernels: Batch) -> dict[str, cl.Program]:
+        """The program that has each kernel, by the kernel's name."""
+        # A driver's remarks on generated code are of no use to anyone, and some ignore -w.
+        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+            found = self.stored(kernels)
+            missing = [kernel for kernel in kernels if kernel.name not in found]
+            return found | self.build_all(missing) if missing else found
+
+    def stored(self, kernels: Batch) -> dict[str, cl.Program]:
+        names, found = defaultdict(list), dict[str, cl.Program]()
+        for kernel in kernels:
+            names[self.disk.entry_of(kernel.name)].append(kernel.name)
+        for entry in filter(None, names):
+            with suppress(cl.Error):
+                if (contents := self.disk.read(entry)) and (program := self.load(contents)):
+                    found |= dict.fromkeys(names[entry], program)
+        return found
+
+    def compiled(self, *source_or_binaries: Any) -> cl.Program:
+        program: cl.Program = cl.Program(self.queue.context, *source_or_binaries).build(self.options)
+        return program
+
+    def load(self, contents: bytes) -> cl.Program | None:
+        return self.compiled([self.device], [contents])
+
+    def build_all(self, kernels: Batch) -> dict[str, cl.Program]:
+        batches = list(filter(None, shared_out(kernels, [0] + [0.3] * (cores() - 1))))
+        with ThreadPoolExecutor(len(batches)) as threads:
+            return {
+                kernel.name: program
+                for batch, program in zip(batches, threads.map(self.build, batches))
+                for kernel in batch
+            }
+
+    def build(self, batch: Batch) -> cl.Program:
+        program = self.compiled(program_of(batch))
+        self.disk.write((kernel.name for kernel in batch), program.get_info(cl.program_info.BINARIES)[0])
+        return program
