@@ -135,6 +135,7 @@ from ._src.ops.state.variables import (
     variables_initializer,
 )
 from ._src.plugins.registry import plugin_namespace as _plugin_namespace
+from ._src.runtime.device_arrays import DeviceArray
 from ._src.runtime.eager import disable_eager_execution, enable_eager_execution, executing_eagerly
 from ._src.runtime.session import InteractiveSession, Session, list_local_devices
 from ._src.variable_scopes import AUTO_REUSE, VariableScope, get_variable, get_variable_scope, variable_scope
@@ -227,6 +228,7 @@ __dir__ = __getattr__.listing
 __all__ = [
     "AUTO_REUSE",
     "DType",
+    "DeviceArray",
     "Dimension",
     "Graph",
     "GraphKeys",

@@ -94,5 +94,5 @@ class Builder:
 
     def build(self, batch: Batch) -> cl.Program:
         program = self.compiled(program_of(batch))
-        self.disk.write((kernel.name for kernel in batch), program.get_info(cl.program_info.BINARIES)[0])
+        self.disk.write((kernel.name for kernel in batch), program.binaries[0])
         return program

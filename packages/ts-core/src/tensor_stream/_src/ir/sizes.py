@@ -304,6 +304,8 @@ def is_less(a: int, b: int) -> int:
 
 def power_of_two(size: int) -> int:
     """The least one that is at least `size`."""
+    if isinstance(size, Size) and size.text.startswith("rounded_up(") and list(size.terms) == [(size.text,)]:
+        return size
     return _applied(rounded_up, "rounded_up({})", size) if is_open(size) else rounded_up(size)
 
 

@@ -70,6 +70,7 @@ class Stage:
     writes: dict[Operation, Value] = field(default_factory=dict)
     private: list[Value] = field(default_factory=list)  # outputs that the next iteration may overwrite
     ends_run: bool = False
+    keeps_results: bool = False  # on their devices
 
     @property
     def builder(self) -> Builder:
@@ -172,6 +173,11 @@ def _end_run(stage: Stage, lowering: Lowering) -> dict[Value, Value]:
     for tensor in subgraph.fetches:
         is_variable = tensor.op.type == VARIABLE.type and tensor not in subgraph.fed
         stage.results.append(inputs.slot(tensor).value if is_variable else lowering.value_of(tensor))
+    if subgraph.keeps_results:
+        stage.keeps_results, stage.results = (
+            True,
+            [_own_copy(builder, *each) for each in zip(subgraph.fetches, stage.results)],
+        )
     written = {variable: slot for variable, slot in inputs.slots.items() if slot.was_written}
     forbid_nans(lowering, [*stage.results, *(slot.value for slot in written.values())])
     builder.end()
@@ -180,6 +186,12 @@ def _end_run(stage: Stage, lowering: Lowering) -> dict[Value, Value]:
         slot.finish(builder.conditions())
         stage.writes[variable] = slot.latest
     return {slot.latest: slot.stored for slot in written.values()}
+
+
+def _own_copy(builder: Builder, tensor: Tensor, value: Value) -> Value:
+    """A result must not share the memory of a feed or a variable. A compiler needs no launch of its own for this."""
+    builder.begin(tensor.op, builder.nodes[value.node].device if value.node else None)
+    return SNAPSHOT(value)
 
 
 def _hand_on(stage: Stage, lowering: Lowering, start: Point) -> dict[Value, Value]:
@@ -225,11 +237,15 @@ def _later_use(lowering: Lowering, key: Hashable) -> str | None:
 
 def _arrange(stage: Stage, old_values: dict[Value, Value]) -> None:
     builder = stage.builder
-    fetched = [*stage.results, *(check.condition for check in builder.checks), *stage.fetched]
+    fetched = [
+        *stage.results * (not stage.keeps_results),
+        *(check.condition for check in builder.checks),
+        *stage.fetched,
+    ]
     kept = [
         output.value for output in stage.outputs if not output.is_only_measured and output.value not in stage.fetched
     ]
-    kept += stage.writes.values()
+    kept += [*stage.writes.values(), *stage.results * stage.keeps_results]
     kept += [value for node in builder.effects if builder.checks for value in node.outputs]  # for the diagnostics
     waves = waves_for(builder, [*fetched, *kept], builder.effects)
     waves = postpone_row_writes(waves) if stage.ends_run else waves

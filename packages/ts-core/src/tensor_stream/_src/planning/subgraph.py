@@ -22,6 +22,8 @@ class Subgraph:
     """
 
     is_outermost = True
+    keeps_results = False  # on their devices
+    resident: Collection[Hashable] = ()  # feeds that are to stay on a device
     counters: Collection[Tensor] = ()  # loop variables that the host counts
     kept: Collection[Hashable] = ()  # what must outlast it, if it has been computed
     measured: Collection[Tensor] = ()  # and the tensors whose shapes must

@@ -15,6 +15,7 @@ from ..graph.operation import Operation
 from ..graph.shapes import compatible, describe
 from ..graph.sparse_tensor import Sparse
 from ..graph.tensor import Tensor, TensorLike
+from .device_arrays import DeviceArray
 
 
 def fetched_elements(graph: Graph, fetches: Any) -> tuple[Tensor | Operation, ...]:
@@ -27,9 +28,9 @@ def fetched_elements(graph: Graph, fetches: Any) -> tuple[Tensor | Operation, ..
         raise TypeError(f"cannot fetch that: {error}") from None
 
 
-def fed_arrays(graph: Graph, feed_dict: Mapping[Any, Any] | None) -> dict[Tensor, Array]:
+def fed_arrays(graph: Graph, feed_dict: Mapping[Any, Any] | None) -> dict[Tensor, Array | DeviceArray]:
     """The feeds as C-ordered arrays of the right dtype. A key may be a tuple of tensors, with a value for each."""
-    arrays: dict[Tensor, Array] = {}
+    arrays: dict[Tensor, Array | DeviceArray] = {}
     for key, value in (feed_dict or {}).items():
         if isinstance(key, IndexedSlices):
             parts = zip((key.values, key.indices, key.dense_shape), value)
@@ -56,8 +57,15 @@ def _fed_tensor(graph: Graph, key: Any) -> Tensor:
     return tensor
 
 
-def _fed_array(tensor: Tensor, value: Any) -> Array:
+def _fed_array(tensor: Tensor, value: Any) -> Array | DeviceArray:
     spec = tensor._spec
+    if (
+        isinstance(value, DeviceArray)
+        and value.dtype is spec.dtype
+        and compatible(value.shape, spec.shape)
+        and not tensor._is_relied_on
+    ):
+        return value
     try:
         if value is None or isinstance(value, TensorLike):
             raise TypeError(f"a fed value must be numbers, strings or an array, not {value!r}")

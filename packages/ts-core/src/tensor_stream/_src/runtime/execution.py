@@ -138,7 +138,7 @@ class Executable:
 
     def end_run(
         self, frame: Frame, written: dict[Operation, Datum], store: Store, in_use: Collection[Datum]
-    ) -> list[Array]:
+    ) -> list[Array | Datum]:
         """The fetches, each an array of its own. No variable changes unless all of the run succeeds."""
         data, results = _gathered(self.stage.work, frame), self.stage.results
         given = {at: data[value].to_host() for at, value in enumerate(results) if value in data}
@@ -160,6 +160,8 @@ class Executable:
                     if device in data[old].copies:
                         data[old].copies = {device: data[old].copies[device]}
                 raise
+        if self.stage.keeps_results:
+            return [data[value] for value in results]
         return [
             given[at] if at in given else data[value].on(None) if results.index(value) == at else data[value].to_host()
             for at, value in enumerate(results)

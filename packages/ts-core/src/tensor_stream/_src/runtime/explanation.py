@@ -122,7 +122,7 @@ class _Survey:
             for value in (*segment.outputs, *segment.fetches):
                 data[value] = datum = _NotComputed({segment.device: None}, map_sizes(current, value.shape))
                 self._copies[datum] = [segment.device, *[None] * (value in segment.fetches)]
-        for value in stage.results:
+        for value in stage.results * (not stage.keeps_results):
             self._move(data[value], None)
         return data
 

@@ -35,7 +35,7 @@ class Run:
         self._is_waiting = executable.is_waiting
         return executable
 
-    def through(self, subgraph: Subgraph, data: dict[Hashable, Any]) -> list[Array]:
+    def through(self, subgraph: Subgraph, data: dict[Hashable, Any]) -> list[Array | Datum]:
         """Run the whole run's subgraph, which gives its fetches; or a loop's, which leaves them in `data`."""
         frame, point = Frame(data, self), START
         while True:

@@ -22,6 +22,7 @@ from .arguments import fed_arrays, fetched_elements
 from .cache import Cache
 from .compiler import Compiler
 from .config import ConfigProto
+from .device_arrays import DeviceArray
 from .device_attributes import DeviceAttributes, attributes_of
 from .explanation import Explanation, explain
 from .plans import Plans
@@ -95,14 +96,21 @@ class Session:
         _SESSIONS.add(self)
 
     def run(
-        self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None, options: Any = None, run_metadata: Any = None
+        self,
+        fetches: Any,
+        feed_dict: Mapping[Any, Any] | None = None,
+        options: Any = None,
+        run_metadata: Any = None,
+        *,
+        on_device: bool = False,
     ) -> Any:
         """Compute `fetches`: tensors, variables, operations or names, nested in any lists, tuples and dicts.
 
         The result has the same nesting, with a new array for each tensor and None for each operation. `feed_dict`
         gives values for placeholders, or for any other tensors. `options=tf.RunOptions(trace_level=...)` profiles this
         run alone, and puts the times in `run_metadata` as well. With its `timeout_in_ms`, a longer run raises
-        DeadlineExceededError at the next iteration of a loop or the next stage, and changes no variable.
+        DeadlineExceededError at the next iteration of a loop or the next stage, and changes no variable. With
+        `on_device`, each tensor comes as a `tf.DeviceArray`, which can be fed again with no copy to the host.
         """
         elements = fetched_elements(self.graph, fetches)
         is_profiled = self._profiles_all or bool(options and options.trace_level)
@@ -112,7 +120,7 @@ class Session:
             self._turns.lock,
             self._policy.registry.around_run(elements, feed_dict or ()),
         ):
-            run, subgraph, data = self._prepared(elements, feed_dict, is_profiled)
+            run, subgraph, data = self._prepared(elements, feed_dict, is_profiled, on_device)
             if is_profiled:
                 self._profiler.begin()
             arrays = iter(undone_if_interrupted(lambda: run.through(subgraph, data)))
@@ -120,7 +128,7 @@ class Session:
                 self.profile = self._profiler.profile()
                 if run_metadata is not None:
                     self.profile._fill(run_metadata)
-        results = (_plain(next(arrays)) if isinstance(element, Tensor) else None for element in elements)
+        results = (_result(next(arrays), element) if isinstance(element, Tensor) else None for element in elements)
         return map_nested(lambda _: next(results), fetches)
 
     def make_callable(self, fetches: Any, feed_list: Sequence[Any] | None = None) -> Callable[..., Any]:
@@ -149,19 +157,29 @@ class Session:
             return explain(*self._prepared(fetched_elements(self.graph, fetches), feed_dict, self._profiles_all))
 
     def _prepared(
-        self, elements: tuple[Tensor | Operation, ...], feed_dict: Mapping[Any, Any] | None, is_profiled: bool
+        self,
+        elements: tuple[Tensor | Operation, ...],
+        feed_dict: Mapping[Any, Any] | None,
+        is_profiled: bool,
+        on_device: bool = False,
     ) -> tuple[Run, Subgraph, dict[Hashable, Any]]:
         feeds, store = fed_arrays(self.graph, feed_dict), self._open_store()
+        data: dict[Hashable, Any] = {
+            x: each._datum if isinstance(each, DeviceArray) else Datum.of(each) for x, each in feeds.items()
+        }
+        resident = tuple([tensor for tensor, each in feeds.items() if isinstance(each, DeviceArray)])
 
         def pruned() -> Subgraph:
             tensors = [element for element in elements if isinstance(element, Tensor)]
-            return Subgraph(tensors, [element for element in elements if isinstance(element, Operation)], feeds)
+            subgraph = Subgraph(tensors, [element for element in elements if isinstance(element, Operation)], feeds)
+            subgraph.resident, subgraph.keeps_results = {*resident}, on_device
+            return subgraph
 
-        subgraph = self._subgraphs.get((elements, tuple(feeds), self.graph._revision), pruned)
+        subgraph = self._subgraphs.get((elements, tuple(feeds), resident, on_device, self.graph._revision), pruned)
         run = Run(
             subgraph, store, self._plans, self._profiling_compiler if is_profiled else self._compiler, self._turns
         )
-        return run, subgraph, {tensor: Datum({None: array}, array.shape) for tensor, array in feeds.items()}
+        return run, subgraph, data
 
     def _open_store(self) -> Store:
         if self._store is None:
@@ -208,7 +226,9 @@ class InteractiveSession(Session):
         super().close()
 
 
-def _plain(array: Array) -> Any:
+def _result(array: Array | Datum, tensor: Tensor) -> Any:
+    if isinstance(array, Datum):
+        return DeviceArray._holding(array, tensor.dtype)
     return array if array.ndim else array[()]
 
 

@@ -100,12 +100,10 @@ def _cache_offsets(function: Function, extent: Extent, limits: Limits) -> dict[T
     """An expensive term that several sweeps need is cached in local memory by the first. This says at which byte."""
     sweeps = [*(each.operands for each in reductions_of(function)), stores_of(function, extent.full_size)]
     uses = Counter(term for results in sweeps for term in _expensive_terms(function, extent, results))
-    length = extent.chunk or extent.count
-    if is_open(length) and max(uses.values(), default=0) > 1 and length <= _ROOMY_CACHE:
-        length = _ROOMY_CACHE
-    size, starts = 8 * max(power_of_two(length), 16), {}
-    for term, count in uses.items():
-        if count > 1 and function.local_bytes + size <= limits.local_bytes // 2:
+    reused, length, starts = [term for term, count in uses.items() if count > 1], extent.chunk or extent.count, {}
+    for term in reused:
+        size = 8 * (_ROOMY_CACHE if is_open(length) and length <= _ROOMY_CACHE else max(power_of_two(length), 16))
+        if function.local_bytes + size <= limits.local_bytes // 2:
             starts[term] = function.local_bytes
             function.local_bytes += int(size)
     return starts
