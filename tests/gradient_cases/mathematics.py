@@ -39,6 +39,8 @@ CASES = {
     "svd of a wide matrix": (lambda x: [tf.square(factor) for factor in tf.svd(x)], X),
     "svd of a tall matrix": (lambda x: [tf.square(factor) for factor in tf.svd(x)], X.T),
     "singular values": (lambda x: tf.svd(x, compute_uv=False), CUBE),
+    "qr": (lambda x: list(map(tf.square, tf.qr(x))), X.T),
+    "eigh": (lambda x: [*map(tf.square, tf.linalg.eigh(x / 3)), tf.linalg.eigvalsh(x)], SQUARES),
     "cholesky": (lambda x: tf.cholesky(tf.matmul(x, x, transpose_b=True)), SQUARES),
 }
 

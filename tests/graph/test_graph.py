@@ -111,3 +111,12 @@ def test_importing_core_loads_no_evaluator():
 def test_operands_do_not_use_up_the_names_of_constants():
     tf.placeholder(tf.float32) * 2
     assert tf.constant(1).name == "Const:0"
+
+
+def test_a_name_can_be_asked_for_without_taking_it(graph):
+    assert [graph.unique_name("a", mark_as_used=used) for used in (False, True, False, True)] == [
+        "a",
+        "a",
+        "a_1",
+        "a_1",
+    ]

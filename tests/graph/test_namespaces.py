@@ -32,7 +32,6 @@ def test_a_namespace_has_only_functions_and_names_what_it_lacks(namespace):
     ("name", "row"),
     [
         ("estimator", "Estimator"),
-        ("contrib.slim", "contrib.slim"),
         ("FIFOQueue", "Queues"),
         ("train.MonitoredTrainingSession", "monitored sessions"),
         ("nn.ctc_loss", "CTC"),
@@ -45,6 +44,20 @@ def test_a_missing_name_points_to_the_differences_only_if_they_help(name, row):
         attrgetter(name)(tf)
     absences = (ROOT / "docs/differences.md").read_text("utf-8").partition("### Not present")[2].partition("###")[0]
     assert ("docs/differences.md#not-present" in str(raised.value)) == (row is not None and row in absences)
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("train.Server", "ts-mpi"),
+        ("complex64", "two tensors"),
+        ("contrib.factorization", "scikit-learn's KMeans"),
+        ("contrib.tensor_forest", "scikit-learn's ensembles"),
+    ],
+)
+def test_what_is_left_out_says_what_to_use_instead(name, advice):
+    with pytest.raises(AttributeError, match=f"^TensorStream has no tf.{name}: .*{advice}"):
+        attrgetter(name)(tf)
 
 
 def test_uninitialized_variables_are_reported(reference):

@@ -89,7 +89,7 @@ def test_layers_join_the_graph_of_their_inputs():
         (lambda x: tf.layers.conv2d(x, 2, [1, 1, 1]), ValueError, "a positive integer or 2 of them"),
         (lambda x: tf.layers.max_pooling1d(x, 2, 1, "causal"), ValueError, "'valid' or 'same'"),
         (lambda x: tf.layers.dropout(x, 1.5), ValueError, "rate must be in"),
-        (lambda x: tf.layers.batch_normalization(x, renorm=True), NotImplementedError, "renorm"),
+        (lambda x: tf.layers.batch_normalization(x, renorm_clipping={"max": 1}), ValueError, "renorm_clipping"),
         (lambda x: tf.losses.mean_squared_error(x[:, 0], x[:, :1]), ValueError, "must have the same shape"),
         (lambda x: tf.losses.mean_squared_error(x, x, [1, 2, 3]), ValueError, "a scalar or have the rank"),
         (lambda x: tf.losses.mean_squared_error(x, x, reduction="mean"), ValueError, "one of tf.losses.Reduction"),
@@ -108,3 +108,12 @@ def test_batch_normalization_at_inference_keeps_examples_apart(session, sizes, b
     outputs = tf.layers.batch_normalization(x, epsilon=3, training=session.feed(False))
     session.initialize()
     assert_close(session.run(tf.gradients(outputs[1], x)[0]).ravel(), np.float32([0, 0, 0.5, 0.5]))
+
+
+def test_output_shapes_are_found_without_making_anything(graph):
+    convolution, dense = tf.layers.Conv2D(3, 2, kernel_regularizer=tf.nn.l2_loss), tf.layers.Dense(4)
+    assert convolution.compute_output_shape([None, 5, 5, 1]).as_list() == [None, 4, 4, 3]
+    assert dense.compute_output_shape(tf.TensorShape([7, 2])).as_list() == [7, 4]
+    assert not graph.get_operations()
+    dense(tf.ones([1, 6]))
+    assert [(v.op.name, v.shape.as_list()) for v in dense.weights] == [("dense/kernel", [6, 4]), ("dense/bias", [4])]

@@ -137,7 +137,6 @@ def test_dropout_spares_an_lstms_memory(reference):
         (lambda x: tf.nn.static_rnn(cells.GRUCell(2), x, dtype="float32"), TypeError, "as tf.unstack gives"),
         (lambda x: cells.MultiRNNCell([cells.GRUCell(2)])(x[0], x[0]), ValueError, "a tuple of 1 states"),
         (lambda x: cells.DropoutWrapper(cells.GRUCell(2), 1.5), ValueError, "input_keep_prob"),
-        (lambda x: cells.LSTMCell(2, num_unit_shards=2), NotImplementedError, "partitioned"),
     ],
 )
 def test_mistakes_are_named(build, error, message):

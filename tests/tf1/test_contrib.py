@@ -9,8 +9,8 @@ from tensor_stream._src.tf1.contrib.framework import nest
 
 def test_the_modules_are_also_attributes():
     assert tf.contrib.rnn.GRUCell is rnn.GRUCell is tf.nn.rnn_cell.GRUCell
-    with pytest.raises(AttributeError, match=r"no tf\.contrib\.learn"):
-        _ = tf.contrib.learn
+    with pytest.raises(AttributeError, match=r"no tf\.contrib\.absent"):
+        _ = tf.contrib.absent
 
 
 def test_layers_have_their_own_names_and_collections():

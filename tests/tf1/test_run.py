@@ -128,6 +128,32 @@ def test_every_spelling_gives_our_modules_loaded_once(run):
     assert run(program) == (0, "", "")
 
 
+def test_the_inner_modules_of_the_libraries(run):
+    program = """
+        import tensorflow as tf
+        import tf_slim
+        from tensor_stream._src.tf1.import_hook import _SOURCES
+        from tensorflow.contrib.layers.python.layers import utils
+        from tensorflow.contrib.slim.nets import resnet_v2
+        from tensorflow.contrib.slim.python.slim.nets import inception_v3, vgg
+        from tensorflow.python.eager import context
+        from tensorflow.python.ops import gen_nn_ops, nccl_ops, rnn_cell_impl
+
+        for name in _SOURCES:
+            __import__(name)
+        assert tf_slim is tf.contrib.slim and vgg is tf_slim.nets.vgg and utils is tf_slim.utils
+        assert not context.executing_eagerly() and rnn_cell_impl.LSTMCell is tf.nn.rnn_cell.LSTMCell
+        x = tf.constant([[-1.0, 2.0]])
+        dense = rnn_cell_impl._linear([x, x], 1, True, tf.ones_initializer(), tf.ones_initializer())
+        pooled = gen_nn_ops._max_pool_grad(x[None, ..., None], None, [[[[5.0]]]], [1, 1, 2, 1], [1] * 4, "VALID")
+        with tf.Session() as session:
+            session.run(tf.global_variables_initializer())
+            found = session.run([gen_nn_ops.relu_grad(x + 5, x), nccl_ops.all_sum([x, x])[1], dense, pooled])
+        print(*(each.ravel().tolist() for each in found))
+    """
+    assert run(program) == (0, "[0.0, 7.0] [-2.0, 4.0] [3.0] [0.0, 5.0]\n", "")
+
+
 def test_what_we_lack_is_named(run):
     expected = {
         "import tensorflow as tf; tf.estimator": "AttributeError TensorStream has no tf.estimator",
@@ -137,8 +163,8 @@ def test_what_we_lack_is_named(run):
         "import tensorflow.compat.v2": "ModuleNotFoundError TensorStream has no tensorflow.compat.v2",
         "from tensorflow import estimator": "ModuleNotFoundError TensorStream has no tensorflow.estimator",
         "from tensorflow.nn import ctc_loss": "ModuleNotFoundError TensorStream has no tensorflow.nn.ctc_loss",
-        "from tensorflow.python import eager": "ModuleNotFoundError TensorStream has no tensorflow.python.eager",
-        "import tensorflow.python as p; p.eager": "AttributeError TensorStream has no tensorflow.python.eager",
+        "from tensorflow.python import tpu": "ModuleNotFoundError TensorStream has no tensorflow.python.tpu",
+        "import tensorflow.python as p; p.tpu": "AttributeError TensorStream has no tensorflow.python.tpu",
     }
     program = f"""
         for statement in {list(expected)}:

@@ -177,11 +177,6 @@ def test_a_local_variable_is_neither_global_nor_trainable():
     assert not tf.global_variables() + tf.trainable_variables()
 
 
-def test_partitioners_are_refused():
-    with pytest.raises(NotImplementedError, match="partitioner"):
-        tf.get_variable("w", [2], partitioner=lambda shape, dtype: [2])
-
-
 def test_a_template_that_makes_its_scope_at_once_leaves_the_plain_name_to_its_first_call():
     template = tf.make_template("block", lambda: tf.identity(tf.get_variable("w", []), "out"), create_scope_now_=True)
     assert [template().name, template().name] == ["block/out:0", "block_1/out:0"]

@@ -140,6 +140,12 @@ def strings():
     return [[*cased, *joined, *matched, *coded, *tf.string_split(words).parts, *text.split(words).parts]]
 
 
+def boxes_and_media():
+    kept = tf.image.non_max_suppression(fed(np.abs(normal(9, 4))), fed(normal(9)), 4, 0.2)
+    file = tf.image.encode_jpeg(fed(integers(0, 256, 4, 4, 3, dtype="uint8")), quality=80)
+    return [[kept, file, tf.summary.text("words", fed(["a"])), tf.summary.audio("sound", fed(normal(1, 4)), 8000)]]
+
+
 def tables():
     given = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a", "b"], [1.5, 2.5]), 0)
     read = tf.contrib.lookup.index_to_string_table_from_file(ROOT / "LICENSE", vocab_size=1)
@@ -161,6 +167,6 @@ CASES = {
     case.__name__: case
     for case in (
         *(constants, logic, positions, draws, state, optimizers),
-        *(conditionals, loops, checks, texts_and_images, strings, tables, datasets),
+        *(conditionals, loops, checks, texts_and_images, strings, boxes_and_media, tables, datasets),
     )
 }

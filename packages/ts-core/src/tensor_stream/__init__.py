@@ -48,6 +48,7 @@ from ._src.initializers import (
     zeros_initializer,
 )
 from ._src.library.ruby_spellings import max, min, mul, negate, pack, prod, session, sub, sum, unpack, variable
+from ._src.namespaces import names_in as _names_in
 from ._src.namespaces import on_first_use
 from ._src.ops.array.concatenation import concat, stack, tile, unstack
 from ._src.ops.array.cumulative import cumprod, cumsum, reduce_prod
@@ -221,6 +222,40 @@ __getattr__ = on_first_use(
     initializers="initializers",
     get_local_variable="_src.variable_scopes:get_local_variable",
     make_template="_src.variable_scopes:make_template",
+    debugging="_src.tf1.debugging",
+    quantization="_src.tf1.quantization",
+    **_names_in("_src.ops.linalg.factorizations", "qr self_adjoint_eig self_adjoint_eigvals"),
+    **_names_in("_src.tf1.debugging", "assert_integer assert_type"),
+    **_names_in("_src.tf1.eager", "GradientTape py_function"),
+    **_names_in("_src.tf1.ops.control", "broadcast_dynamic_shape broadcast_static_shape container switch_case"),
+    **_names_in("_src.tf1.ops.least_squares", "matrix_solve_ls"),
+    **_names_in(
+        "_src.tf1.ops.blocks",
+        "batch_to_space batch_to_space_nd required_space_to_batch_paddings space_to_batch space_to_batch_nd",
+    ),
+    **_names_in(
+        "_src.tf1.quantization",
+        "fake_quant_with_min_max_args fake_quant_with_min_max_vars fake_quant_with_min_max_vars_per_channel",
+    ),
+    **_names_in(
+        "_src.tf1.ops.segments",
+        """scatter_div scatter_max scatter_min scatter_mul segment_prod sparse_segment_mean sparse_segment_sqrt_n
+        sparse_segment_sum unsorted_segment_prod""",
+    ),
+    **_names_in(
+        "_src.tf1.ops.sparse_layout",
+        """sparse_concat sparse_fill_empty_rows sparse_merge sparse_reorder sparse_reset_shape sparse_reshape
+        sparse_slice sparse_split sparse_to_indicator sparse_transpose""",
+    ),
+    **_names_in(
+        "_src.tf1.ops.sparse_math",
+        """sparse_add sparse_maximum sparse_minimum sparse_reduce_max sparse_reduce_max_sparse sparse_reduce_sum
+        sparse_reduce_sum_sparse sparse_softmax""",
+    ),
+    **_names_in(
+        "_src.variable_scopes.partitions",
+        "fixed_size_partitioner min_max_variable_partitioner variable_axis_size_partitioner",
+    ),
 )
 __getattr__.ask_plugins(_plugin_namespace)
 __dir__ = __getattr__.listing

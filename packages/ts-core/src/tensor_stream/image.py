@@ -4,7 +4,7 @@
 
 from ._src import namespaces as _namespaces
 from ._src.ops.convolution.patches import extract_image_patches, extract_patches
-from ._src.ops.image.codecs import decode_jpeg, decode_png, encode_png
+from ._src.ops.image.codecs import decode_image, decode_jpeg, decode_png, encode_jpeg, encode_png
 from ._src.ops.image.colors import (
     adjust_brightness,
     adjust_contrast,
@@ -49,4 +49,13 @@ from ._src.ops.random.sampling import random_crop
 resize, resize_with_crop_or_pad, transpose = resize_images, resize_image_with_crop_or_pad, transpose_image
 
 __all__ = _namespaces.public_names(__name__)
-__getattr__ = _namespaces.on_first_use(__name__)
+__getattr__ = _namespaces.on_first_use(
+    __name__,
+    **_namespaces.names_in("_src.ops.image.suppression", "non_max_suppression non_max_suppression_padded"),
+    **_namespaces.names_in("_src.tf1.ops.boxes", "crop_and_resize draw_bounding_boxes sample_distorted_bounding_box"),
+    **_namespaces.names_in(
+        "_src.tf1.ops.images",
+        """decode_and_crop_jpeg extract_jpeg_shape image_gradients resize_image_with_pad rgb_to_yiq rgb_to_yuv
+        sobel_edges ssim ssim_multiscale yiq_to_rgb yuv_to_rgb""",
+    ),
+)

@@ -11,6 +11,9 @@ from ._src.ops.linalg.diagonals import matrix_diag as diag
 from ._src.ops.linalg.diagonals import matrix_diag_part as diag_part
 from ._src.ops.linalg.diagonals import matrix_set_diag as set_diag
 from ._src.ops.linalg.einsum import einsum
+from ._src.ops.linalg.factorizations import qr
+from ._src.ops.linalg.factorizations import self_adjoint_eig as eigh
+from ._src.ops.linalg.factorizations import self_adjoint_eigvals as eigvalsh
 from ._src.ops.linalg.linear_systems import cholesky, cholesky_solve, logdet, slogdet
 from ._src.ops.linalg.linear_systems import matrix_determinant as det
 from ._src.ops.linalg.linear_systems import matrix_inverse as inv
@@ -25,4 +28,7 @@ from ._src.ops.math.norms import l2_normalize, norm
 adjoint = transpose = matrix_transpose
 
 __all__ = _namespaces.public_names(__name__)
-__getattr__ = _namespaces.on_first_use(__name__)
+__getattr__ = _namespaces.on_first_use(
+    __name__,
+    **_namespaces.names_in("_src.tf1.ops.least_squares", "lstsq=matrix_solve_ls pinv"),
+)

@@ -82,4 +82,7 @@ from ._src.ops.nn.softmax import log_softmax, softmax
 divide, floormod, rint = truediv, mod, round
 
 __all__ = _namespaces.public_names(__name__)
-__getattr__ = _namespaces.on_first_use(__name__)
+__getattr__ = _namespaces.on_first_use(
+    __name__,
+    **_namespaces.names_in("_src.tf1.ops.segments", "segment_prod unsorted_segment_prod"),
+)

@@ -1,6 +1,6 @@
 """Summaries for TensorBoard. Running them, and their files, need the `exchange` extra."""
 
-from ._src.library.summary.operations import histogram, image, merge, merge_all, scalar
+from ._src.library.summary.operations import audio, histogram, image, merge, merge_all, scalar, text
 from ._src.namespaces import on_first_use
 
 __getattr__ = on_first_use(
@@ -11,4 +11,4 @@ __getattr__ = on_first_use(
     summary_iterator="_src.library.summary.files:summary_iterator",
 )
 
-__all__ = ["histogram", "image", "merge", "merge_all", "scalar"]
+__all__ = ["audio", "histogram", "image", "merge", "merge_all", "scalar", "text"]

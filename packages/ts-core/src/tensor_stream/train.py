@@ -38,6 +38,7 @@ __getattr__ = on_first_use(
     export_meta_graph="_src.library.train.meta_graph:export_meta_graph",
     import_meta_graph="_src.library.train.meta_graph:import_meta_graph",
     write_graph="_src.library.train.meta_graph:write_graph",
+    replica_device_setter="_src.tf1.ops.control:replica_device_setter",
     summary_iterator="summary:summary_iterator",
 )
 

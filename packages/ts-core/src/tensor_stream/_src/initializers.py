@@ -14,7 +14,6 @@ from .ops.basic.casts import cast
 from .ops.basic.logic import select
 from .ops.basic.reductions import reduce_sum
 from .ops.basic.shapes import reshape, transpose
-from .ops.linalg.qr import QR
 from .ops.random import distributions
 
 _TRUNCATED_DEVIATION = 0.87962566103423978  # the standard deviation of a unit normal truncated at 2
@@ -197,12 +196,14 @@ class orthogonal_initializer(_Scaled):
         self.gain, self.seed = gain, seed
 
     def _scaled(self, sizes: list[int], dtype: DType) -> Tensor:
+        from .ops.linalg.factorizations import qr  # which `import tensor_stream` leaves out
+
         if len(sizes) < 2:
             raise ValueError(f"an orthogonal tensor needs at least two axes, but the shape is {sizes}")
         rows, columns = math.prod(sizes[:-1]), sizes[-1]
         precise = dtypes.at_least_float32(dtype)
         noise = distributions.random_normal([max(rows, columns), min(rows, columns)], dtype=precise, seed=self.seed)
-        q, r = QR.build_operation(noise, full_matrices=False).outputs
+        q, r = qr(noise)
         # With the signs that make r's diagonal positive, every orthogonal matrix is equally likely.
         q = select(reduce_sum(r * eye(min(rows, columns), dtype=precise), 0) < 0, -q, q)
         return cast(reshape(transpose(q) if rows < columns else q, sizes) * self.gain, dtype)

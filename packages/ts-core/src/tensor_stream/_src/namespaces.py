@@ -12,11 +12,22 @@ _ROOT = "tensor_stream"
 _REPLACEABLE = ("keras",)
 # The missing names for which docs/differences.md gives an alternative.
 _WITH_ADVICE = (
-    r"keras|estimator|slim|saved_model|Checkpoint|CheckpointManager|warm_start"
+    r"keras|estimator|saved_model|Checkpoint|CheckpointManager|warm_start"
     r"|\w*Queue|QueueRunner|(TFRecord|TextLine|WholeFile|FixedLengthRecord)(Reader|Dataset)|\w+_producer|shuffle_batch"
-    r"|Monitored\w*Session|Supervisor|Server|ClusterSpec|replica_device_setter"
-    r"|self_adjoint_eig|ctc_\w+|crop_and_resize|non_max_suppression"
+    r"|Monitored\w*Session|Supervisor|ctc_\w+"
 )
+# The families that are left out on purpose, and what to use instead.
+_LEFT_OUT = {
+    r"Server|ClusterSpec|SyncReplicasOptimizer|ParameterServerStrategy|server_lib": (
+        "parameter servers are left out; to train in several processes, use ts-mpi (docs/distributed.md)"
+    ),
+    r"complex(64|128)?|real|imag|conj|angle|i?r?fft([23]d)?|spectral|signal": (
+        "complex dtypes are left out; keep real and imaginary parts in two tensors, or call NumPy through tf.py_func"
+    ),
+    r"factorization|KMeans\w*": "k-means is left out; use scikit-learn's KMeans",
+    r"tensor_forest|boosted_trees|BoostedTrees\w+": "forests are left out; use scikit-learn's ensembles",
+    r"cudnn_rnn": "there is no cuDNN; use tf.nn.dynamic_rnn with an LSTMCell or a GRUCell",
+}
 
 
 def upper_layer(source: str) -> Any:
@@ -26,8 +37,11 @@ def upper_layer(source: str) -> Any:
 
 
 def public_names(module: str) -> list[str]:
-    """The `__all__` of a module that only gathers what others define."""
-    return sorted(name for name in vars(importlib.import_module(module)) if not name.startswith("_"))
+    """The `__all__` of a module that only gathers what others define. A package's own files are left out."""
+    items = vars(importlib.import_module(module)).items()
+    return sorted(
+        name for name, item in items if name[0] != "_" and getattr(item, "__name__", "") != f"{module}.{name}"
+    )
 
 
 def public_spelling(module: str, root: str) -> str:
@@ -37,6 +51,9 @@ def public_spelling(module: str, root: str) -> str:
 
 def missing(name: str) -> str:
     """The message for a dotted name that we lack. It points to the list of differences only if that has advice."""
+    for pattern, advice in _LEFT_OUT.items():
+        if any(re.fullmatch(pattern, part) for part in name.split(".")):
+            return f"TensorStream has no {name}: {advice}"
     has_advice = any(re.fullmatch(_WITH_ADVICE, part) for part in name.split("."))
     return f"TensorStream has no {name}" + "; docs/differences.md#not-present says what to use instead" * has_advice
 
@@ -98,6 +115,11 @@ def same_as_tf(module: str) -> tuple[Callable[[str], Any], Callable[[], list[str
         return getattr(tf, name)
 
     return attribute, lambda: sorted({*dir(tf), *filter(str.isupper, vars(sys.modules[module]))})
+
+
+def names_in(module: str, names: str) -> dict[str, str]:
+    """Sources for `on_first_use`: some names of one module, with spaces between. `new=old` renames one."""
+    return {name.partition("=")[0]: f"{module}:{name.rpartition('=')[2]}" for name in names.split()}
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The building blocks of neural networks."""
 
-from .._src.namespaces import on_first_use
+from .._src.namespaces import names_in, on_first_use
 from .._src.ops.array.sorting import top_k
 from .._src.ops.convolution.conv2d import conv2d, conv2d_backprop_filter, conv2d_backprop_input
 from .._src.ops.math.norms import l2_normalize
@@ -77,6 +77,9 @@ __getattr__ = on_first_use(
     dynamic_rnn="_src.library.recurrent:dynamic_rnn",
     static_bidirectional_rnn="_src.library.recurrent:static_bidirectional_rnn",
     static_rnn="_src.library.recurrent:static_rnn",
+    raw_rnn="_src.tf1.contrib.rnn.running:raw_rnn",
+    space_to_batch="_src.tf1.ops.blocks:space_to_batch",
+    **names_in("_src.tf1.ops.sparse_math", "embedding_lookup_sparse safe_embedding_lookup_sparse"),
 )
 
 __all__ = [

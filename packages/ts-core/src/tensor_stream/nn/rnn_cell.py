@@ -5,7 +5,7 @@ from .._src.library.recurrent.cells import BasicLSTMCell, BasicRNNCell, GRUCell,
 from .._src.library.recurrent.wrappers import DropoutWrapper, MultiRNNCell, ResidualWrapper
 from .._src.namespaces import on_first_use
 
-__getattr__ = on_first_use(__name__)
+__getattr__ = on_first_use(__name__, DeviceWrapper="_src.tf1.contrib.rnn.wrappers:DeviceWrapper")
 
 __all__ = [
     "BasicLSTMCell",

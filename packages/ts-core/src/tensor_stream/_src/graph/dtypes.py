@@ -12,6 +12,9 @@ Array: TypeAlias = npt.NDArray[Any]
 class DType:
     """The type of a tensor's elements. There is one instance of each; `as_dtype` finds it."""
 
+    is_complex = is_quantized = False  # there are no such dtypes here
+    is_numpy_compatible = True
+
     def __init__(self, name: str, numpy: npt.DTypeLike, number: int) -> None:
         self.name, self.as_datatype_enum = name, number  # its number in TensorFlow's files
         self.numpy: np.dtype[Any] = np.dtype(numpy)
@@ -28,6 +31,8 @@ class DType:
     @property
     def base_dtype(self) -> "DType":
         return self
+
+    real_dtype = base_dtype
 
     @property
     def min(self) -> Any:

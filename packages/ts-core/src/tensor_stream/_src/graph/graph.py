@@ -135,17 +135,18 @@ class Graph:
             raise ValueError(f"{name!r} is not a valid name: use letters, digits and any of _ . - /")
         return name if name.endswith("/") else self.unique_name(name) + "/"
 
-    def unique_name(self, name: str) -> str:
-        """Reserve `name` in the current scope, with a suffix such as `_1` if it is taken."""
-        return self._unused(self._scopes.prefix + name)
+    def unique_name(self, name: str, mark_as_used: bool = True) -> str:
+        """`name` in the current scope, with a suffix such as `_1` if it is taken. By default it is then reserved."""
+        return self._unused(self._scopes.prefix + name, mark_as_used)
 
-    def _unused(self, name: str) -> str:
+    def _unused(self, name: str, reserve: bool = True) -> str:
         with self._lock:
             unique, uses = name, self._name_uses.get(name.lower(), 1)
             while unique.lower() in self._name_uses or unique in self._operations:
                 unique, uses = f"{name}_{uses}", uses + 1
-            self._name_uses[name.lower()] = uses
-            self._name_uses.setdefault(unique.lower(), 1)
+            if reserve:
+                self._name_uses[name.lower()] = uses
+                self._name_uses.setdefault(unique.lower(), 1)
             return unique
 
     @contextmanager

@@ -19,10 +19,10 @@ class Carrier:
         return twin
 
 
-def map_nested(function: Callable[[Any], Any], nested: Any, whole: type | tuple[()] = ()) -> Any:
+def map_nested(function: Callable[[Any], Any], nested: Any, whole: type | tuple[type, ...] = ()) -> Any:
     """The same lists, tuples, named tuples and dicts, with `function` applied to everything else in them.
 
-    IndexedSlices and Carriers are taken apart too, unless that class is to be left `whole`.
+    IndexedSlices, sparse tensors and Carriers are taken apart too, unless their class is to be left `whole`.
     """
     if isinstance(nested, list | tuple):
         items = [map_nested(function, item, whole) for item in nested]
@@ -35,7 +35,7 @@ def map_nested(function: Callable[[Any], Any], nested: Any, whole: type | tuple[
     if isinstance(nested, IndexedSlices) and not isinstance(nested, whole):
         parts = nested.values, nested.indices, nested.dense_shape
         return IndexedSlicesValue(*(None if part is None else function(part) for part in parts))
-    if isinstance(nested, Sparse):
+    if isinstance(nested, Sparse) and not isinstance(nested, whole):
         return SparseTensorValue(*map(function, nested.parts))
     if isinstance(nested, Carrier) and not isinstance(nested, whole):
         return nested._with_flow(map_nested(function, nested.flow, whole))

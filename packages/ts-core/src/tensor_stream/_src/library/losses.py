@@ -6,12 +6,13 @@ from ..graph import dtypes
 from ..graph.graph import GraphKeys
 from ..graph.scopes import get_collection, name_scope
 from ..graph.tensor import Tensor
-from ..ops.basic.arithmetic import absolute, add_n, log, minimum, square, squared_difference
+from ..ops.array.ranges import range_
+from ..ops.basic.arithmetic import absolute, add_n, log, maximum, minimum, square, squared_difference
 from ..ops.basic.casts import cast
 from ..ops.basic.logic import not_equal
 from ..ops.basic.reductions import reduce_sum
 from ..ops.basic.shape_rules import either
-from ..ops.basic.shapes import shape, size
+from ..ops.basic.shapes import rank, shape, size
 from ..ops.basic.sources import constant, convert_to_tensor
 from ..ops.math.nonfinite import div_no_nan
 from ..ops.nn import cross_entropy
@@ -218,6 +219,21 @@ def sparse_softmax_cross_entropy(
         if not isinstance(weights, int | float):
             weights = without_spare_axis(convert_to_tensor(weights), losses)
         return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
+
+
+def mean_pairwise_squared_error(
+    labels: Any, predictions: Any, weights: Any = 1.0, scope: str | None = None, loss_collection: Any = _LOSSES
+) -> Tensor:
+    """For each example, the mean squared error of the differences between pairs of its elements; then their sum."""
+    with name_scope(scope, "mean_pairwise_squared_error", [labels, predictions, weights]):
+        errors = cast(predictions, dtypes.float32)
+        errors -= alike(cast(labels, dtypes.float32), errors)
+        present, axes = cast(not_equal(weights_for(errors, weights), 0), dtypes.float32), range_(1, rank(errors))
+        count, total, squares = (reduce_sum(x, axes, keepdims=True) for x in (present, errors, errors * errors))
+        each = 2 * div_no_nan(squares - div_no_nan(total * total, count), maximum(count - 1, 0))
+        loss = reduce_sum(each * cast(weights, dtypes.float32), name="value")
+    add_loss(loss, loss_collection)
+    return loss
 
 
 def add_loss(loss: Tensor, loss_collection: Any = _LOSSES) -> None:

@@ -11,11 +11,11 @@ from ..graph import dtypes
 from ..graph.graph import GraphKeys
 from ..graph.scopes import add_to_collection, control_dependencies, name_scope
 from ..graph.tensor import Tensor
-from ..ops.basic.arithmetic import absolute, sqrt, squared_difference
+from ..ops.basic.arithmetic import absolute, log, maximum, minimum, sqrt, squared_difference
 from ..ops.basic.casts import cast
 from ..ops.basic.checks import assert_greater_equal, assert_less_equal
 from ..ops.basic.filling import zeros
-from ..ops.basic.logic import equal, logical_and, logical_not
+from ..ops.basic.logic import equal, logical_and, logical_not, select
 from ..ops.basic.reductions import reduce_sum
 from ..ops.basic.shapes import reshape
 from ..ops.basic.sources import convert_to_tensor
@@ -43,7 +43,7 @@ def _accumulated(sums: Mapping[str, Tensor], formula: Callable[..., Tensor]) -> 
     """`formula` of a running total for each of `sums`, before and after they are added."""
     keys = [GraphKeys.LOCAL_VARIABLES, GraphKeys.METRIC_VARIABLES]
     totals = [
-        Variable(zeros(total.shape if total.shape.ndims else []), False, keys, name=name)
+        Variable(zeros(total.shape if total.shape.ndims else [], total.dtype), False, keys, name=name)
         for name, total in sums.items()
     ]
     value = formula(*totals, name="value")
@@ -159,12 +159,22 @@ def auc(
     updates_collections: _Keys = None,
     curve: str = "ROC",
     name: str | None = None,
+    summation_method: str = "trapezoidal",
+    thresholds: Iterable[float] | None = None,
 ) -> _Pair:
-    """The area under the "ROC" or "PR" curve, by trapezoids between even thresholds. Predictions are in [0, 1]."""
+    """The area under the "ROC" or "PR" curve, from even thresholds or the given ones. Predictions are in [0, 1].
+
+    `summation_method` is "trapezoidal", "minoring", "majoring", or for a "PR" curve "careful_interpolation".
+    """
+    heights = {"trapezoidal": _middle, "careful_interpolation": _middle, "minoring": minimum, "majoring": maximum}
+    if summation_method not in heights:
+        raise ValueError(f"summation_method must be one of {', '.join(heights)}, not {summation_method!r}")
     if curve not in ("ROC", "PR"):
         raise ValueError(f"curve must be 'ROC' or 'PR', not {curve!r}")
 
     def area(hits: Tensor, misses: Tensor, rejections: Tensor, alarms: Tensor, name: str) -> Tensor:
+        if (curve, summation_method) == ("PR", "careful_interpolation"):
+            return _interpolated_pr_area(hits, misses, alarms, name)
         tiny = 1e-6
         found = (hits + tiny) / (hits + misses + tiny)
         x, y = (
@@ -172,17 +182,35 @@ def auc(
             if curve == "ROC"
             else (found, (hits + tiny) / (hits + alarms + tiny))
         )
-        return reduce_sum((x[:-1] - x[1:]) * (y[:-1] + y[1:]) / 2, name=name)
+        return reduce_sum((x[:-1] - x[1:]) * heights[summation_method](y[:-1], y[1:]), name=name)
 
     def measure(labels: Tensor, predictions: Tensor, weights: Any) -> _Pair:
-        return _accumulated(_outcomes(labels, predictions, weights, num_thresholds), area)
+        return _accumulated(_outcomes(labels, predictions, weights, spanning(num_thresholds, thresholds)), area)
 
     return _metric(measure)(labels, predictions, weights, metrics_collections, updates_collections, name or "auc")
 
 
-def _outcomes(labels: Tensor, predictions: Tensor, weights: Any, count: int) -> dict[str, Tensor]:
-    """The weighted confusion matrix at each of `count` thresholds, from just below 0 to just above 1."""
-    thresholds = [-1e-7, *(step / (count - 1) for step in range(1, count - 1)), 1 + 1e-7]
+def _middle(a: Any, b: Any, name: str | None = None) -> Any:
+    return (a + b) / 2
+
+
+def _interpolated_pr_area(hits: Tensor, misses: Tensor, alarms: Tensor, name: str) -> Tensor:
+    """Between thresholds, hits are taken to grow in line with claims (Davis and Goadrich, 2006)."""
+    claims, gained = hits + alarms, hits[:-1] - hits[1:]
+    slope = div_no_nan(gained, claims[:-1] - claims[1:])
+    growth = select(claims[1:] > 0, div_no_nan(claims[:-1], claims[1:]), 1)
+    return reduce_sum(
+        div_no_nan(slope * (gained + (hits[1:] - slope * claims[1:]) * log(growth)), hits[1:] + misses[1:]), name=name
+    )
+
+
+def spanning(count: int, inner: Iterable[float] | None = None) -> list[float]:
+    """Thresholds from just below 0 to just above 1: `count` even ones, or else those two and the given ones."""
+    return [-1e-7, *sorted((step / (count - 1) for step in range(1, count - 1)) if inner is None else inner), 1 + 1e-7]
+
+
+def _outcomes(labels: Tensor, predictions: Tensor, weights: Any, thresholds: list[float]) -> dict[str, Tensor]:
+    """The weighted confusion matrix at each threshold."""
     scores, problem = cast(predictions, dtypes.float32), "predictions must be in [0, 1]"
     with control_dependencies(
         [assert_greater_equal(scores, 0.0, message=problem), assert_less_equal(scores, 1.0, message=problem)]

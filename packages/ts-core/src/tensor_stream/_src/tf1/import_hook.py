@@ -13,50 +13,83 @@ from types import ModuleType
 from ..namespaces import missing, public_spelling
 
 _V1 = "tensor_stream.compat.v1"
+_INNER = "tensor_stream._src.tf1.inner"
 
 # What serves for each module that is not simply an attribute of its parent: "module" or "module:attribute". Programs
 # import TensorFlow's inner modules for functions that are public too, so a public namespace serves for most of them.
 _SOURCES = {
     f"tensorflow.{package}.{module}": source
     for package, modules, source in [
-        ("contrib.framework.python", "ops", f"{_V1}:contrib.framework"),
-        ("contrib.layers.python", "layers", "tensor_stream._src.tf1.inner.layers"),
-        ("contrib.layers.python.layers", "initializers layers regularizers", f"{_V1}:contrib.layers"),
+        ("contrib.crf.python.ops", "crf", f"{_V1}:contrib.crf"),
+        ("contrib.eager.python", "tfe", f"{_V1}:contrib.eager"),
+        ("contrib.framework.python", "framework ops", f"{_V1}:contrib.framework"),
+        ("contrib.framework.python.ops", "variables", f"{_V1}:contrib.framework"),
+        ("contrib.layers.python", "layers", f"{_INNER}.layers"),
+        ("contrib.layers.python.layers", "initializers layers normalization regularizers", f"{_V1}:contrib.layers"),
+        ("contrib.layers.python.layers", "optimizers summaries", f"{_V1}:contrib.layers"),
+        ("contrib.learn.python.learn", "preprocessing", f"{_V1}:contrib.learn.preprocessing"),
+        (
+            "contrib.learn.python.learn.preprocessing",
+            "categorical_vocabulary text",
+            f"{_V1}:contrib.learn.preprocessing",
+        ),
+        ("contrib.legacy_seq2seq.python.ops", "seq2seq", f"{_V1}:contrib.legacy_seq2seq"),
+        ("contrib.losses.python.losses", "loss_ops", f"{_V1}:contrib.losses"),
         ("contrib.learn.python.learn.datasets", "base mnist", "tensor_stream.datasets"),
-        ("contrib.rnn.python.ops", "core_rnn core_rnn_cell rnn rnn_cell", f"{_V1}:contrib.rnn"),
+        ("contrib.rnn.python.ops", "core_rnn core_rnn_cell gru_ops lstm_ops rnn rnn_cell", f"{_INNER}.rnn"),
+        ("contrib.seq2seq.python.ops", "attention_wrapper basic_decoder beam_search_decoder", f"{_V1}:contrib.seq2seq"),
+        ("contrib.seq2seq.python.ops", "beam_search_ops decoder helper loss", f"{_V1}:contrib.seq2seq"),
+        ("contrib.slim.python", "slim", f"{_V1}:contrib.slim"),
+        ("contrib.training.python.training", "hparam training", f"{_V1}:contrib.training"),
         ("contrib.tensorboard.plugins", "projector", "tensorboard.plugins.projector"),
         ("core.framework", "graph_pb2 node_def_pb2 summary_pb2", "tensor_stream._src.formats.graphdef.messages"),
         ("core.protobuf", "config_pb2", _V1),
         ("examples.tutorials.mnist", "input_data", "tensor_stream.datasets"),
         ("python", "pywrap_tensorflow", f"{_V1}:train"),
-        ("python.client", "device_lib", "tensor_stream._src.tf1.inner.device_lib"),
-        ("python.client", "timeline", "tensor_stream._src.tf1.inner.timeline"),
+        ("python.client", "device_lib", f"{_INNER}.device_lib"),
+        ("python.client", "timeline", f"{_INNER}.timeline"),
         ("python.client", "session", _V1),
         ("python.framework", "constant_op dtypes importer ops random_seed tensor_shape", _V1),
+        ("python.eager", "backprop", "tensor_stream._src.tf1.eager"),
+        ("python.eager", "context", f"{_INNER}.context"),
+        ("python.framework", "smart_cond", f"{_INNER}.smart_cond"),
+        ("python.framework", "sparse_tensor", _V1),
         ("python.framework", "errors errors_impl", f"{_V1}:errors"),
         ("python.framework", "graph_util graph_util_impl", f"{_V1}:graph_util"),
         ("python.framework", "graph_io", f"{_V1}:train"),
-        ("python.layers", "convolutional core normalization pooling", f"{_V1}:layers"),
+        ("python.layers", "base convolutional core layers normalization pooling", f"{_V1}:layers"),
+        ("python.layers", "utils", f"{_V1}:contrib.layers.utils"),
         ("python.ops", "array_ops check_ops clip_ops functional_ops gradients gradients_impl", _V1),
         ("python.ops", "init_ops linalg_ops math_ops random_ops state_ops variable_scope variables", _V1),
-        ("python.ops", "control_flow_ops", "tensor_stream._src.tf1.inner.control_flow_ops"),
+        ("python.ops", "control_flow_ops", f"{_INNER}.control_flow_ops"),
         ("python.ops", "lookup_ops", f"{_V1}:contrib.lookup"),
         ("python.ops", "data_flow_ops io_ops parsing_ops string_ops", _V1),
         ("python.training", "coordinator input queue_runner queue_runner_impl", f"{_V1}:train"),
-        ("python.ops", "embedding_ops nn nn_impl nn_ops rnn", f"{_V1}:nn"),
-        ("python.ops", "rnn_cell rnn_cell_impl", f"{_V1}:nn.rnn_cell"),
+        ("python.ops", "custom_gradient gen_array_ops gen_math_ops logging_ops manip_ops script_ops sort_ops", _V1),
+        ("python.ops", "partitioned_variables sparse_ops special_math_ops standard_ops template tensor_array_ops", _V1),
+        ("python.ops", "embedding_ops nn nn_impl nn_ops", f"{_V1}:nn"),
+        ("python.ops", "gen_image_ops image_ops image_ops_impl", f"{_V1}:image"),
+        ("python.ops", "gen_nn_ops", f"{_INNER}.gen_nn_ops"),
+        ("python.ops", "metrics metrics_impl", f"{_V1}:metrics"),
+        ("python.ops", "nccl_ops", f"{_V1}:contrib.nccl"),
+        ("python.ops", "resource_variable_ops", f"{_INNER}.resource_variable_ops"),
+        ("python.ops", "rnn rnn_cell rnn_cell_impl", f"{_INNER}.rnn"),
+        ("python.ops.losses", "losses losses_impl", f"{_V1}:losses"),
+        ("python.platform", "googletest test", f"{_V1}:test"),
         ("python.platform", "app", f"{_V1}:app"),
         ("python.platform", "flags", f"{_V1}:flags"),
         ("python.platform", "gfile", f"{_V1}:gfile"),
         ("python.platform", "tf_logging", f"{_V1}:logging"),
         ("python.training", "moving_averages", "tensor_stream._src.library.train.moving_averages"),
         ("python.training", "optimizer saver training training_util", f"{_V1}:train"),
+        ("python.training", "adam adagrad gradient_descent learning_rate_decay momentum rmsprop", f"{_V1}:train"),
+        ("python.summary", "summary", f"{_V1}:summary"),
         ("python.util", "compat", f"{_V1}:compat"),
-        ("python.util", "deprecation", "tensor_stream._src.tf1.inner.deprecation"),
+        ("python.util", "deprecation", f"{_INNER}.deprecation"),
         ("python.util", "nest", f"{_V1}:nest"),
     ]
     for module in modules.split()
-} | {"tensorflow": _V1, "input_data": "tensor_stream.datasets"}
+} | {"tensorflow": _V1, "tf_slim": f"{_V1}:contrib.slim", "input_data": "tensor_stream.datasets"}
 
 # TensorBoard uses whatever `import tensorflow` gives, unless this module exists. It needs more than we have.
 _NO_TENSORFLOW = "tensorboard.compat.notf"
@@ -76,7 +109,7 @@ class _Importer(MetaPathFinder, Loader):
             top == "tensor_stream" and PathFinder.find_spec(name, path) is None
         ):  # as in `from tensorflow import estimator`
             raise _lacking(public_spelling(name, "tensorflow"))
-        is_ours = top == "tensorflow" or name == _NO_TENSORFLOW
+        is_ours = top in ("tensorflow", "tf_slim") or name == _NO_TENSORFLOW
         if is_ours or (name == "input_data" and PathFinder.find_spec(name) is None):  # a program's own copy comes first
             return ModuleSpec(name, self, loader_state=_module_for(name), is_package=True)
         return None

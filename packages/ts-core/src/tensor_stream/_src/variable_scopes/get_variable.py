@@ -10,9 +10,11 @@ from ..graph.graph import GraphKeys, get_default_graph
 from ..graph.shapes import TensorShape
 from ..graph.tensor import Tensor
 from ..initializers import glorot_uniform_initializer, zeros_initializer
+from ..ops.array.slicing import slice_
 from ..ops.basic.sources import convert_to_tensor
 from ..ops.state.variables import Variable
-from .scopes import AUTO_REUSE, Getter, Regularizer, get_variable_scope, refuse_partitioner, store_of
+from .partitions import PartitionedVariable, Partitioner, slices_of
+from .scopes import AUTO_REUSE, Getter, Regularizer, get_variable_scope, store_of
 
 
 def get_variable(
@@ -24,7 +26,7 @@ def get_variable(
     trainable: bool | None = None,
     collections: Iterable[str] | None = None,
     caching_device: Any = None,
-    partitioner: None = None,
+    partitioner: Partitioner | None = None,
     validate_shape: bool = True,
     use_resource: bool | None = None,
     custom_getter: Getter | None = None,
@@ -35,8 +37,8 @@ def get_variable(
     `initializer` is an initializer or its class, or else the initial value, which then gives the shape and the dtype.
     By default it is the scope's, or failing that Glorot's for floats and zeros for the rest. What `regularizer` makes
     of a new variable joins the collection "regularization_losses". Optimizers apply `constraint` after each update.
+    With a `partitioner`, the result is a PartitionedVariable, unless it is a scalar.
     """
-    refuse_partitioner(partitioner)
     scope = get_variable_scope()
     getter: Getter = partial(_find_or_make, scope.dtype if dtype is None else None)
     if custom_getter := custom_getter or scope.custom_getter:
@@ -51,6 +53,7 @@ def get_variable(
         trainable=trainable is None or trainable,
         collections=collections,
         constraint=constraint or scope.constraint,
+        partitioner=partitioner or scope.partitioner,
     )
     return variable
 
@@ -81,7 +84,8 @@ def _find_or_make(
     trainable: bool | None = None,
     collections: Iterable[str] | None = None,
     constraint: Callable[[Any], Tensor] | None = None,
-) -> Variable:
+    partitioner: Partitioner | None = None,
+) -> Any:
     """The base getter, which custom getters wrap. An existing value's dtype overrides the default one."""
     graph = get_default_graph()
     variables, shape, dtype = store_of(graph).variables, TensorShape(shape), as_dtype(dtype)
@@ -102,12 +106,30 @@ def _find_or_make(
             value = _initial_value(name, initializer, shape, dtype)
         if required_dtype is not None and value.dtype is not dtype:
             raise ValueError(f"the variable '{name}' is to be {dtype.name}, but its initializer is {value.dtype.name}")
-        variable = variables[name] = Variable(value, trainable, collections, name=name, constraint=constraint)
-        if regularizer:
-            with graph.name_scope(f"{name}/Regularizer/"):
-                if (loss := regularizer(variable)) is not None:
-                    graph.add_to_collection(GraphKeys.REGULARIZATION_LOSSES, loss)
+        make = partial(_new_variable, regularizer, trainable=trainable, collections=collections, constraint=constraint)
+        is_whole = partitioner is None or not value.shape.ndims
+        variables[name] = make(name, value) if is_whole else _in_parts(name, value, partitioner, make)
+    return variables[name]
+
+
+def _new_variable(regularizer: Regularizer | None, name: str, value: Tensor, **options: Any) -> Variable:
+    variable = Variable(value, name=name, **options)
+    if regularizer:
+        with variable.graph.name_scope(f"{name}/Regularizer/"):
+            if (loss := regularizer(variable)) is not None:
+                variable.graph.add_to_collection(GraphKeys.REGULARIZATION_LOSSES, loss)
     return variable
+
+
+def _in_parts(name: str, value: Tensor, partitioner: Any, make: Callable[..., Variable]) -> PartitionedVariable:
+    """Each part starts as a slice of one value, so that an initializer scales by the whole's shape."""
+    (axis, slices), parts = slices_of(name, value.shape, value.dtype, partitioner), []
+    for index, info in enumerate(slices):
+        with value.graph.name_scope(f"{name}/part_{index}/Initializer/"):
+            own = slice_(value, info.var_offset, info.var_shape)
+        parts.append(make(f"{name}/part_{index}", own))
+        parts[-1]._save_slice_info = info
+    return PartitionedVariable(name, parts, axis)
 
 
 def _shared(variable: Variable, shape: TensorShape, dtype: DType | None) -> Variable:

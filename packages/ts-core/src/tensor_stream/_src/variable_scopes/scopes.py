@@ -15,6 +15,7 @@ from ..graph.dtypes import DType, as_dtype
 from ..graph.graph import Graph, GraphKeys, get_default_graph, graph_of
 from ..graph.tensor import Tensor
 from ..ops.state.variables import Variable
+from .partitions import Partitioner
 
 Regularizer = Callable[[Variable], Tensor | None]
 Getter = Callable[..., Any]
@@ -43,6 +44,8 @@ class VariableScope:
     original_name_scope: str = ""
     custom_getter: Getter | None = None
     constraint: Callable[[Any], Tensor] | None = None
+    partitioner: Partitioner | None = None
+    caching_device: Any = None  # kept for programs to read; a value is copied to a device once a run anyway
 
     def reuse_variables(self) -> None:
         """Make `get_variable` find variables, and not make them, for the rest of this scope."""
@@ -55,6 +58,18 @@ class VariableScope:
     def set_regularizer(self, regularizer: Regularizer | None) -> None:
         """Change the default regularizer for the rest of this scope."""
         self.regularizer = regularizer
+
+    def set_partitioner(self, partitioner: Partitioner | None) -> None:
+        """Change the default partitioner for the rest of this scope."""
+        self.partitioner = partitioner
+
+    def set_custom_getter(self, custom_getter: Getter | None) -> None:
+        """Change the custom getter for the rest of this scope."""
+        self.custom_getter = custom_getter
+
+    def set_caching_device(self, caching_device: Any) -> None:
+        """Set `caching_device`, which has no effect."""
+        self.caching_device = caching_device
 
     def global_variables(self) -> list[Variable]:
         """The default graph's variables in this scope."""
@@ -101,7 +116,7 @@ class _Position(threading.local):
 
 class _Store:
     def __init__(self) -> None:
-        self.variables: dict[str, Variable] = {}
+        self.variables: dict[str, Any] = {}
         self.position = _Position()
 
 
@@ -127,7 +142,7 @@ def variable_scope(
     initializer: Any = None,
     regularizer: Regularizer | None = None,
     caching_device: Any = None,
-    partitioner: None = None,
+    partitioner: Partitioner | None = None,
     custom_getter: Getter | None = None,
     reuse: bool | _Reuse | None = None,
     dtype: Any = None,
@@ -141,7 +156,6 @@ def variable_scope(
     `default_name` is made unique. `reuse=True` finds variables instead of making them; AUTO_REUSE does either.
     `get_variable` calls `custom_getter(getter, name, **arguments)`, where `getter` does what it would have done.
     """
-    refuse_partitioner(partitioner)
     if reuse not in (None, False, True, AUTO_REUSE):
         raise ValueError(f"reuse must be True, False, None or tf.AUTO_REUSE, not {reuse!r}")
     graph = graph_of(values or ())
@@ -167,6 +181,7 @@ def variable_scope(
     scope.regularizer = regularizer or scope.regularizer
     scope.dtype = scope.dtype if dtype is None else as_dtype(dtype)
     scope.constraint = constraint or scope.constraint
+    scope.partitioner = partitioner or scope.partitioner
     if custom_getter is not None:
         scope.custom_getter = _nested(custom_getter, scope.custom_getter)
 
@@ -183,8 +198,3 @@ def _nested(inner: Getter, outer: Getter | None) -> Getter:
     if outer is None:
         return inner
     return lambda getter, *args, **kwargs: inner(partial(outer, getter), *args, **kwargs)
-
-
-def refuse_partitioner(partitioner: None) -> None:
-    if partitioner is not None:
-        raise NotImplementedError("partitioned variables are not supported; leave out `partitioner`")

@@ -120,7 +120,7 @@ class Window:
         self.size, self.strides = as_sizes(size, rank, "a window's size"), as_sizes(strides, rank, "strides")
         self.padding = _one_of(padding, "padding", *paddings).upper()
         self.channel_axis = 1 if as_data_format(data_format) == "channels_first" else rank + 1
-        self.layout = f"NC{'HW'[-rank:]}" if self.channel_axis == 1 else f"N{'HW'[-rank:]}C"
+        self.layout = f"NC{'DHW'[-rank:]}" if self.channel_axis == 1 else f"N{'DHW'[-rank:]}C"
 
     def check(self, shape: TensorShape, layer: str) -> None:
         if shape.ndims != len(self.layout):

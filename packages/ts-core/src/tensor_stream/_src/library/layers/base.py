@@ -1,5 +1,6 @@
 """What all layers share: a variable scope, variables that are made at the first call, and a functional form."""
 
+import copy
 import inspect
 import re
 from collections.abc import Callable, Iterator
@@ -8,15 +9,17 @@ from typing import Any
 
 from ...graph import dtypes
 from ...graph.dtypes import as_dtype
-from ...graph.graph import GraphKeys, get_default_graph, graph_of
+from ...graph.graph import Graph, GraphKeys, get_default_graph, graph_of
 from ...graph.nesting import flatten, map_nested
 from ...graph.scopes import add_to_collection
+from ...graph.shapes import TensorShape
 from ...graph.tensor import Tensor, TensorLike
 from ...ops.basic.casts import cast
 from ...ops.basic.shapes import shape
-from ...ops.basic.sources import convert_to_tensor
+from ...ops.basic.sources import convert_to_tensor, placeholder
 from ...ops.state.variables import Variable
 from ...variable_scopes import VariableScope, get_variable, get_variable_scope, variable_scope
+from ...variable_scopes.partitions import PartitionedVariable
 from .arguments import as_initializer
 
 _WORD_START = re.compile(r"(?<=.)(?=[A-Z][a-z0-9])|(?<=[a-z])(?=[A-Z])")
@@ -106,13 +109,15 @@ class Layer:
         regularizer: Any = None,
         trainable: bool | None = None,
         constraint: Any = None,
+        partitioner: Any = None,
     ) -> Variable:
         """Make a variable in the layer's scope, or find it if that reuses. The scope's regularizer applies too."""
         with self._opened():
             regularizer = _together(get_variable_scope().regularizer, regularizer)
             dtype, trainable = dtype or self._dtype or dtypes.float32, self.trainable and trainable is not False
             initializer = as_initializer(initializer)
-            return get_variable(name, shape, dtype, initializer, regularizer, trainable, constraint=constraint)
+            options = {"constraint": constraint, "partitioner": partitioner}
+            return get_variable(name, shape, dtype, initializer, regularizer, trainable, **options)
 
     add_variable = add_weight
 
@@ -139,6 +144,32 @@ class Layer:
         """The same as calling the layer."""
         return self(inputs, *args, **kwargs)
 
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        """The static shape of the outputs, for inputs of a shape or of a nesting of TensorShapes. It makes nothing."""
+
+        def stand_in(getter: Any, name: str, shape: Any = None, dtype: Any = None, **_: Any) -> Tensor:
+            return placeholder(dtype, shape)
+
+        is_nested = any(isinstance(leaf, TensorShape) for leaf in flatten(input_shape))
+        shapes, dtype = input_shape if is_nested else TensorShape(input_shape), self._dtype or dtypes.float32
+        with Graph().as_default(), variable_scope("shapes", custom_getter=stand_in):
+            outputs = self._unbuilt()(map_nested(lambda each: placeholder(dtype, each), shapes))
+        return map_nested(lambda output: output.shape, outputs)
+
+    def _unbuilt(self, copies: dict[int, Any] | None = None) -> Any:
+        """A copy that has not been called yet, with such copies of the layers that it holds."""
+        copies = {} if copies is None else copies
+
+        def fresh(item: Any) -> Any:
+            return item._unbuilt(copies) if isinstance(item, Layer) else item
+
+        if id(self) not in copies:
+            twin = copies[id(self)] = copy.copy(self)
+            for key, item in vars(self).items():
+                vars(twin)[key] = type(item)(map(fresh, item)) if type(item) in (list, tuple) else fresh(item)
+            twin.built, twin._scope, twin._weights, twin.updates, twin._activity_losses = False, None, {}, [], []
+        return copies[id(self)]
+
     def _own_scope(self, scope: str | VariableScope | None) -> VariableScope:
         if self._scope is None:
             # To be reused, a name must not be made unique.
@@ -157,8 +188,8 @@ class Layer:
 
     def _track(self, getter: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         found = getter(*args, **kwargs)
-        if isinstance(found, Variable):  # another custom getter may give a tensor
-            self._weights[found] = None
+        if isinstance(found, Variable | PartitionedVariable):  # another custom getter may give a tensor
+            self._weights.update(dict.fromkeys([found] if isinstance(found, Variable) else found))
         return found
 
     def _regularize_activity(self, output: Tensor) -> None:

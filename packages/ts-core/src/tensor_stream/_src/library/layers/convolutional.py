@@ -6,7 +6,8 @@ from ...graph.shapes import TensorShape
 from ...graph.tensor import Tensor
 from ...initializers import zeros_initializer
 from ...ops.array.padding import pad
-from ...ops.basic.shapes import reshape, shape
+from ...ops.basic.shapes import expand_dims, reshape, shape, squeeze
+from ...ops.convolution.conv3d import conv3d_transpose
 from ...ops.convolution.conv_variants import conv2d_transpose, convolution
 from ...ops.convolution.depthwise import separable_conv2d
 from ...ops.nn.relu import bias_add
@@ -65,7 +66,7 @@ class _Convolution(Layer):
 
     def _convolve(self, inputs: Tensor, window: Window) -> Tensor:
         return convolution(
-            inputs, self.kernel, window.padding, window.strides, self._dilations, "Conv2D", window.layout
+            inputs, self.kernel, window.padding, window.strides, self._dilations, f"Conv{self._rank}D", window.layout
         )
 
 
@@ -88,6 +89,12 @@ class Conv1D(_Convolution):
 
 class Conv2D(_Convolution):
     """`activation(convolution + bias)` of images [batch, rows, columns, channels]. `padding` is "valid" or "same"."""
+
+
+class Conv3D(_Convolution):
+    """`activation(convolution + bias)` of volumes [batch, depth, rows, columns, channels]."""
+
+    _rank = 3
 
 
 class Conv2DTranspose(_Convolution):
@@ -127,7 +134,14 @@ class Conv2DTranspose(_Convolution):
         for axis, (size, stride) in enumerate(zip(window.size, window.strides), 1):
             sizes[axis] = sizes[axis] * stride + (max(size - stride, 0) if window.padding == "VALID" else 0)
         sizes.insert(window.channel_axis, self.filters)
-        return conv2d_transpose(inputs, self.kernel, sizes, window.strides, window.padding, window.layout)
+        transposed = conv2d_transpose if self._rank == 2 else conv3d_transpose
+        return transposed(inputs, self.kernel, sizes, window.strides, window.padding, window.layout)
+
+
+class Conv3DTranspose(Conv2DTranspose):
+    """A transposed convolution of volumes [batch, depth, rows, columns, channels]."""
+
+    _rank = 3
 
 
 class SeparableConv2D(_Convolution):
@@ -169,10 +183,22 @@ class SeparableConv2D(_Convolution):
 
     def _add_kernels(self, channels: int) -> None:
         depthwise = [*self._window.size, channels, self.depth_multiplier]
-        pointwise = [1, 1, channels * self.depth_multiplier, self.filters]
+        pointwise = [*[1] * self._rank, channels * self.depth_multiplier, self.filters]
         self.depthwise_kernel = self.add_weight("depthwise_kernel", depthwise, **self._depthwise)
         self.pointwise_kernel = self.add_weight("pointwise_kernel", pointwise, **self._pointwise)
 
     def _convolve(self, inputs: Tensor, window: Window) -> Tensor:
         kernels = self.depthwise_kernel, self.pointwise_kernel
         return separable_conv2d(inputs, *kernels, window.strides, window.padding, self._dilations, None, window.layout)
+
+
+class SeparableConv1D(SeparableConv2D):
+    """A separable convolution of sequences [batch, width, channels]."""
+
+    _rank = 1
+
+    def _convolve(self, inputs: Tensor, window: Window) -> Tensor:
+        axis, layout = (2, "NCHW") if window.channel_axis == 1 else (1, "NHWC")
+        images, kernels = expand_dims(inputs, axis), (self.depthwise_kernel[None], self.pointwise_kernel[None])
+        strides, rates = window.strides * 2, (1, *self._dilations)
+        return squeeze(separable_conv2d(images, *kernels, strides, window.padding, rates, None, layout), [axis])

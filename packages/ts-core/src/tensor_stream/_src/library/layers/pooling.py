@@ -42,6 +42,12 @@ class MaxPooling2D(_Pooling):
     _kind, _rank = "MAX", 2
 
 
+class MaxPooling3D(_Pooling):
+    """The greatest element of each window of volumes [batch, depth, rows, columns, channels]."""
+
+    _kind, _rank = "MAX", 3
+
+
 class AveragePooling1D(_Pooling):
     """The mean of each window of sequences [batch, width, channels]."""
 
@@ -52,3 +58,9 @@ class AveragePooling2D(_Pooling):
     """The mean of each window of images [batch, rows, columns, channels]."""
 
     _kind, _rank = "AVG", 2
+
+
+class AveragePooling3D(_Pooling):
+    """The mean of each window of volumes [batch, depth, rows, columns, channels]."""
+
+    _kind, _rank = "AVG", 3

@@ -11,8 +11,8 @@ from ...graph.tensor import Tensor
 from ...ops.array.concatenation import concat
 from ...ops.basic.casts import cast
 from ...ops.basic.filling import zeros
-from ...ops.basic.shapes import reshape
-from ...ops.basic.sources import as_indices
+from ...ops.basic.shapes import reshape, shape
+from ...ops.basic.sources import as_indices, convert_to_tensor
 from ...variable_scopes import get_variable_scope, variable_scope
 from ..layers.base import Layer
 
@@ -51,6 +51,15 @@ class RNNCell(Layer):
         # Reopening the current scope frees the default name afterwards, so another cell of this class gets it too.
         with variable_scope(get_variable_scope(), auxiliary_name_scope=False):
             return super().__call__(inputs, state, scope=scope)
+
+    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
+        """`zero_state`, for the batch and the dtype of `inputs` if they are given."""
+        if inputs is not None:
+            inputs = convert_to_tensor(inputs)
+            batch_size, dtype = inputs.shape[0].value or shape(inputs)[0], inputs.dtype
+        if batch_size is None or dtype is None:
+            raise ValueError("an initial state needs inputs, or else a batch_size and a dtype")
+        return self.zero_state(batch_size, dtype)
 
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
         """A state of zeros. `batch_size` is a number or a scalar tensor."""

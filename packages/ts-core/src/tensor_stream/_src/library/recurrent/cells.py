@@ -12,6 +12,7 @@ from ...ops.math.clipping import clip_by_value
 from ...ops.math.sigmoids import sigmoid, tanh
 from ...ops.nn.relu import bias_add
 from ...ops.state.variables import Variable
+from ...variable_scopes.partitions import fixed_size_partitioner
 from ..layers.arguments import as_activation, known_size
 from ..layers.base import Layer
 from .base import LSTMStateTuple, RNNCell
@@ -43,13 +44,19 @@ class _Units(RNNCell):
         return Layer.__call__(self, inputs, state, scope=scope)
 
     def _add_affine(
-        self, prefix: str, input_shape: Any, blocks: int, kernel: Any = None, bias: Any = zeros_initializer
+        self,
+        prefix: str,
+        input_shape: Any,
+        blocks: int,
+        kernel: Any = None,
+        bias: Any = zeros_initializer,
+        parts: Any = None,
     ) -> tuple[Variable, Variable]:
         """A kernel and a bias that take the inputs and the last output to `blocks` numbers for each unit."""
         rows = known_size(TensorShape(input_shape), -1, self.name) + self.output_size
         columns = blocks * self._num_units
         return (
-            self.add_weight(f"{prefix}kernel", [rows, columns], initializer=kernel),
+            self.add_weight(f"{prefix}kernel", [rows, columns], initializer=kernel, partitioner=parts),
             self.add_weight(f"{prefix}bias", [columns], initializer=bias),
         )
 
@@ -114,8 +121,8 @@ class LSTMCell(_Units):
         initializer: Any = None,
         num_proj: int | None = None,
         proj_clip: float | None = None,
-        num_unit_shards: None = None,
-        num_proj_shards: None = None,
+        num_unit_shards: int | None = None,
+        num_proj_shards: int | None = None,
         forget_bias: float = 1.0,
         state_is_tuple: bool = True,
         activation: Any = None,
@@ -125,8 +132,7 @@ class LSTMCell(_Units):
         **kwargs: Any,
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
-        if num_unit_shards is not None or num_proj_shards is not None:
-            raise NotImplementedError("partitioned variables are not supported; leave out the numbers of shards")
+        self._partitioners = [count and fixed_size_partitioner(count) for count in (num_unit_shards, num_proj_shards)]
         self._use_peepholes, self._initializer, self._forget_bias = use_peepholes, initializer, forget_bias
         self._cell_clip, self._num_proj, self._proj_clip = cell_clip, num_proj, proj_clip
         self._state_is_tuple = state_is_tuple
@@ -142,22 +148,27 @@ class LSTMCell(_Units):
 
     def build(self, input_shape: Any) -> None:
         units, initializer = self._num_units, self._initializer
-        self._kernel, self._bias = self._add_affine("", input_shape, 4, initializer)
+        self._kernel, self._bias = self._add_affine("", input_shape, 4, initializer, parts=self._partitioners[0])
         gates = "fio" if self._use_peepholes else ""
         self._peepholes = {gate: self.add_weight(f"w_{gate}_diag", [units], initializer=initializer) for gate in gates}
         if self._num_proj:
-            self._projection = self.add_weight("projection/kernel", [units, self._num_proj], initializer=initializer)
+            self._projection = self.add_weight(
+                "projection/kernel", [units, self._num_proj], initializer=initializer, partitioner=self._partitioners[1]
+            )
         self.built = True
 
     def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:
         memory, output = state if self._state_is_tuple else split(state, [self._num_units, self.output_size], axis=1)
         write, candidate, forget, show = split(_affine(inputs, output, self._kernel, self._bias), 4, axis=1)
         kept = self._gate("f", forget + self._forget_bias, memory) * memory
-        memory = _clipped(kept + self._gate("i", write, memory) * self._activation(candidate), self._cell_clip)
+        memory = self._limited(kept + self._gate("i", write, memory) * self._activation(candidate))
         output = self._gate("o", show, memory) * self._activation(memory)
         if self._num_proj:
             output = _clipped(matmul(output, self._projection), self._proj_clip)
         return output, LSTMStateTuple(memory, output) if self._state_is_tuple else concat([memory, output], 1)
+
+    def _limited(self, memory: Tensor) -> Tensor:
+        return _clipped(memory, self._cell_clip)
 
     def _gate(self, which: str, logits: Tensor, memory: Tensor) -> Tensor:
         return sigmoid(logits + self._peepholes[which] * memory if self._use_peepholes else logits)

@@ -15,12 +15,14 @@ from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ...ops.basic.callbacks import box, on_host
+from ...ops.basic.casts import cast
 from ...ops.basic.shape_rules import with_rank
 from ...ops.basic.sources import constant, convert_to_tensor
 from ...ops.image.codecs import ENCODE_PNG
 
 _SERIALIZED = Spec(dtypes.string, ())
 _RED = (255, 0, 0, 255)  # for pixels that are not finite
+_FOR_THE_TEXT_PLUGIN = b"\n\x06\n\x04text"  # a serialized SummaryMetadata
 
 
 def _serializers() -> ModuleType:
@@ -41,13 +43,19 @@ def _require(values: Spec, allowed: Iterable[DType]) -> None:
 
 
 def _build(
-    definition: OpDef, name: str, tensor: Any, collections: Iterable[str] | None, family: str | None, **attrs: Any
+    definition: OpDef,
+    name: str,
+    tensor: Any,
+    collections: Iterable[str] | None,
+    family: str | None,
+    *more: Any,
+    **attrs: Any,
 ) -> Tensor:
     """The tag is the operation's unique name. A family also goes first, since TensorBoard groups by the first part."""
     name, prefix = _as_name(name), f"{_as_name(family)}/" if family else ""
     with name_scope(prefix + name, values=[tensor]) as scope:
         tag = constant(prefix + scope.removesuffix("/"), name="tags" if definition is SCALAR else "tag")
-        summary = definition.build(tag, convert_to_tensor(tensor), name=scope, **attrs)
+        summary = definition.build(tag, *map(convert_to_tensor, (tensor, *more)), name=scope, **attrs)
     return _collected(summary, [GraphKeys.SUMMARIES] if collections is None else collections)
 
 
@@ -125,6 +133,47 @@ def _rewrite_image(tag: Value, images: Value, max_images: int = 3, bad_color: Se
     scaled = on_host(lambda batch: [serializers.as_pixels(batch[:max_images], bad_color)], [images], [pixels])
     serializer = partial(serializers.images, shape=shape[1:], numbered=max_images > 1)
     return _serialized(serializer, tag, ENCODE_PNG(*scaled, compression=-1))
+
+
+TENSOR = OpDef("TensorSummaryV2", dtypes={dtypes.string}, file_form=FileForm("string T string"))
+TENSOR.shape_rule(lambda tag, tensor, metadata: _SERIALIZED)
+TENSOR.rewrite(lambda *inputs: _serialized(_serializers().tensor, *inputs))
+
+
+def text(name: str, tensor: Any, collections: Iterable[str] | None = None) -> Tensor:
+    """A summary of strings, which TensorBoard shows as Markdown, and a matrix of them as a table."""
+    if (dtype := convert_to_tensor(tensor).dtype) is not dtypes.string:
+        raise ValueError(f"a text summary needs strings, not {dtype.name}")
+    return _build(TENSOR, name, tensor, collections, None, _FOR_THE_TEXT_PLUGIN)
+
+
+AUDIO = OpDef("AudioSummaryV2", dtypes={dtypes.string}, file_form=FileForm("string float32", max_outputs=3))
+
+
+def audio(
+    name: str,
+    tensor: Any,
+    sample_rate: Any,
+    max_outputs: int = 3,
+    collections: Iterable[str] | None = None,
+    family: str | None = None,
+) -> Tensor:
+    """A summary of the first sounds of a batch of shape (count, frames) or (count, frames, channels), in [-1, 1]."""
+    rate = cast(sample_rate, dtypes.float32)
+    return _build(AUDIO, name, tensor, collections, family, rate, max_outputs=int(max_outputs))
+
+
+@AUDIO.shape_rule
+def _audio_shape(tag: Spec, sounds: Spec, rate: Spec, max_outputs: int = 3) -> Spec:
+    _require(sounds, {dtypes.float32})
+    if max_outputs < 1 or (sounds.shape is not None and len(sounds.shape) not in (2, 3)):
+        raise ValueError(f"expected 2 or 3 axes and a positive max_outputs, but got {sounds} and {max_outputs}")
+    return _SERIALIZED
+
+
+@AUDIO.rewrite
+def _rewrite_audio(*inputs: Value, max_outputs: int = 3) -> Sequence[Value]:
+    return _serialized(partial(_serializers().sounds, count=max_outputs), *inputs)
 
 
 MERGE = OpDef("MergeSummary", lambda *summaries: _SERIALIZED, dtypes={dtypes.string}, file_form=FileForm("string*N"))

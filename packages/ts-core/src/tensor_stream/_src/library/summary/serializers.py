@@ -1,13 +1,16 @@
 """Arrays as serialized `Summary` messages, with TensorFlow's buckets and scaling."""
 
+import io
 import reprlib
 import sys
+import wave
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ...formats.graphdef.attributes import make_tensor_proto
 from ...formats.graphdef.messages import DecodeError, Summary
 from ...graph.dtypes import Array
 
@@ -66,6 +69,36 @@ def images(tag: Array, files: Array, shape: Sequence[int], numbered: bool) -> by
     sizes = dict(zip(("height", "width", "colorspace"), shape))
     tags = (tag.item() + (b"/image/%d" % at if numbered else b"/image") for at in range(len(files)))
     return _serialized(*({"tag": x, "image": sizes | {"encoded_image_string": file}} for x, file in zip(tags, files)))
+
+
+def tensor(tag: Array, value: Array, metadata: Array) -> bytes:
+    entry = Summary.Value(tag=tag.item(), tensor=make_tensor_proto(value))
+    entry.metadata.ParseFromString(metadata.item())
+    return _serialized(entry)
+
+
+def sounds(tag: Array, batch: Array, rate: Array, count: int) -> bytes:
+    if not rate > 0:
+        raise ValueError(f"sample_rate must be positive, but is {rate}")
+    batch = batch if batch.ndim == 3 else batch[..., None]
+    fields = {"sample_rate": float(rate), "length_frames": batch.shape[1], "num_channels": batch.shape[2]}
+    return _serialized(
+        *(
+            {
+                "tag": tag.item() + (b"/audio/%d" % at if count > 1 else b"/audio"),
+                "audio": fields | {"content_type": "audio/wav", "encoded_audio_string": _wav(sound, float(rate))},
+            }
+            for at, sound in enumerate(batch[:count])
+        )
+    )
+
+
+def _wav(frames: Array, rate: float) -> bytes:
+    file = io.BytesIO()
+    with wave.open(file, "wb") as writer:
+        writer.setparams((frames.shape[1], 2, max(1, round(rate)), len(frames), "NONE", ""))
+        writer.writeframes(np.rint(np.nan_to_num(frames) * 32768).clip(-32768, 32767).astype(np.int16).tobytes())
+    return file.getvalue()
 
 
 def merged(*summaries: Array) -> bytes:

@@ -15,6 +15,8 @@ from ...graph.operation import Operation
 from ...graph.tensor import Spec
 from ...ops.basic.sources import constant
 from ...ops.state.variables import Variable, assign, global_variables, local_variables
+from ...variable_scopes.partitions import PartitionedVariable
+from .slices import by_saved_name, key_of, split_key
 
 
 def NewCheckpointReader(filepattern: PathName) -> Checkpoint:
@@ -63,13 +65,13 @@ def init_from_checkpoint(ckpt_dir_or_file: PathName, assignment_map: Mapping[str
 
 def _assigned(saved: str, target: Any) -> dict[str, Variable]:
     """The variables that an entry of an assignment map means, by their saved names."""
-    variables = {variable.op.name: variable for variable in global_variables() + local_variables()}
-    if isinstance(target, Variable):
-        return {saved: target}
+    variables = {key_of(variable): variable for variable in global_variables() + local_variables()}
+    if isinstance(target, Variable | PartitionedVariable | list):
+        return by_saved_name({saved: target})
     if not isinstance(target, str):
         raise TypeError(f"assignment_map takes '{saved}' to {target!r}, which is neither a variable nor a name")
-    if target in variables:
-        return {saved: variables[target]}
+    if parts := [variable for key, variable in variables.items() if split_key(key)[0] == target]:
+        return by_saved_name({saved: parts})
     if not (saved.endswith("/") and target.endswith("/")):
         raise ValueError(f"there is no variable '{target}'; to map whole scopes, end both with a slash: 'old/': 'new/'")
     old, new = saved.lstrip("/"), target.lstrip("/")
@@ -90,12 +92,19 @@ def values_for(
 ) -> dict[Operation, Array]:
     """The value for each variable, by its name in the checkpoint. An error names all that are missing or misfit."""
     values, missing, misfits = {}, {}, {}
-    for name, op in variables.items():
-        [variable] = op.outputs
+    for key, op in variables.items():
+        [variable], (name, whole, region) = op.outputs, split_key(key)
         value = checkpoint._read_for(name, variable.dtype)
         if value is None:
             missing[op] = f"Key {name} not found in checkpoint {checkpoint.prefix}"
             continue
+        if whole is not None:
+            if value.shape != whole:
+                misfits[op] = (
+                    f"'{op.name}' is part of {list(whole)}, but '{name}' in {checkpoint.prefix} is {list(value.shape)}"
+                )
+                continue
+            value = value[region].copy()
         if reshape and variable.shape.num_elements() == value.size:
             value = value.reshape([int(size) for size in variable.shape])
         saved = Spec(as_dtype(value.dtype), value.shape)

@@ -13,8 +13,10 @@ from ...ops.basic.casts import cast
 from ...ops.basic.control import group
 from ...ops.basic.filling import zeros
 from ...ops.state.variable_queries import moving_average_variables
-from ...ops.state.variables import Variable, global_variables, trainable_variables
+from ...ops.state.variables import Variable, assign, assign_sub, global_variables, trainable_variables
 from ...variable_scopes import get_variable_scope
+from ...variable_scopes.partitions import share_slice, without_part
+from .slices import key_of
 
 
 class ExponentialMovingAverage:
@@ -65,8 +67,8 @@ class ExponentialMovingAverage:
         """
         if moving_avg_variables is None:
             moving_avg_variables = trainable_variables() + moving_average_variables()
-        names = {variable: self.average_name(variable) for variable in moving_avg_variables}
-        others = {variable.op.name: variable for variable in global_variables() if variable not in names}
+        names = {x: key_of(x, without_part(self.average_name(x), x)) for x in moving_avg_variables}
+        others = {key_of(variable): variable for variable in global_variables() if variable not in names}
         return others | {name: variable for variable, name in names.items()}
 
     def _track(self, x: TensorLike) -> None:
@@ -99,13 +101,15 @@ def _debiasing(average: Variable) -> tuple[Variable, ...]:
 
 def _updated(average: Variable, value: Any, weight: Tensor, debiasing: tuple[Variable, ...]) -> Tensor:
     if not debiasing:
-        return average.assign_sub((average - value) * weight)
+        return assign_sub(average, (average - value) * weight)
     biased, steps = debiasing
-    return average.assign(biased.assign_sub((biased - value) * weight) / (1 - (1 - weight) ** steps.assign_add(1)))
+    return assign(average, biased.assign_sub((biased - value) * weight) / (1 - (1 - weight) ** steps.assign_add(1)))
 
 
 def _colocated_variable(x: TensorLike, name: str, initial: Callable[[], Tensor]) -> Variable:
     """A variable that is named after `x`, and lives on its device."""
     prefix = f"{get_variable_scope().name}/{x.op.name}/".removeprefix("/")
     with x.graph.name_scope(prefix), x.graph.colocate_with(x):
-        return Variable(initial, trainable=False, name=name)
+        variable = Variable(initial, trainable=False, name=name)
+    share_slice(x, variable)
+    return variable

@@ -17,6 +17,7 @@ from ...ops.basic.filling import ones_like, zeros
 from ...ops.basic.sources import convert_to_tensor
 from ...ops.state.variables import Variable, assign_add
 from ...variable_scopes import get_variable_scope
+from ...variable_scopes.partitions import share_slice
 
 GradientPair: TypeAlias = tuple[Gradient | None, Variable]
 
@@ -157,6 +158,7 @@ class Optimizer:
         if var not in slots:
             with var.graph.name_scope(f"{get_variable_scope().name}/{var.op.name}/".removeprefix("/")):
                 slots[var] = self._new_state(val, op_name, var)
+            share_slice(var, slots[var])
         return slots[var]
 
     def _new_state(self, initial: Any, name: str, beside: Variable) -> Variable:

@@ -25,6 +25,7 @@ from ...ops.state.variables import VARIABLE, global_variables
 from ...runtime.session import Session
 from ...runtime.snapshots import Snapshot, eager_session, restore_state, snapshot_of
 from .checkpoints import values_for
+from .slices import by_saved_name, joined
 
 _log = logging.getLogger("tensor_stream")
 
@@ -95,7 +96,8 @@ class Saver:
         """Choose the variables, if the Saver was made with `defer_build`."""
         if self._is_built:
             return
-        self._variables = _by_name(global_variables() if self._var_list is None else self._var_list)
+        variables = by_saved_name(global_variables() if self._var_list is None else self._var_list)
+        self._variables: dict[str, Operation] = {key: variable.op for key, variable in variables.items()}
         if not (self._variables or self._allow_empty):
             raise ValueError("No variables to save")
         self._graph = graph_of(self._variables.values())
@@ -219,9 +221,10 @@ class Saver:
             if not state_file.parent.parent.is_dir():
                 raise ValueError(f"Parent directory of {prefix} doesn't exist, can't save.")
             state_file.parent.mkdir(exist_ok=True)
-            entries = {name: _entry(op, snapshot) for name, op in self._variables.items()}
+            parts = {key: _entry(op, snapshot) for key, op in self._variables.items()}
+            entries, read = joined(parts, lambda key: snapshot.read(self._variables[key]))
             file = syncing.enter_context(replacing(prefix + SUFFIX))
-            write_checkpoint(file, entries, lambda name: snapshot.read(self._variables[name]), snapshot.draws)
+            write_checkpoint(file, entries, read, snapshot.draws)
             prefixes.preserve_foreign_weights(prefix)
         return prefix, state_file
 
@@ -292,26 +295,3 @@ def _state_file(prefix: str, latest_filename: str) -> Path:
     if name == latest_filename:
         raise ValueError(f"'latest_filename' collides with 'save_path': '{latest_filename}' and '{prefix}'")
     return Path(folder, latest_filename)
-
-
-def _variable_op(variable: Any) -> Operation:
-    if not isinstance(variable, TensorLike) or variable.op.type != VARIABLE.type:
-        raise TypeError(f"only variables are saved and restored, and {variable!r} is not one")
-    return variable.op
-
-
-def _by_name(var_list: Iterable[Any] | Mapping[str, Any]) -> dict[str, Operation]:
-    if isinstance(var_list, TensorLike):
-        raise TypeError(f"var_list must be a list or a dict of variables, not {var_list!r} alone")
-    if isinstance(var_list, Mapping):
-        named = [(name, _variable_op(variable)) for name, variable in var_list.items()]
-    else:
-        named = [(op.name, op) for op in map(_variable_op, var_list)]
-    names: dict[Operation, str] = {}
-    for name, op in named:
-        if not isinstance(name, str):
-            raise TypeError(f"the keys of var_list must be strings, but one is {name!r}")
-        if op in names:
-            raise ValueError(f"var_list holds the variable '{op.name}' twice, as '{names[op]}' and as '{name}'")
-        names[op] = name
-    return dict(named)

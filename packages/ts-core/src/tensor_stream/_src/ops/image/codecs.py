@@ -1,17 +1,22 @@
 """Image files as tensors of shape (height, width, channels). Either decoder reads both formats."""
 
+import io
 import operator
 from collections.abc import Sequence
 from typing import Any
 
 from ...graph import dtypes
-from ...graph.dtypes import DType, as_dtype
+from ...graph.dtypes import Array, DType, as_dtype
+from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import FileForm, Unshared
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
+from ...namespaces import from_extra
+from ..basic.callbacks import box, on_host
 from ..basic.shape_rules import with_rank
 from ..basic.sources import convert_to_tensor
+from .colors import convert_image_dtype
 
 _PIXELS = frozenset({dtypes.uint8, dtypes.uint16})
 
@@ -119,6 +124,94 @@ def decode_jpeg(
     attrs = {"channels": channels, "ratio": ratio, "dct_method": dct_method, "fancy_upscaling": bool(fancy_upscaling)}
     attrs |= {"try_recover_truncated": bool(try_recover_truncated), "acceptable_fraction": float(acceptable_fraction)}
     return _decode(DECODE_JPEG, contents, new_shape, dtype=dtypes.uint8, name=name, **attrs)
+
+
+def decode_image(
+    contents: Any,
+    channels: int | None = None,
+    dtype: Any = dtypes.uint8,
+    name: str | None = None,
+    expand_animations: bool = True,
+) -> Tensor:
+    """The pixels of a PNG or a JPEG file, converted to `dtype` as by `convert_image_dtype`."""
+    with name_scope(name, "decode_image", [contents]):
+        depth = dtypes.uint8 if as_dtype(dtype) is dtypes.uint8 else dtypes.uint16
+        return convert_image_dtype(decode_png(contents, channels or 0, depth), dtype)
+
+
+_ENCODING: dict[str, Any] = {
+    "format": "",
+    "quality": 95,
+    "progressive": False,
+    "optimize_size": False,
+    "chroma_downsampling": True,
+}
+_ENCODING |= {"density_unit": "in", "x_density": 300, "y_density": 300, "xmp_metadata": ""}
+
+ENCODE_JPEG = OpDef("EncodeJpeg", dtypes={dtypes.uint8}, file_form=FileForm("uint8", **_ENCODING))
+
+
+def encode_jpeg(
+    image: Any,
+    format: str = "",
+    quality: int = 95,
+    progressive: bool = False,
+    optimize_size: bool = False,
+    chroma_downsampling: bool = True,
+    density_unit: str = "in",
+    x_density: int = 300,
+    y_density: int = 300,
+    xmp_metadata: str = "",
+    name: str | None = None,
+) -> Tensor:
+    """A JPEG file of an image of shape (height, width, 1 or 3). `quality` is from 0 to 100."""
+    given = (
+        format,
+        quality,
+        progressive,
+        optimize_size,
+        chroma_downsampling,
+        density_unit,
+        x_density,
+        y_density,
+        xmp_metadata,
+    )
+    return ENCODE_JPEG.build(convert_to_tensor(image, dtypes.uint8), name=name, **dict(zip(_ENCODING, given)))
+
+
+@ENCODE_JPEG.shape_rule
+def _jpeg_file(image: Spec, format: str, quality: int, density_unit: str, **_: Any) -> Spec:
+    allowed = {"": (1, 3), "grayscale": (1,), "rgb": (3,)}.get(format, ())
+    if not allowed or with_rank(image, 3, "the image")[2] not in (None, *allowed):
+        raise ValueError(
+            f"expected 1 channel for 'grayscale' or 3 for 'rgb', but got {image} and the format {format!r}"
+        )
+    if not 0 <= quality <= 100 or density_unit not in ("in", "cm"):
+        raise ValueError(
+            f"quality must be in [0, 100] and density_unit 'in' or 'cm', not {quality} and {density_unit!r}"
+        )
+    return Spec(dtypes.string, ())
+
+
+@ENCODE_JPEG.rewrite
+def _rewrite_encode_jpeg(image: Value, **attrs: Any) -> Sequence[Value]:
+    with from_extra("images", "pillow"):
+        from PIL import Image
+
+    per_inch = 1 if attrs["density_unit"] == "in" else 2.54
+    options = {"quality": attrs["quality"], "progressive": attrs["progressive"], "optimize": attrs["optimize_size"]}
+    options |= {
+        "dpi": (attrs["x_density"] * per_inch, attrs["y_density"] * per_inch),
+        "xmp": attrs["xmp_metadata"].encode(),
+    }
+
+    def encode(pixels: Array) -> list[Array]:
+        file, is_grey = io.BytesIO(), pixels.shape[2] == 1
+        subsampling = 2 if attrs["chroma_downsampling"] and not is_grey else 0
+        Image.fromarray(pixels[..., 0] if is_grey else pixels).save(file, "JPEG", subsampling=subsampling, **options)
+        return [box(file.getvalue())]
+
+    return on_host(encode, [image], [Spec(dtypes.string, ())])
 
 
 ENCODE_PNG = OpDef("EncodePng", dtypes=_PIXELS, file_form=FileForm(compression=-1))

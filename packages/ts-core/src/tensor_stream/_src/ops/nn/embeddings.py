@@ -28,11 +28,12 @@ def embedding_lookup(
 ) -> Tensor:
     """The rows of a table that `ids` name, each scaled down to `max_norm` if that is given.
 
-    `params` may be a list of n shards. With "mod", id `i` is in shard `i % n`; with "div", they are in order.
+    `params` may be a list of n shards, or a partitioned variable. With "mod", id `i` is in shard `i % n`; with
+    "div", they are in order.
     """
     if partition_strategy not in ("mod", "div"):
         raise ValueError(f"partition_strategy must be 'mod' or 'div', not {partition_strategy!r}")
-    shards = list(params) if isinstance(params, list | tuple) else [params]
+    shards = list(params) if isinstance(params, list | tuple) else getattr(params, "_variable_list", [params])
     if not shards:
         raise ValueError("embedding_lookup needs at least one table")
     with name_scope(name, "embedding_lookup", [*shards, ids]):

@@ -26,6 +26,8 @@ VARIABLE = OpDef("VariableV2", Spec, pure=False, file_form=FileForm(shape=None))
 class Variable(TensorLike):
     """A tensor that keeps its value between the runs of a session. Run its `initializer` before reading it."""
 
+    _save_slice_info: Any = None  # where it lies in the whole, if it is a part of a partitioned variable
+
     def __init__(
         self,
         initial_value: Any = None,
@@ -116,17 +118,24 @@ class Variable(TensorLike):
         """Raise ValueError unless this agrees with the variable's shape."""
         self._reference.set_shape(shape)
 
-    def assign(self, value: Any, use_locking: bool = False, name: str | None = None) -> Tensor:
-        """The new value, once it has been stored."""
-        return assign(self, value, name=name)
+    def assign(self, value: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True) -> Any:
+        """The new value, once it has been stored; without `read_value`, the operation that stores it."""
+        written = assign(self, value, name=name)
+        return written if read_value else written.op
 
-    def assign_add(self, delta: Any, use_locking: bool = False, name: str | None = None) -> Tensor:
+    def assign_add(
+        self, delta: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> Any:
         """The new value, once `delta` has been added."""
-        return assign_add(self, delta, name=name)
+        written = assign_add(self, delta, name=name)
+        return written if read_value else written.op
 
-    def assign_sub(self, delta: Any, use_locking: bool = False, name: str | None = None) -> Tensor:
+    def assign_sub(
+        self, delta: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> Any:
         """The new value, once `delta` has been subtracted."""
-        return assign_sub(self, delta, name=name)
+        written = assign_sub(self, delta, name=name)
+        return written if read_value else written.op
 
     def __repr__(self) -> str:
         return f"<tf.Variable '{self.name}' shape={self.shape} dtype={self.dtype.name}>"

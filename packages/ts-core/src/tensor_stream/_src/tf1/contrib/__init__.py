@@ -4,15 +4,22 @@ from ...namespaces import on_first_use
 
 __getattr__ = on_first_use(
     __name__,
+    crf="_src.tf1.contrib.crf",
     distributions="_src.tf1.contrib.distributions",
+    eager="_src.tf1.contrib.eager",
     framework="_src.tf1.contrib.framework",
+    image="_src.tf1.contrib.image",
     layers="_src.tf1.contrib.layers",
+    learn="_src.tf1.contrib.learn",
     legacy_seq2seq="_src.tf1.contrib.legacy_seq2seq",
     lookup="_src.tf1.contrib.lookup",
+    losses="_src.tf1.contrib.losses",
     metrics="_src.tf1.contrib.metrics",
+    nccl="_src.tf1.contrib.nccl",
     opt="_src.tf1.contrib.opt",
     rnn="_src.tf1.contrib.rnn",
     seq2seq="_src.tf1.contrib.seq2seq",
+    slim="_src.tf1.contrib.slim",
     training="_src.tf1.contrib.training",
 )
 

@@ -1,6 +1,9 @@
-"""Metrics of one batch."""
+"""Metrics of one batch, and the older names of those that accumulate, which take the predictions first."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
+
+import tensor_stream as tf
 
 from ...graph import dtypes
 from ...graph.scopes import name_scope
@@ -25,4 +28,44 @@ def accuracy(predictions: Any, labels: Any, weights: Any = None, name: str | Non
         return reduce_sum(hits * counts) / reduce_sum(counts)
 
 
-__all__ = ["accuracy"]
+def _predictions_first(metric: Callable[..., Any]) -> Callable[..., Any]:
+    def streaming(predictions: Any, labels: Any, *args: Any, **kwargs: Any) -> Any:
+        return metric(labels, predictions, *args, **kwargs)
+
+    streaming.__name__, streaming.__doc__ = f"streaming_{metric.__name__}", f"`tf.metrics.{metric.__name__}`."
+    return streaming
+
+
+streaming_mean = tf.metrics.mean
+streaming_accuracy = _predictions_first(tf.metrics.accuracy)
+streaming_auc = _predictions_first(tf.metrics.auc)
+streaming_mean_absolute_error = _predictions_first(tf.metrics.mean_absolute_error)
+streaming_mean_iou = _predictions_first(tf.metrics.mean_iou)
+streaming_mean_squared_error = _predictions_first(tf.metrics.mean_squared_error)
+streaming_precision = _predictions_first(tf.metrics.precision)
+streaming_recall = _predictions_first(tf.metrics.recall)
+streaming_root_mean_squared_error = _predictions_first(tf.metrics.root_mean_squared_error)
+streaming_sparse_precision_at_k = _predictions_first(tf.metrics.precision_at_k)
+streaming_sparse_recall_at_k = _predictions_first(tf.metrics.recall_at_k)
+
+
+def streaming_recall_at_k(predictions: Any, labels: Any, k: int, *args: Any, **kwargs: Any) -> Any:
+    """How often an example's one label is among its `k` largest predictions."""
+    return tf.metrics.mean(cast(tf.nn.in_top_k(predictions, labels, k), dtypes.float32), *args, **kwargs)
+
+
+def aggregate_metrics(*value_update_tuples: Any) -> tuple[list[Any], list[Any]]:
+    """A list of the metrics' values, and one of their updates."""
+    if not value_update_tuples:
+        raise ValueError("aggregate_metrics needs at least one metric")
+    values, updates = zip(*value_update_tuples)
+    return list(values), list(updates)
+
+
+def aggregate_metric_map(names_to_tuples: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The metrics' values by name, and their updates by name."""
+    values, updates = aggregate_metrics(*names_to_tuples.values())
+    return dict(zip(names_to_tuples, values)), dict(zip(names_to_tuples, updates))
+
+
+__all__ = [name for name in dir() if name.startswith(("accuracy", "aggregate_", "streaming_"))]

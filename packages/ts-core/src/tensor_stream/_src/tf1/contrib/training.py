@@ -1,4 +1,4 @@
-"""Hyperparameters."""
+"""Hyperparameters, and the training step."""
 
 import json
 import re
@@ -6,9 +6,15 @@ from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, Self
 
-from ...namespaces import on_first_use
+from ...namespaces import names_in, on_first_use
 
-__getattr__ = on_first_use(__name__)
+__getattr__ = on_first_use(
+    __name__,
+    **names_in(
+        "_src.tf1.contrib.train_ops",
+        "add_gradients_summaries clip_gradient_norms clip_gradient_norms_fn create_train_op multiply_gradients",
+    ),
+)
 
 _ASSIGNMENT = re.compile(r"\s*([A-Za-z][\w.]*)\s*=\s*(?:\[([^\]]*)\]|([^,\[]*))\s*(?:,|$)")
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}

@@ -4,6 +4,6 @@ from functools import partial
 
 from ..contrib import layers
 
-initializers = regularizers = layers
+initializers = normalization = optimizers = regularizers = summaries = layers
 
 __getattr__ = partial(getattr, layers)

@@ -42,3 +42,18 @@ def arg_scope(list_ops_or_scope: Sequence[Callable[..., Any]] | _Defaults, **kwa
         yield defaults
     finally:
         _current.reset(token)
+
+
+def current_arg_scope() -> _Defaults:
+    """The defaults in force, by `arg_scope_func_key`."""
+    return _current.get()
+
+
+def arg_scope_func_key(op: Callable[..., Any]) -> Callable[..., Any]:
+    """A function's key in what `arg_scope` yields."""
+    return getattr(op, "_unscoped", op)
+
+
+def has_arg_scope(func: Callable[..., Any]) -> bool:
+    """Whether a function is decorated with `add_arg_scope`."""
+    return hasattr(func, "_unscoped")

@@ -18,7 +18,7 @@ from ..framework.arg_scopes import add_arg_scope
 from .conventions import data_format_of, finished, layer_scope
 
 
-def _apply(
+def apply_layer(
     layer: Callable[..., layers.Layer],
     default_name: str,
     inputs: Any,
@@ -58,12 +58,10 @@ def fully_connected(inputs: Any, num_outputs: int, *args: Any, **kwargs: Any) ->
     `weights_initializer`, `weights_regularizer`, `biases_initializer` (None for no biases), `biases_regularizer`,
     `reuse`, `variables_collections`, `outputs_collections`, `trainable` and `scope`.
     """
-    return _apply(partial(layers.Dense, num_outputs), "fully_connected", inputs, *args, **kwargs)
+    return apply_layer(partial(layers.Dense, num_outputs), "fully_connected", inputs, *args, **kwargs)
 
 
-def linear(inputs: Any, num_outputs: int, **kwargs: Any) -> Tensor:
-    """`fully_connected` with no activation by default."""
-    return fully_connected(inputs, num_outputs, **{"activation_fn": None} | kwargs)
+linear = partial(fully_connected, activation_fn=None)
 
 
 @add_arg_scope
@@ -111,36 +109,3 @@ def embed_sequence(
         rows = dense_gather(embedding_lookup(table, distinct), reshape(places, shape(ids)))
         rows.set_shape(convert_to_tensor(ids).shape.concatenate(table.shape[1:]))
         return rows
-
-
-@add_arg_scope
-def conv2d(
-    inputs: Any,
-    num_outputs: int,
-    kernel_size: Any,
-    stride: Any = 1,
-    padding: str = "SAME",
-    data_format: str | None = None,
-    rate: Any = 1,
-    *args: Any,
-    **kwargs: Any,
-) -> Tensor:
-    """`relu(convolution + biases)`, dilated by `rate`. The other arguments are those of `fully_connected`."""
-    layer = partial(layers.Conv2D, num_outputs, kernel_size, stride, padding, data_format_of(data_format), rate)
-    return _apply(layer, "Conv", inputs, *args, **kwargs)
-
-
-@add_arg_scope
-def conv2d_transpose(
-    inputs: Any,
-    num_outputs: int,
-    kernel_size: Any,
-    stride: Any = 1,
-    padding: str = "SAME",
-    data_format: str = "NHWC",
-    *args: Any,
-    **kwargs: Any,
-) -> Tensor:
-    """`relu(transposed convolution + biases)`. The other arguments are those of `fully_connected`."""
-    layer = partial(layers.Conv2DTranspose, num_outputs, kernel_size, stride, padding, data_format_of(data_format))
-    return _apply(layer, "Conv2d_transpose", inputs, *args, **kwargs)

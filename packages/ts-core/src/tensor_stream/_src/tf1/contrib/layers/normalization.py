@@ -1,5 +1,6 @@
 """Batch, layer and instance normalisation."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from ....ops.flow.conditionals import cond
 from ....ops.nn.normalization import batch_normalization, moments
 from ....ops.state.variables import Variable
 from ....variable_scopes import get_variable
+from ...batches import size_along
 from ..framework.arg_scopes import add_arg_scope
 from .conventions import data_format_of, finished, layer_scope
 
@@ -68,6 +70,9 @@ def batch_norm(
     zero_debias_moving_mean: bool = False,
     scope: Any = None,
     renorm: bool = False,
+    renorm_clipping: Any = None,
+    renorm_decay: float = 0.99,
+    adjustment: Any = None,
 ) -> Tensor:
     """Like `tf.layers.batch_normalization`. With `updates_collections=None`, computing the result moves the averages.
 
@@ -77,11 +82,13 @@ def batch_norm(
         raise NotImplementedError("batch_norm does not support batch_weights")
     options = {f"{name}_initializer": each for name, each in (param_initializers or {}).items()}
     options |= {f"{name}_regularizer": each for name, each in (param_regularizers or {}).items()}
-    options |= {"renorm": renorm, "fused": fused, "trainable": trainable}
+    options |= {"renorm": renorm, "fused": fused, "trainable": trainable, "adjustment": adjustment}
+    options |= {"renorm_clipping": renorm_clipping, "renorm_momentum": renorm_decay}
     axis = 1 if data_format_of(data_format) == "channels_first" else -1
     with layer_scope(scope, "BatchNorm", inputs, reuse, variables_collections) as opened:
         inputs = convert_to_tensor(inputs)
-        is_older = updates_collections != GraphKeys.UPDATE_OPS or (inputs.shape.ndims == 2 and fused is not False)
+        fuses = fused is not False and not (renorm or adjustment)
+        is_older = updates_collections != GraphKeys.UPDATE_OPS or (inputs.shape.ndims == 2 and fuses)
         kind = _OlderBatchNormalization if is_older else BatchNormalization
         kind = _DebiasedBatchNormalization if zero_debias_moving_mean else kind
         layer = kind(axis, decay, epsilon, center, scale, **options, _scope=opened)
@@ -90,7 +97,7 @@ def batch_norm(
             with control_dependencies(layer.updates):
                 outputs = identity(outputs)
         for update in () if kind is BatchNormalization else layer.updates:
-            finished(update, None, updates_collections)
+            update.graph.add_to_collections(updates_collections or (), update)
         return finished(outputs, activation_fn, outputs_collections)
 
 
@@ -150,4 +157,48 @@ def instance_norm(
         beta, gamma = parameter("beta") if center else None, parameter("gamma") if scale else None
         mean, variance = moments(x, [axis for axis in range(1, rank) if axis != channels], keepdims=True)
         outputs = batch_normalization(x, mean, variance, beta, gamma, epsilon)
+        return finished(outputs, activation_fn, outputs_collections)
+
+
+@add_arg_scope
+def group_norm(
+    inputs: Any,
+    groups: int = 32,
+    channels_axis: int = -1,
+    reduction_axes: Sequence[int] = (-3, -2),
+    center: bool = True,
+    scale: bool = True,
+    epsilon: float = 1e-6,
+    activation_fn: Any = None,
+    param_initializers: dict[str, Any] | None = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+    mean_close_to_zero: bool = False,
+) -> Tensor:
+    """Normalise each group of neighbouring channels over `reduction_axes` (Wu and He, 2018)."""
+    initializers = {"beta": zeros_initializer, "gamma": ones_initializer} | (param_initializers or {})
+    with layer_scope(scope, "GroupNorm", inputs, reuse, variables_collections):
+        x = convert_to_tensor(inputs)
+        rank = len(x.shape)
+        if not all(-rank <= axis < rank for axis in (channels_axis, *reduction_axes)):
+            raise ValueError(f"channels_axis and reduction_axes must be axes of the inputs' shape {x.shape}")
+        at, axes = channels_axis % rank, [axis % rank for axis in reduction_axes]
+        if at in axes:
+            raise ValueError(f"the channels' axis {channels_axis} cannot be among the reduction_axes {reduction_axes}")
+        if not (channels := x.shape[at].value) or channels % groups:
+            raise ValueError(f"cannot make {groups} equal groups of the channels of {x.shape}")
+        sizes = [size_along(x, axis) for axis in range(rank)]
+        split = [groups, channels // groups]
+
+        def parameter(name: str) -> Tensor:
+            variable = get_variable(name, [channels], x.dtype, initializers[name], trainable=trainable)
+            return reshape(variable, split + [1] * (rank - 1 - at))
+
+        beta, gamma = parameter("beta") if center else None, parameter("gamma") if scale else None
+        grouped = reshape(x, [*sizes[:at], *split, *sizes[at + 1 :]])
+        mean, variance = moments(grouped, [at + 1, *(axis + (axis > at) for axis in axes)], keepdims=True)
+        outputs = reshape(batch_normalization(grouped, mean, variance, beta, gamma, epsilon), sizes)
         return finished(outputs, activation_fn, outputs_collections)

@@ -64,7 +64,12 @@ def l2_regularizer(scale: Any, scope: str | None = None) -> _Regularizer:
 
 def l1_l2_regularizer(scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: str | None = None) -> _Regularizer:
     """The sum of `l1_regularizer` and `l2_regularizer`."""
-    parts = l1_regularizer(scale_l1, scope), l2_regularizer(scale_l2, scope)
+    return sum_regularizer([l1_regularizer(scale_l1, scope), l2_regularizer(scale_l2, scope)])
+
+
+def sum_regularizer(regularizer_list: Iterable[_Regularizer | None], scope: str | None = None) -> _Regularizer:
+    """A function that adds up what several regularizers give."""
+    parts = [part for part in regularizer_list if part is not None]
 
     def regularizer(weights: Any) -> Tensor | None:
         penalties = [penalty for part in parts if (penalty := part(weights)) is not None]

@@ -1,13 +1,29 @@
 """The GPU queries of `tf.test`. An OpenCL GPU counts; it is not a CUDA one."""
 
+import functools
+import tempfile
 from typing import Any
 
-from ..namespaces import on_first_use
-from .inner.device_lib import list_local_devices
+from ...namespaces import names_in, on_first_use
+from ..inner.device_lib import list_local_devices
 
-__getattr__ = on_first_use(__name__)
+__getattr__ = on_first_use(
+    __name__,
+    **names_in("_src.tf1.test.case", "TestCase main"),
+    **names_in("_src.tf1.test.gradients", "compute_gradient compute_gradient_error"),
+)
 
-__all__ = ["gpu_device_name", "is_built_with_cuda", "is_gpu_available"]
+__all__ = ["get_temp_dir", "gpu_device_name", "is_built_with_cuda", "is_gpu_available"]
+
+
+@functools.cache
+def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory()
+
+
+def get_temp_dir() -> str:
+    """A folder for tests, which is removed when the process ends."""
+    return _temporary_folder().name
 
 
 def gpu_device_name() -> str:

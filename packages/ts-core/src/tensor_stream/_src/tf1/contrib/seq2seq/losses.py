@@ -3,16 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from ...graph.scopes import name_scope
-from ...graph.tensor import Tensor
-from ...namespaces import on_first_use
-from ...ops.basic.reductions import reduce_sum
-from ...ops.basic.shapes import reshape, shape
-from ...ops.basic.sources import as_operands, convert_to_tensor
-from ...ops.math.nonfinite import div_no_nan
-from ...ops.nn.cross_entropy import sparse_softmax_cross_entropy_with_logits
-
-__getattr__ = on_first_use(__name__)
+from ....graph.scopes import name_scope
+from ....graph.tensor import Tensor
+from ....ops.basic.reductions import reduce_sum
+from ....ops.basic.shapes import reshape, shape
+from ....ops.basic.sources import as_operands, convert_to_tensor
+from ....ops.math.nonfinite import div_no_nan
+from ....ops.nn.cross_entropy import sparse_softmax_cross_entropy_with_logits
 
 
 def sequence_loss(
@@ -34,6 +31,3 @@ def sequence_loss(
         losses = reshape(each, shape(weights)) * weights
         axes = [0] * average_across_batch + [1] * average_across_timesteps
         return div_no_nan(reduce_sum(losses, axes), reduce_sum(weights, axes)) if axes else losses
-
-
-__all__ = ["sequence_loss"]

@@ -1,0 +1,18 @@
+"""TF-Slim: all of `contrib.layers` and `contrib.framework` under one name, with its networks and training step."""
+
+# ruff: noqa: F401, F403
+
+from .... import namespaces as _namespaces
+from .. import layers, losses
+from ..framework import *
+from ..layers import *
+
+__all__ = _namespaces.public_names(__name__)
+__getattr__ = _namespaces.on_first_use(
+    __name__,
+    learning="_src.tf1.contrib.slim.learning",
+    metrics="_src.tf1.contrib.metrics",
+    model_analyzer="_src.tf1.contrib.slim.model_analyzer",
+    nets="_src.tf1.contrib.slim.nets",
+    nn="nn",
+)

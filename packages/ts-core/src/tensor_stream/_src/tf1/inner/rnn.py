@@ -1,0 +1,29 @@
+"""What programs import as `tensorflow.python.ops.rnn`, `rnn_cell_impl` and the like, with their private helpers."""
+
+from typing import Any
+
+import tensor_stream as tf
+
+from ...graph.nesting import map_nested
+from ...library.recurrent.base import _zeros, check_cell
+from ..batches import swap_batch_and_time
+from ..contrib import rnn
+from ..contrib.rnn.linear import linear
+
+_linear, _transpose_batch_time = linear, swap_batch_and_time
+_WEIGHTS_VARIABLE_NAME, _BIAS_VARIABLE_NAME = "kernel", "bias"
+
+
+def __getattr__(name: str) -> Any:
+    return getattr(rnn if name in rnn.__all__ else tf.nn, name)
+
+
+def _zero_state_tensors(state_size: Any, batch_size: Any, dtype: Any) -> Any:
+    def zeros(size: Any) -> Any:
+        return tf.zeros([batch_size, size], dtype) if tf.is_tensor(size) else _zeros(batch_size, size, dtype)
+
+    return map_nested(zeros, state_size)
+
+
+def assert_like_rnncell(cell_name: str, cell: Any) -> None:
+    check_cell(cell)

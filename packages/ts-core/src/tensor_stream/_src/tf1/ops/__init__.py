@@ -1,0 +1,1 @@
+"""The rarer functions of `tf` that are made of other ones."""
