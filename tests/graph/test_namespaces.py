@@ -31,9 +31,8 @@ def test_a_namespace_has_only_functions_and_names_what_it_lacks(namespace):
 @pytest.mark.parametrize(
     ("name", "row"),
     [
-        ("estimator", "Estimator"),
+        ("estimator.DNNClassifier", "DNNClassifier"),
         ("FIFOQueue", "Queues"),
-        ("train.MonitoredTrainingSession", "monitored sessions"),
         ("nn.ctc_loss", "CTC"),
         ("nn.absent", None),
         ("matmull", None),

@@ -96,5 +96,5 @@ def test_v1_has_all_of_the_package():
     tf.enable_eager_execution()
     v1.disable_v2_behavior()
     assert not tf.executing_eagerly()
-    with pytest.raises(AttributeError, match=r"TensorStream has no tf\.estimator"):
-        _ = v1.estimator
+    with pytest.raises(AttributeError, match=r"TensorStream has no tf\.feature_column"):
+        _ = v1.feature_column

@@ -156,12 +156,12 @@ def test_the_inner_modules_of_the_libraries(run):
 
 def test_what_we_lack_is_named(run):
     expected = {
-        "import tensorflow as tf; tf.estimator": "AttributeError TensorStream has no tf.estimator",
+        "import tensorflow as tf; tf.feature_column": "AttributeError TensorStream has no tf.feature_column",
         "import tensorflow.keras.layers": "ModuleNotFoundError TensorStream has no tensorflow.keras.layers",
         "from tensorflow.keras import Model": "ModuleNotFoundError TensorStream has no tensorflow.keras.Model",
         "import tensorflow as tf; tf.keras.Model": "AttributeError TensorStream has no tf.keras.Model",
         "import tensorflow.compat.v2": "ModuleNotFoundError TensorStream has no tensorflow.compat.v2",
-        "from tensorflow import estimator": "ModuleNotFoundError TensorStream has no tensorflow.estimator",
+        "from tensorflow import feature_column": "ModuleNotFoundError TensorStream has no tensorflow.feature_column",
         "from tensorflow.nn import ctc_loss": "ModuleNotFoundError TensorStream has no tensorflow.nn.ctc_loss",
         "from tensorflow.python import tpu": "ModuleNotFoundError TensorStream has no tensorflow.python.tpu",
         "import tensorflow.python as p; p.tpu": "AttributeError TensorStream has no tensorflow.python.tpu",

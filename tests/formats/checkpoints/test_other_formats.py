@@ -79,15 +79,8 @@ def test_a_format_that_is_not_read_is_named(reference, name, start, described):
         tf.train.Saver([tf.Variable(0)]).restore(reference, name)
 
 
-def test_a_saved_model_is_named():
-    Path("saved_model.pb").touch()
-    with pytest.raises(tf.errors.UnimplementedError, match=r"SavedModel.* variables.variables"):
-        tf.train.load_checkpoint(".")
-
-
 @pytest.mark.parametrize("listed", ["export", "export-?????-of-00001", "export-00000-of-00001"])
-def test_shards_of_tensorflows_first_format_are_named(listed):
+def test_shards_of_tensorflows_first_format_are_found(listed):
     shutil.copyfile(ROOT / "tests/fixtures/checkpoints/tensorflow/old.ckpt", "export-00000-of-00001")
     Path("checkpoint").write_text(f'model_checkpoint_path: "{listed}"')
-    with pytest.raises(tf.errors.UnimplementedError, match="V1"):
-        tf.train.load_checkpoint(tf.train.latest_checkpoint("."))
+    assert tf.train.load_variable(tf.train.latest_checkpoint("."), "plain") == 3

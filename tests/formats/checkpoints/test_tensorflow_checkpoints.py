@@ -11,10 +11,10 @@ import pytest
 
 import tensor_stream as tf
 from support import ROOT
-from tensor_stream._src.formats.checkpoints.sstables import masked_crc
+from tensor_stream._src.formats.checkpoints.sstables import masked_crc, varint
 
 SCRIPT = ROOT / "tests/fixtures/checkpoints/made_by_tensorflow.py"
-VALUES = runpy.run_path(str(SCRIPT))["VALUES"]
+VALUES, IN_V1, PARTITIONED = map(runpy.run_path(str(SCRIPT)).get, ("VALUES", "IN_V1", "PARTITIONED"))
 
 
 @pytest.fixture
@@ -22,9 +22,9 @@ def folder(tmp_path):
     return shutil.copytree(SCRIPT.with_name("tensorflow"), tmp_path / "modèle")
 
 
-def assert_restores(path):
+def assert_restores(path, values=VALUES):
     with tf.Graph().as_default(), tf.Session(evaluator="reference") as session:
-        variables = {name: tf.Variable(value, name=name) for name, value in VALUES.items()}
+        variables = {name: tf.Variable(value, name=name) for name, value in values.items()}
         tf.train.Saver().restore(session, path)
         for name, got in session.run(variables).items():
             np.testing.assert_array_equal(np.asarray(got, VALUES[name].dtype), VALUES[name], strict=True)
@@ -46,20 +46,55 @@ def test_what_cannot_be_read_is_named_and_the_rest_is_read(folder):
     reader = tf.train.load_checkpoint(folder / "unusual.index")
     assert reader.get_variable_to_shape_map() == {"brain": [2], "parts": [4], "plain": []}
     assert reader.get_tensor("plain") == 3
-    for name, reason in [("brain", "has a dtype"), ("parts", "is partitioned")]:
-        with pytest.raises(tf.errors.UnimplementedError, match=f"'{name}' {reason}"):
-            reader.get_tensor(name)
-    with pytest.raises(tf.errors.UnimplementedError, match="single-file format"):
-        tf.train.load_checkpoint(folder / "old.ckpt")
+    with pytest.raises(tf.errors.UnimplementedError, match="'brain' has a dtype"):
+        reader.get_tensor("brain")
 
 
-def test_a_compressed_index_is_named(folder):
-    index = folder / "model-7.index"
+@pytest.mark.parametrize("prefix", ["first", "first-?????-of-00002"])
+def test_the_first_format_restores(folder, prefix):
+    assert_restores(folder / prefix, IN_V1)
+    (folder / "first-00001-of-00002").unlink()
+    with pytest.raises(tf.errors.NotFoundError, match="first-00001-of-00002, which is missing"):
+        assert_restores(folder / prefix, IN_V1)
+
+
+def test_damage_to_the_first_format_is_refused(folder):
+    whole = (folder / "old.ckpt").read_bytes()
+    for position in range(len(whole) - 48):
+        (folder / "old.ckpt").write_bytes(whole[:position] + bytes([whole[position] ^ 4]) + whole[position + 1 :])
+        with pytest.raises(tf.errors.DataLossError, match=r"old\.ckpt is damaged"):
+            dict(tf.train.load_checkpoint(folder / "old.ckpt"))
+
+
+@pytest.mark.parametrize("prefix", ["sliced", "first-sliced"])
+def test_a_partitioned_variable_is_read_whole(folder, prefix):
+    np.testing.assert_array_equal(tf.train.load_variable(folder / prefix, "rows"), PARTITIONED, strict=True)
+
+
+def test_one_shard_of_a_partitioned_variable_is_refused(folder):
+    with pytest.raises(tf.errors.DataLossError, match="a shard is missing"):
+        tf.train.load_variable(folder / "first-sliced-00000-of-00002", "rows")
+
+
+def test_an_index_may_be_compressed(folder):
+    snappy, index = pytest.importorskip("cramjam").snappy, folder / "model-7.index"
     table = index.read_bytes()
-    end = next(end for end in range(len(table)) if table[end:].startswith(trailer(table[:end], b"\0")))
-    index.write_bytes(table[:end] + trailer(table[:end], b"\1") + table[end + 5 :])
-    with pytest.raises(tf.errors.UnimplementedError, match="index is compressed"):
-        tf.train.load_checkpoint(folder)
+    block = table[: next(end for end in range(len(table)) if table[end:].startswith(trailer(table[:end], b"\0")))]
+
+    def write(compressed):
+        blocks, handle = [compressed + trailer(compressed, b"\1")], varint(0) + varint(len(compressed))
+        footer = b""
+        for each in (bytes(4), b"\0\1%c\xff%b" % (len(handle), handle) + bytes(4)):
+            footer += varint(sum(map(len, blocks))) + varint(len(each))
+            blocks.append(each + trailer(each, b"\0"))
+        index.write_bytes(b"".join(blocks) + footer.ljust(40, b"\0") + table[-8:])
+
+    write(compressed := bytes(snappy.compress_raw(block)))
+    assert_restores(folder)
+    for damaged, problem in [(compressed[:-9], "does not decompress"), (varint(2**31) + compressed, "declares more")]:
+        write(damaged)
+        with pytest.raises(tf.errors.DataLossError, match=problem):
+            tf.train.load_checkpoint(folder)
 
 
 def trailer(block, compression):

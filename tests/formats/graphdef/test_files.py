@@ -72,7 +72,7 @@ def test_a_ruby_folder_restores(reference, ruby_folder, name):
 @pytest.mark.parametrize(
     ("nodes", "error", "message"),
     [
-        ([ruby("variable", "v", container=1)], tf.errors.UnimplementedError, "older form, with `:container`"),
+        ([ruby("variable", "v", container=1)], tf.errors.DataLossError, "`container` of 'v' has no name"),
         ([ruby("negate", "a", "b")], tf.errors.DataLossError, "'a' has the input 'b'"),
         ([ruby("negate", "a", "a")], tf.errors.DataLossError, "cycle"),
         ([{":op": ":add"}], tf.errors.DataLossError, "each node needs"),
@@ -152,7 +152,6 @@ def test_a_meta_graph_may_be_on_one_line(model, tmp_path):
 @pytest.mark.parametrize(
     ("name", "data", "kind"),
     [
-        ("saved_model.pb", b"\x08\x01\x12\x02\x0a\x00", "a SavedModel"),
         ("net.onnx", b"\x08\x07\x12\x04test", "an ONNX model"),
         ("net.h5", b"\x89HDF\r\n\x1a\n", "an HDF5 file"),
         ("net.safetensors", b"\x02\0\0\0\0\0\0\0{}", "a checkpoint's file"),

@@ -39,7 +39,7 @@ def result_of(session):
     return session.run("result:0", {"x:0": models.X})
 
 
-@pytest.mark.parametrize("name", sorted(set(RESULTS) - {"counted-1"}))
+@pytest.mark.parametrize("name", sorted(RESULTS))
 def test_its_graphs_run_and_train_with_their_nodes_in_any_order(name):
     graph_def = tf.GraphDef.FromString((FIXTURES / f"{name}.pb").read_bytes())
     for seed in range(2):
@@ -51,11 +51,8 @@ def test_its_graphs_run_and_train_with_their_nodes_in_any_order(name):
         graph_def = tf.GraphDef(node=shuffled, versions=graph_def.versions, library=graph_def.library)
 
 
-def test_its_old_loops_are_refused_together_and_only_when_needed():
+def test_the_result_of_an_old_loop_can_be_fed():
     session = tf.Session(graph=tf.load_graph(FIXTURES / "counted-1.pb"))
-    session.run("init")
-    with pytest.raises(tf.errors.UnimplementedError, match=r"(?s)Enter 'while/Enter.*Exit.*LoopCond.*Merge.*Switch"):
-        result_of(session)
     assert session.run("result:0", {"while/Exit_1:0": np.ones((8, 2))}).sum() == 16
 
 

@@ -49,3 +49,34 @@ def test_op(tmp_path, op, inputs, attrs, expected):
     result = tf.Session(graph=graph, evaluator="reference").run("y:0")
     assert np.shape(result) == np.shape(expected)
     np.testing.assert_allclose(result, expected, rtol=1e-5)
+
+
+def test_the_older_form_has_containers_and_packed_arrays(tmp_path):
+    file = write_ruby(
+        tmp_path / "old.yaml",
+        [
+            ruby("const", "floats", value=np.float32([1.5, -2]).tobytes(), data_type=":float32", shape=[2]),
+            ruby("const", "integers", value="\1\0\0\0\2\0\0\0", data_type=":int32", shape=[2, 1]),
+            ruby("const", "words", value="---\n- a\n- b\n", data_type=":string", shape=[2]),
+            ruby("variable_v2", "v", container={":name": "v", ":shape": [2]}, data_type=":float32"),
+            ruby("assign", "assign", "v", "floats"),
+        ],
+    )
+    file.write_text(file.read_text().replace("!!binary", "!binary"))
+    session = tf.Session(graph=tf.load_graph(file), evaluator="reference")
+    session.run("assign")
+    assert [x.tolist() for x in session.run(["v:0", "integers:0", "words:0"])] == [[1.5, -2], [[1], [2]], [b"a", b"b"]]
+
+
+def test_a_slot_has_the_dtype_of_its_variable(tmp_path):
+    nodes = [
+        ruby_const("one", 1, "float64"),
+        ruby("variable_v2", "w", var_name="w", data_type=":float64"),
+        ruby_const("zero", 0),
+        ruby("variable_v2", "slot", var_name="w/momentum", data_type=":float32"),
+        ruby_const("half", 0.5, "float64"),
+        ruby("apply_momentum", "step", "w", "slot", "half", "half", "half"),
+    ]
+    with tf.Session(graph=tf.load_graph(write_ruby(tmp_path / "nn.yaml", nodes)), evaluator="reference") as session:
+        session.run(tf.global_variables_initializer())
+        assert [session.run("step:0") for _ in range(2)] == [0.75, 0.375]

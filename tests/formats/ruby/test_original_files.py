@@ -60,3 +60,32 @@ def test_the_ruby_checkpoint_restores_and_trains(reference):
         slope = (line[0] * np.array(x) + line[1] - y) / 17  # of the squared error over 34
         line = line - 0.01 * np.array([np.sum(slope * x), np.sum(slope)])
     np.testing.assert_allclose(reference.run(tf.trainable_variables()), line, rtol=1e-5)
+
+
+def test_the_older_form():
+    with opened("ruby/test.yaml") as session:
+        session.run("assign")
+        np.testing.assert_allclose(session.run("add:0"), [[3, 3.2, 5.4, 7.6], [3.2, 5.4, 7.6, 9]], rtol=1e-6)
+        assert session.run("Const_3:0").tolist() == [1, 2, 3, 4]
+        assert b"".join(session.run("Const_5:0")) == b"hello"
+
+
+def test_the_ruby_network_trains():
+    rng = np.random.default_rng(0)
+    with opened("ruby/ts_test_graph_nn.yaml") as session:
+        session.run(tf.global_variables_initializer())
+        feeds = {"Placeholder:0": rng.random((10, 784)), "Placeholder_2:0": np.eye(10)}
+        losses = [session.run(["mean:0", "momentum/flow_group"], feeds)[0] for _ in range(20)]
+        assert losses[-1] < 0.8 * losses[0]
+
+
+@pytest.mark.parametrize("name", ["saved_model", "v1_checkpoint"])
+def test_half_plus_two(reference, name):
+    if name == "saved_model":
+        pytest.importorskip("cramjam")
+        tf.saved_model.load(reference, ["serve"], FOLDER / "serving" / name)
+        assert reference.run("filename_tensor:0").endswith(b"foo.txt")
+    else:
+        prefix = FOLDER / "serving" / name / "export"
+        tf.train.import_meta_graph(f"{prefix}.meta").restore(reference, prefix)
+    assert reference.run("y:0", {"x:0": [[1], [6]]}).tolist() == [[2.5], [5]]

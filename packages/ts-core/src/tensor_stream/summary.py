@@ -7,6 +7,8 @@ __getattr__ = on_first_use(
     __name__,
     Event="_src.formats.graphdef.messages:Event",
     FileWriter="_src.library.summary.files:FileWriter",
+    FileWriterCache="_src.library.summary.files:FileWriterCache",
+    SessionLog="_src.formats.graphdef.messages:SessionLog",
     Summary="_src.formats.graphdef.messages:Summary",
     summary_iterator="_src.library.summary.files:summary_iterator",
 )

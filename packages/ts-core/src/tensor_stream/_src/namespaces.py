@@ -12,9 +12,10 @@ _ROOT = "tensor_stream"
 _REPLACEABLE = ("keras",)
 # The missing names for which docs/differences.md gives an alternative.
 _WITH_ADVICE = (
-    r"keras|estimator|saved_model|Checkpoint|CheckpointManager|warm_start"
+    r"keras|(DNN|Linear|Baseline|BoostedTrees)\w*(Classifier|Regressor|Estimator)|feature_column"
+    r"|Checkpoint|CheckpointManager"
     r"|\w*Queue|QueueRunner|(TFRecord|TextLine|WholeFile|FixedLengthRecord)(Reader|Dataset)|\w+_producer|shuffle_batch"
-    r"|Monitored\w*Session|Supervisor|ctc_\w+"
+    r"|ctc_\w+"
 )
 # The families that are left out on purpose, and what to use instead.
 _LEFT_OUT = {

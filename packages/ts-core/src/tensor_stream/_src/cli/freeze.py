@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..formats.checkpoints import FILE_SUFFIX, open_checkpoint
 from ..formats.checkpoints.from_plugins import PluginCheckpoint
+from ..formats.checkpoints.prefixes import saved_model_file, saved_model_prefix
 from ..formats.checkpoints.reader import Checkpoint
 from ..formats.checkpoints.state import STATE_FILE
 from ..formats.graph_files import locate_graph, read_graph_file
@@ -19,7 +20,7 @@ from ..runtime.session import Session
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "checkpoint", metavar="CHECKPOINT", help="a checkpoint's prefix, one of its files, or its folder"
+        "checkpoint", metavar="CHECKPOINT", help="a checkpoint's prefix, one of its files, its folder, or a SavedModel"
     )
     parser.add_argument("output", metavar="OUTPUT", help="the file to write")
     parser.add_argument("--outputs", required=True, metavar="NAME,...", help="the nodes that inference will fetch")
@@ -61,6 +62,8 @@ def _graph_saved_with(checkpoint: Checkpoint) -> Path:
     for place in (file, file.parent) if isinstance(checkpoint, PluginCheckpoint) else ():
         if (found := locate_graph(place)).plugin_format:
             return found.file
+    if checkpoint.prefix == saved_model_prefix(file.parent.parent) and (graphs := saved_model_file(file.parent.parent)):
+        return graphs
     return Path(f"{checkpoint.prefix}.meta")
 
 

@@ -44,6 +44,10 @@ class GraphKeys:
     ASSET_FILEPATHS = "asset_filepaths"
     QUEUE_RUNNERS = "queue_runners"
     INIT_OP = "init_op"
+    LOCAL_INIT_OP = "local_init_op"
+    READY_OP = "ready_op"
+    READY_FOR_LOCAL_INIT_OP = "ready_for_local_init_op"
+    SUMMARY_OP = "summary_op"
     VARIABLES = GLOBAL_VARIABLES
 
 

@@ -16,7 +16,17 @@ from .folders import get_checkpoint_state, latest_checkpoint
 from .from_plugins import open_plugin_checkpoint
 from .native import NativeCheckpoint, is_native
 from .other_formats import refuse_other_format
-from .prefixes import INDEX, checkpoint_exists, is_json, remove_checkpoint, saved_at, tensorflows_files
+from .prefixes import (
+    INDEX,
+    checkpoint_exists,
+    is_json,
+    remove_checkpoint,
+    saved_at,
+    saved_model_file,
+    saved_model_prefix,
+    tensorflows_files,
+    v1_files,
+)
 from .reader import Checkpoint, reporting_damage
 from .safetensors_files import SUFFIX, SafetensorsCheckpoint, read_header
 from .state import STATE_FILE
@@ -29,7 +39,7 @@ _log = logging.getLogger("tensor_stream")
 
 
 def open_checkpoint(path: PathName) -> Checkpoint:
-    """A checkpoint of any kind, given its prefix, one of its files, or the folder in which it is the latest."""
+    """Any checkpoint, given its prefix, one of its files, the folder in which it is the latest, or a SavedModel."""
     name = os.fsdecode(path)
     while (prefix := _prefix_for(name)) is not None:
         try:
@@ -54,6 +64,8 @@ def _prefix_for(name: str) -> str | None:
     place = Path(name)
     if place.name == STATE_FILE and place.is_file():
         return latest_checkpoint(place.parent)
+    if saved_model_file(place) and checkpoint_exists(prefix := saved_model_prefix(place)):
+        return prefix
     latest, gems = latest_checkpoint(name), place / "model.meta"
     if latest and is_json(gems) and gems.stat().st_mtime > (saved_at(latest) or math.inf):
         problem = f"the Ruby gem seems to have saved in {name} after {latest}; name that prefix, or a .ckpt file"
@@ -89,8 +101,9 @@ def _open_safetensors(file: Path) -> Checkpoint:
 
 def _open_tensorflows(prefix: str) -> Checkpoint:
     if not Path(prefix + INDEX).is_file():
-        problem = "it has the single-file format, V1; save it again in TensorFlow as V2"
-        raise errors.UnimplementedError(None, None, f"cannot read TensorFlow's checkpoint {prefix}: {problem}")
+        from .tensorflow_v1 import TensorFlowV1Checkpoint  # it needs the `exchange` extra
+
+        return TensorFlowV1Checkpoint(prefix, v1_files(prefix))
     refuse_other_format(Path(prefix + INDEX))
     from .tensorflow import TensorFlowCheckpoint  # it needs the `exchange` extra
 

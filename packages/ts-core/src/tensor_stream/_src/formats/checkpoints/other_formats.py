@@ -30,8 +30,6 @@ def refuse_other_format(path: Path, wanted: str = "a checkpoint") -> None:
 
 
 def _described(path: Path) -> str | None:
-    if (path / "saved_model.pb").is_file() or (path / "saved_model.pbtxt").is_file():
-        return f"a SavedModel, whose variables are in the checkpoint {path / 'variables' / 'variables'}"
     if not path.is_file():
         return None
     with path.open("rb") as file:

@@ -33,6 +33,16 @@ def saved_at(checkpoint_prefix: PathName) -> float | None:
     return None
 
 
+def saved_model_file(folder: Path) -> Path | None:
+    """The file of graphs that makes a folder a SavedModel, if it is one."""
+    return next(filter(Path.is_file, (folder / "saved_model.pb", folder / "saved_model.pbtxt")), None)
+
+
+def saved_model_prefix(folder: Path) -> str:
+    """The checkpoint of the SavedModel in a folder."""
+    return str(folder / "variables" / "variables")
+
+
 def tensorflows_files(prefix: str) -> list[Path]:
     """The files of the values that TensorFlow has saved under a prefix. Its index comes last."""
     index, shards = Path(prefix + INDEX), _files_like(prefix, r"\.data-\d{5}-of-\d{5}")

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from ...graph import errors
 from ..checkpoints.other_formats import refuse_other_format
@@ -22,6 +23,16 @@ _NO_GRAPHS = {
 _BRACKET_OR_QUOTED = re.compile(r"""[{<>}]|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|#.*""")
 
 
+class _TensorFlowsNames:
+    """Text names the message that an `Any` holds, such as an asset's, by TensorFlow's package and not TensorBoard's."""
+
+    def FindMessageTypeByName(self, name: str) -> Any:
+        return GraphDef.DESCRIPTOR.file.pool.FindMessageTypeByName(re.sub(r"^tensorflow\.", "tensorboard.", name))
+
+
+_POOL: Any = _TensorFlowsNames()
+
+
 @contextmanager
 def naming_the_file(path: PathName) -> Iterator[None]:
     try:
@@ -35,7 +46,7 @@ def parse_graph_file(file: Path) -> MetaGraphDef:
     try:
         return _parsed(file)
     except (ValueError, OSError, text_format.ParseError):
-        refuse_other_format(file.parent if file.name.startswith("saved_model.pb") else file, "a graph")
+        refuse_other_format(file, "a graph")
         for pattern, described in _NO_GRAPHS.items():
             if re.search(pattern, file.name) and file.is_file():
                 problem = f"cannot read {file} as a graph: it is {described}"
@@ -43,9 +54,13 @@ def parse_graph_file(file: Path) -> MetaGraphDef:
         raise
 
 
-def _parsed(file: Path) -> MetaGraphDef:
+def check_size(file: Path) -> None:
     if file.stat().st_size > MAX_BINARY_BYTES:
         raise ValueError(f"it is larger than the limit of {MAX_BINARY_BYTES:,} bytes")
+
+
+def _parsed(file: Path) -> MetaGraphDef:
+    check_size(file)
     data = file.read_bytes()
     with suppress(DecodeError):
         if _is_graph(graph_def := GraphDef.FromString(data)):
@@ -53,20 +68,24 @@ def _parsed(file: Path) -> MetaGraphDef:
     with suppress(DecodeError):
         if _is_graph((meta_graph := MetaGraphDef.FromString(data)).graph_def):
             return meta_graph
+    fields = MetaGraphDef.DESCRIPTOR.fields_by_name
+    message = parse_text(data, lambda first: MetaGraphDef() if first in fields else GraphDef())
+    meta_graph = message if isinstance(message, MetaGraphDef) else MetaGraphDef(graph_def=message)
+    if not (meta_graph.graph_def.node or meta_graph.graph_def.versions.producer):
+        raise ValueError("it has no nodes")
+    return meta_graph
+
+
+def parse_text(data: bytes, message_for: Callable[[str], Any]) -> Any:
+    """`message_for` gives the message to fill in, from the name of the text's first field."""
     if len(data) > MAX_TEXT_BYTES:
         raise ValueError(f"it is not binary, and is larger than the limit of {MAX_TEXT_BYTES:,} bytes for text")
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError("it is neither a whole binary GraphDef or MetaGraphDef, nor text in UTF-8") from None
-    is_meta = _first_field(text) in MetaGraphDef.DESCRIPTOR.fields_by_name
-    message = MetaGraphDef() if is_meta else GraphDef()
     _check_nesting(text)
-    text_format.Parse(text, message)
-    meta_graph = message if is_meta else MetaGraphDef(graph_def=message)
-    if not (meta_graph.graph_def.node or meta_graph.graph_def.versions.producer):
-        raise ValueError("it has no nodes")
-    return meta_graph
+    return text_format.Parse(text, message_for(_first_field(text)), descriptor_pool=_POOL)
 
 
 def _is_graph(graph_def: GraphDef) -> bool:
@@ -90,6 +109,10 @@ def _check_nesting(text: str) -> None:
 
 
 def write_graph_file(message: GraphDef | MetaGraphDef, path: PathName, as_text: bool) -> None:
-    data = text_format.MessageToBytes(message) if as_text else message.SerializeToString(deterministic=True)
+    data = (
+        text_format.MessageToBytes(message, descriptor_pool=_POOL)
+        if as_text
+        else message.SerializeToString(deterministic=True)
+    )
     Path(os.fsdecode(path)).parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, data)

@@ -13,7 +13,7 @@ from ...ops.basic.filling import zeros
 from ...ops.flow.loops import loop
 from ...ops.state.variables import VARIABLE
 from .attributes import decode
-from .messages import GraphDef, NodeDef
+from .messages import DataType, GraphDef, NodeDef
 from .nodes import reference
 from .switches import conditional
 
@@ -35,6 +35,8 @@ OUTPUT_NAMES = {
     "Svd": ("s", "u", "v"),
     "DenseToDenseSetOperation": ("result_indices", "result_values", "result_shape"),
     "Qr": ("q", "r"),
+    "TensorListPopBack": ("output_handle", "tensor"),
+    **dict.fromkeys(("TensorListConcat", "TensorListConcatV2"), ("tensor", "lengths")),
     "ListDiff": ("out", "idx"),
 }
 _LISTS = ("Split", "SplitV", "Unpack", "ShapeN", "IdentityN", "ConcatOffset", "DynamicPartition", "DecodeCSV")
@@ -86,6 +88,8 @@ def _repeat(call: Call, node: NodeDef, inputs: Sequence[Tensor]) -> list[Tensor]
     """TensorFlow passes the variables that a loop uses around with its other values."""
     moving = [at for at, x in enumerate(inputs) if x.op.type != VARIABLE.type]
     shapes = (decode(node.attr["output_shapes"]) if "output_shapes" in node.attr else ()) or [None] * len(inputs)
+    lists = {at for at, kind in enumerate(node.attr["T"].list.type) if kind == DataType.Value("DT_VARIANT")}
+    shapes = [None if at in lists else dims for at, dims in enumerate(shapes)]  # a list is a scalar only there
 
     def among_variables(values: Sequence[Tensor]) -> list[Tensor]:
         changed = dict(zip(moving, values))

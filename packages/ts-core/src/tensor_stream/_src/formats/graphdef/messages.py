@@ -1,16 +1,18 @@
 """TensorFlow's protocol buffers, from the schemas that TensorBoard ships."""
 
+from typing import Any
+
 from ...namespaces import from_extra
 
 with from_extra("exchange", "tensorboard pyyaml google-crc32c"):
-    from google.protobuf import text_format
+    from google.protobuf import descriptor_pb2, message_factory, text_format
     from google.protobuf.message import DecodeError
     from tensorboard.compat.proto.attr_value_pb2 import AttrValue
     from tensorboard.compat.proto.config_pb2 import RunMetadata, RunOptions
-    from tensorboard.compat.proto.event_pb2 import Event
+    from tensorboard.compat.proto.event_pb2 import Event, SessionLog
     from tensorboard.compat.proto.graph_pb2 import GraphDef
     from tensorboard.compat.proto.histogram_pb2 import HistogramProto
-    from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
+    from tensorboard.compat.proto.meta_graph_pb2 import AssetFileDef, MetaGraphDef, SignatureDef, TensorInfo
     from tensorboard.compat.proto.node_def_pb2 import NodeDef
     from tensorboard.compat.proto.summary_pb2 import Summary
     from tensorboard.compat.proto.tensor_pb2 import TensorProto
@@ -18,7 +20,27 @@ with from_extra("exchange", "tensorboard pyyaml google-crc32c"):
     from tensorboard.compat.proto.types_pb2 import DataType
     from tensorboard.compat.proto.variable_pb2 import VariableDef
 
+
+def _saved_model() -> Any:
+    """The one message that TensorBoard lacks."""
+    known = MetaGraphDef.DESCRIPTOR
+    schema = f"""
+        name: "tensor_stream/saved_model.proto" package: "tensor_stream" dependency: "{known.file.name}"
+        message_type {{
+          name: "SavedModel"
+          field {{ number: 1 name: "saved_model_schema_version" type: TYPE_INT64 }}
+          field {{ number: 2 name: "meta_graphs" type_name: ".{known.full_name}" label: LABEL_REPEATED }}
+        }}"""
+    described = text_format.Parse(schema, descriptor_pb2.FileDescriptorProto()).SerializeToString()
+    return message_factory.GetMessageClass(
+        known.file.pool.AddSerializedFile(described).message_types_by_name["SavedModel"]
+    )
+
+
+SavedModel = _saved_model()
+
 __all__ = [
+    "AssetFileDef",
     "AttrValue",
     "DataType",
     "DecodeError",
@@ -29,7 +51,11 @@ __all__ = [
     "NodeDef",
     "RunMetadata",
     "RunOptions",
+    "SavedModel",
+    "SessionLog",
+    "SignatureDef",
     "Summary",
+    "TensorInfo",
     "TensorProto",
     "TensorShapeProto",
     "VariableDef",

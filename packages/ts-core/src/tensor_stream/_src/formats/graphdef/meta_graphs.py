@@ -10,6 +10,7 @@ from ...graph.operation import Operation
 from ...graph.tensor import Tensor, TensorLike
 from ...ops.basic.control import IDENTITY
 from ...ops.basic.stand_ins import UNSUPPORTED
+from ...ops.flow.loop_bodies import used_by
 from ...ops.state.variables import ASSIGN, VARIABLE, Variable
 from ..introspection import written_by
 from .attributes import dims_of
@@ -28,6 +29,7 @@ _OF_VARIABLES = {
 }
 # These describe TensorFlow's own Python objects.
 _IGNORED = {"cond_context", "while_context", "queue_runners", GraphKeys.SAVERS}
+_RESTORES = ("RestoreV2", "RestoreSlice", "Restore")
 
 # The collection in which we record a Saver: a name in the checkpoint, that of its variable, and so on.
 SAVED_NAMES = "tensor_stream_saved_names"
@@ -184,20 +186,30 @@ class _Variables:
 
 
 def _saved_variables(reader: Reader, meta_graph: MetaGraphDef) -> dict[str, Tensor]:
-    if SAVED_NAMES in meta_graph.collection_def:
-        names = [name.decode() for name in meta_graph.collection_def[SAVED_NAMES].bytes_list.value]
-        return {saved: reader.tensor(name, 0) for saved, name in zip(names[::2], names[1::2])}
-    # TensorFlow's Saver is part of the graph: a node that takes a file, the names, their slices, and the variables.
-    saved: dict[str, Tensor] = {}
-    scope = meta_graph.saver_def.save_tensor_name.rpartition("/")[0]
-    for name, op in reader.operations.items():
-        if scope and name.startswith(f"{scope}/") and op.type == UNSUPPORTED.type and _saves(op):
-            saved |= dict(zip((key.decode() for key in op.inputs[1]._static_value), map(_source, op.inputs[3:])))  # type: ignore[union-attr]
-    return {key: tensor for key, tensor in saved.items() if tensor.op.type == VARIABLE.type}
+    """TensorFlow's Saver is part of the graph, and if TensorFlow has written the file, it has the last word."""
+    if meta_graph.saver_def.restore_op_name in reader.operations:
+        return dict(_restored_by(reader.operations[meta_graph.saver_def.restore_op_name]))
+    listed = meta_graph.collection_def[SAVED_NAMES].bytes_list.value if SAVED_NAMES in meta_graph.collection_def else []
+    names = [name.decode() for name in listed]
+    return {saved: reader.tensor(name, 0) for saved, name in zip(names[::2], names[1::2])}
 
 
-def _saves(op: Operation) -> bool:
-    return op.get_attr("node").op in ("SaveV2", "SaveSlices") and op.inputs[1]._static_value is not None
+def _restored_by(restore: Operation) -> Iterator[tuple[str, Tensor]]:
+    """Each value comes from a node that takes a file, the names, and the slice of each if it is a part."""
+    needed = (item for item in used_by([restore]) if isinstance(item, Operation) and item.type == ASSIGN.type)
+    for assignment in sorted(needed, key=lambda op: op._index):
+        variable, value = assignment.inputs[0], _source(assignment.inputs[1])
+        if value.op.type == UNSUPPORTED.type and value.op.get_attr("node").op in _RESTORES:
+            texts = [x._static_value for x in value.op.inputs[1:3]]
+            if known := [text.ravel()[value.value_index].decode() for text in texts if text is not None]:
+                yield _key(*known), variable
+
+
+def _key(name: str, part: str = "") -> str:
+    """A part is the whole's shape and then its extent on each axis. Our Saver takes no "-" for a whole axis."""
+    *sizes, extents = part.split() or [""]
+    spelt = ":".join(f"0,{size}" if extent == "-" else extent for size, extent in zip(sizes, extents.split(":")))
+    return " ".join([name, *sizes, spelt]) if part else name
 
 
 def _source(tensor: Tensor) -> Tensor:

@@ -27,6 +27,7 @@ from ...ops.basic.reductions import reduce_sum
 from ...ops.basic.shapes import axis_last, rank, shape, size, transpose
 from ...ops.convolution.pooling import max_pool
 from ...ops.nn.relu import bias_add
+from . import tensor_arrays
 from .composed_ops import COMPOSED, known
 from .written_forms import Form
 
@@ -54,20 +55,24 @@ ALIASES = {
     **{f"Resource{write}": write for write in _WRITES},
 }
 
-FORMS: dict[str, Form] = COMPOSED | {
-    "PreventGradient": lambda x, **_: identity(x),
-    # A conditional's gradient gets the values of the branch taken in Optionals, and takes the same branch.
-    "OptionalFromValue": lambda *values, **_: values,
-    "OptionalGetValue": lambda value, **_: identity(value),
-    "Range": lambda *bounds, **_: RANGE.build(*bounds, dtype=bounds[0].dtype),
-    "ShapeN": lambda *inputs, out_type=dtypes.int32, **_: [shape(x, out_type=out_type) for x in inputs],
-    "VariableShape": lambda variable, out_type=dtypes.int32, **_: shape(variable, out_type=out_type),
-    "Concat": lambda axis, *parts, **_: concat(parts, axis),
-    "PadV2": lambda x, paddings, value, **_: pad(x, paddings, constant_values=value),
-    "ClipByValue": lambda x, low, high, **_: maximum(minimum(x, high), low),
-    "BiasAdd": lambda x, bias, data_format="NHWC", **_: bias_add(x, bias, data_format),
-    "Relu6Grad": lambda grad, x, **_: select((x > 0) & (x < 6), grad, 0),
-}
+FORMS: dict[str, Form] = (
+    COMPOSED
+    | tensor_arrays.FORMS
+    | {
+        "PreventGradient": lambda x, **_: identity(x),
+        # A conditional's gradient gets the values of the branch taken in Optionals, and takes the same branch.
+        "OptionalFromValue": lambda *values, **_: values,
+        "OptionalGetValue": lambda value, **_: identity(value),
+        "Range": lambda *bounds, **_: RANGE.build(*bounds, dtype=bounds[0].dtype),
+        "ShapeN": lambda *inputs, out_type=dtypes.int32, **_: [shape(x, out_type=out_type) for x in inputs],
+        "VariableShape": lambda variable, out_type=dtypes.int32, **_: shape(variable, out_type=out_type),
+        "Concat": lambda axis, *parts, **_: concat(parts, axis),
+        "PadV2": lambda x, paddings, value, **_: pad(x, paddings, constant_values=value),
+        "ClipByValue": lambda x, low, high, **_: maximum(minimum(x, high), low),
+        "BiasAdd": lambda x, bias, data_format="NHWC", **_: bias_add(x, bias, data_format),
+        "Relu6Grad": lambda grad, x, **_: select((x > 0) & (x < 6), grad, 0),
+    }
+)
 
 
 def _form(op_type: str) -> Callable[[Form], Form]:

@@ -19,6 +19,7 @@ from ..building import as_one_operation, rename_newest
 from ..introspection import written_by
 from . import nodes
 from .attributes import decode, dtype_of
+from .cycles import fold_loops
 from .functions import CALLERS, as_graph_def, functions_with_gradients, has_unnamed_outputs, with_effects
 from .limits import MAX_COUNT, Budget
 from .messages import DataType, GraphDef, NodeDef
@@ -26,6 +27,7 @@ from .nodes import Source, source_of
 from .ordering import by_name, in_building_order, is_ordered
 from .signatures import Signature, fixed_dtype
 from .switches import SWITCHES, Choice, Switches, conditional, is_pivot
+from .tensor_arrays import with_arrays_described
 from .translation import definition_of, translate
 
 # Up to this `versions.producer`, a placeholder's empty shape means an unknown one.
@@ -36,7 +38,7 @@ class Reader:
     """`replacements` stand in for outputs, or for whole nodes as control inputs."""
 
     def __init__(self, graph: Graph, graph_def: GraphDef, prefix: str, caller: "Reader | None" = None) -> None:
-        self.nodes = by_name(nodes.our_nodes(graph_def.node))
+        self.nodes, self._loops = fold_loops(with_arrays_described(by_name(nodes.our_nodes(graph_def.node))))
         self.operations: dict[str, Operation] = {}
         self.replacements: dict[Source, Tensor] = {}
         self.graph, self._prefix, self._producer = graph, prefix, graph_def.versions.producer
@@ -63,7 +65,8 @@ class Reader:
             self.graph._scope_for(f"{name}/")  # which refuses a name that is not valid
             self.graph._name_uses.setdefault((self._prefix + name).lower(), 1)
         for name in self._order:
-            self._read(self.nodes[name])
+            if name not in self._passed:
+                self._read(self.nodes[name])
 
     def tensor(self, name: str, index: int) -> Tensor:
         if (name, index) in self.replacements:
@@ -150,6 +153,8 @@ class Reader:
             merges = [(name, self._choices[name]) for name in node.input if not name.startswith("^")]
             pairs = [(self.tensor(name, x.if_true), self.tensor(name, x.if_false)) for name, x in merges]
             return conditional(merges[0][1].predicate, list(zip(*pairs)), decode(node.attr[nodes.LAZY]))
+        if node.name in self._loops:
+            return self._loops[node.name].build(self._loop_part, inputs)
         if node.op in CALLERS:
             return CALLERS[node.op](self._call, node, inputs)
         if nodes.UNUSABLE in node.attr:
@@ -173,6 +178,14 @@ class Reader:
                 raise ValueError(f"its function has a {op.type}, which is only supported outside functions")
         effects = [op for node in self._library[name].control_ret.values() for op in reader._awaited(node, None)]
         return with_effects([None if result is None else reader._find(result) for result in results], effects)
+
+    def _loop_part(self, part: Sequence[NodeDef], given: Mapping[str, Tensor], results: Sequence[str]) -> list[Tensor]:
+        self._budget.call(self._depth)
+        reader = Reader(self.graph, GraphDef(node=part, versions={"producer": self._producer}), self._prefix, self)
+        reader.replacements = {(name, index): tensor for name, tensor in given.items() for index in (0, 1)}
+        reader._passed = dict.fromkeys(given, ((), []))
+        reader.read()
+        return list(map(reader._find, results))
 
     def _current(self, tensor: Tensor) -> Tensor:
         """All the users of a variable of TensorFlow's share one `read`. After a write, a user needs its own."""

@@ -49,7 +49,8 @@ class RubyValues(SavedValues):
         value = self[saved]
         if saved in self._guessed and _fits(data := value.tobytes(), value.shape, dtype):
             return _as_array(data, value.shape, dtype)
-        return value
+        is_slot = any(saved.startswith(f"{other}/") for other in self)  # which the gem keeps in float32
+        return value.astype(dtype.numpy) if is_slot and value.dtype == np.float32 and dtype is dtypes.float64 else value
 
 
 def _latest_in(folder: Path) -> Path:

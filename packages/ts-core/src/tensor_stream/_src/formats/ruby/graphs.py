@@ -39,14 +39,11 @@ def build_graph(file: Path) -> None:
     document = safe_yaml.load(file)
     if not isinstance(document, list):
         raise ValueError("it is not a list of nodes")
-    _Builder(list(map(_node, document)), _saved_shapes(file)).build()
+    _Builder(_in_newer_form(list(map(_node, document))), _saved_shapes(file)).build()
 
 
 def _node(record: Any) -> _Node:
     match record:
-        case {"attrs": {"container": _}}:
-            problem = "this graph is in the Ruby gem's older form, with `:container`; save it again with version 1.0"
-            raise errors.UnimplementedError(None, None, problem)
         case {"op": str(op), "name": name, "inputs": [*inputs], "attrs": dict(given)}:
             attrs = {str(key): value for key, value in given.items() if value is not None}
             attrs |= {key: _dtype(attrs[key]) for key in attrs if key.endswith("type")}
@@ -54,6 +51,21 @@ def _node(record: Any) -> _Node:
             names = [None if x is None else str(x) for x in inputs]
             return _Node(safe_yaml.symbol(op), str(name), names, attrs, dtype or dtypes.float32)
     raise ValueError("each node needs `:op`, `:name`, `:inputs` and `:attrs`")
+
+
+def _in_newer_form(nodes: list[_Node]) -> list[_Node]:
+    """Before version 1.0, a variable was described by its `container`, and a write took it as its first input."""
+    described = {node.name: node for node in nodes if "container" in node.attrs}
+    for node in described.values():
+        match node.attrs.pop("container"):
+            case {"name": name, **others}:
+                node.attrs |= {"var_name": name} | ({} if others.get("shape") is None else {"shape": others["shape"]})
+            case _:
+                raise ValueError(f"the `container` of '{node.name}' has no name")
+    for node in nodes:
+        if node.op.startswith("assign") and not node.variable_name and node.inputs and node.inputs[0] in described:
+            node.attrs["var_name"] = described[str(node.inputs.pop(0))].variable_name
+    return nodes
 
 
 def _dtype(symbol: Any) -> DType | None:
@@ -151,7 +163,8 @@ class _Builder:
             reason = "the file has no initial value for it, so restore it from a checkpoint"
             value = _stand_in(f"{name}/initial_value", node, [], reason).outputs[0]
         with tf.name_scope(f"{name}/"):
-            value = tf.cast(value, node.dtype)
+            # The gem makes every slot float32, and then computes in its variable's dtype.
+            value = tf.cast(value, self._nodes[self._slots.get(node.name) or node.name].dtype)
         if not value.shape.is_fully_defined():
             value.set_shape(self._shape_of(node))
         if not value.shape.is_fully_defined():

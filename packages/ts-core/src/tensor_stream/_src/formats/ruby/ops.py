@@ -14,6 +14,8 @@ import tensor_stream
 from tensor_stream import DType, Tensor
 from tensor_stream.extend import OP_TYPES, dtypes
 
+from . import safe_yaml
+
 tf: Any = tensor_stream  # the gem shares most of its public names, and its operands are not typed
 
 Build = Callable[..., Any]
@@ -127,7 +129,10 @@ def _sizes(given: Tensor | None, recorded: Any) -> Any:
 @_op("const")
 def _read_const(value: Any, dtype: DType, shape: Any = None, **_: Any) -> Any:
     if dtype is dtypes.string:
-        return tf.constant(value, dtype)
+        is_listed = shape and isinstance(value, str) and value.startswith("---")  # the older form, as YAML of its own
+        return tf.constant(safe_yaml.parse(value.encode()) if is_listed else value, dtype)
+    if isinstance(value, bytes | str):  # the older form packs an array, and Ruby writes the bytes as text if it can
+        value = np.frombuffer(tf.compat.as_bytes(value), dtype.numpy.newbyteorder("<")).reshape(shape or ())
     array = np.array(value)
     is_mislabelled = array.size and not dtype.is_floating and not np.array_equal(array, array.astype(dtype.numpy))
     array = array.astype(np.float32 if is_mislabelled else dtype.numpy)

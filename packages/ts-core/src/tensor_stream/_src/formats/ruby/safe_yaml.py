@@ -30,18 +30,28 @@ class _RubyLoader(_Loader):  # type: ignore[misc, valid-type]
         return mapping
 
 
+_RubyLoader.add_constructor("!binary", _RubyLoader.construct_yaml_binary)  # Ruby's spelling of !!binary
+
+
 def load(file: Path) -> Any:
     """A file's lists, dicts and scalars. Keys that are Ruby symbols lose their colon; values are left as they are."""
     try:
         if file.stat().st_size > MAX_FILE_BYTES:
             raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES:,} bytes")
-        data = file.read_bytes()
-        _check_limits(data)
-        return yaml.load(data, _RubyLoader)
+        return parse(file.read_bytes())
     except FileNotFoundError as error:
         raise errors.NotFoundError(None, None, f"there is no file {file}") from error
-    except (yaml.YAMLError, ValueError) as error:
+    except ValueError as error:
         raise errors.DataLossError(None, None, f"cannot read {file} as the Ruby gem's YAML: {error}") from error
+
+
+def parse(data: bytes) -> Any:
+    """Like `load`, for text in memory. Damage is a ValueError."""
+    try:
+        _check_limits(data)
+        return yaml.load(data, _RubyLoader)
+    except yaml.YAMLError as error:
+        raise ValueError(str(error)) from error
 
 
 @dataclass

@@ -8,11 +8,11 @@ import time
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
-from ...formats.files import reporting_write_errors
+from ...formats.files import PathName, reporting_write_errors
 from ...formats.graphdef.exporting import graph_def_of
-from ...formats.graphdef.messages import Event, GraphDef, Summary
+from ...formats.graphdef.messages import Event, GraphDef, SessionLog, Summary
 from ...graph import errors
 from ...graph.graph import Graph
 from ...namespaces import from_extra
@@ -80,6 +80,10 @@ class FileWriter:
         self._add(global_step, tagged_run_metadata={"tag": tag, "run_metadata": run_metadata.SerializeToString()})
         self._run_tags.add(tag)
 
+    def add_session_log(self, session_log: SessionLog, global_step: Any = None) -> None:
+        """Add a `tf.SessionLog`. At a START, TensorBoard drops the earlier events from that step on."""
+        self._add(global_step, session_log=session_log)
+
     def add_event(self, event: Event) -> None:
         """Add a `tf.Event` as it is."""
         if not isinstance(event, Event):
@@ -119,6 +123,28 @@ class FileWriter:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class FileWriterCache:
+    """One FileWriter for each folder, as TensorBoard follows only a folder's newest file."""
+
+    _writers: ClassVar[dict[Path, FileWriter]] = {}
+    _lock = threading.Lock()
+
+    @classmethod
+    def get(cls, logdir: PathName) -> FileWriter:
+        """The folder's writer. It is a new one if the last one's file has been deleted."""
+        folder = Path(os.fsdecode(logdir)).absolute()
+        with cls._lock:
+            if folder not in cls._writers or not cls._writers[folder]._path.is_file():
+                cls._writers[folder] = FileWriter(os.fsdecode(logdir))
+            return cls._writers[folder]
+
+    @classmethod
+    def clear(cls) -> None:
+        """Forget the writers."""
+        with cls._lock:
+            cls._writers.clear()
 
 
 def _for_display(graph: object) -> GraphDef:

@@ -56,9 +56,13 @@ def init_from_checkpoint(ckpt_dir_or_file: PathName, assignment_map: Mapping[str
         values = [values_for({name: v.op for name, v in variables.items()}, checkpoint) for variables in chosen]
     except (errors.NotFoundError, errors.InvalidArgumentError) as error:
         raise ValueError(error.message) from error
-    starts = {v.op: (v, arrays[v.op]) for variables, arrays in zip(chosen, values) for v in variables.values()}
+    initialize_with({v: arrays[v.op] for variables, arrays in zip(chosen, values) for v in variables.values()})
+
+
+def initialize_with(values: Mapping[Variable, Array]) -> None:
+    """Give variables new initial values."""
     # Reads and writes take effect in the order built, and other variables' initial values may already read these.
-    replacements = dict(_initialize_with(variable, value) for variable, value in starts.values())
+    replacements = dict(_initialize_with(variable, value) for variable, value in values.items())
     if replacements:
         graph_of(replacements)._move_after(replacements)
 

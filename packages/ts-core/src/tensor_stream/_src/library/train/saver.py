@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from numbers import Integral
@@ -18,6 +18,7 @@ from ...formats.checkpoints.safetensors_files import SUFFIX
 from ...formats.checkpoints.state import STATE_FILE, write_state
 from ...formats.files import PathName, replacing
 from ...graph import errors
+from ...graph.dtypes import Array
 from ...graph.graph import get_default_graph, graph_of
 from ...graph.operation import Operation
 from ...graph.tensor import TensorLike
@@ -148,6 +149,8 @@ class Saver:
         try:
             checkpoint = open_checkpoint(save_path)
         except errors.NotFoundError as error:
+            if prefixes.checkpoint_exists(save_path):  # but a shard of it does not
+                raise
             raise ValueError(f"The passed save_path is not a valid checkpoint: {os.fsdecode(save_path)}") from error
         values = values_for(self._variables, checkpoint, self._reshape)
         restore_state(sess, values, checkpoint.draws if self._has_whole_model else None)
@@ -221,12 +224,16 @@ class Saver:
             if not state_file.parent.parent.is_dir():
                 raise ValueError(f"Parent directory of {prefix} doesn't exist, can't save.")
             state_file.parent.mkdir(exist_ok=True)
-            parts = {key: _entry(op, snapshot) for key, op in self._variables.items()}
-            entries, read = joined(parts, lambda key: snapshot.read(self._variables[key]))
+            entries, read = self._contents(snapshot)
             file = syncing.enter_context(replacing(prefix + SUFFIX))
             write_checkpoint(file, entries, read, snapshot.draws)
             prefixes.preserve_foreign_weights(prefix)
         return prefix, state_file
+
+    def _contents(self, snapshot: Snapshot) -> tuple[dict[str, Entry], Callable[[str], Array]]:
+        """What a checkpoint holds, by name, and the function that reads one value."""
+        parts = {key: _entry(op, snapshot) for key, op in self._variables.items()}
+        return joined(parts, lambda key: snapshot.read(self._variables[key]))
 
     def _step_suffix(self, step: Any) -> str:
         if step is None:

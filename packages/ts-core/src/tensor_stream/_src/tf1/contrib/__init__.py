@@ -7,6 +7,7 @@ __getattr__ = on_first_use(
     crf="_src.tf1.contrib.crf",
     distributions="_src.tf1.contrib.distributions",
     eager="_src.tf1.contrib.eager",
+    estimator="_src.tf1.estimator.experimental",
     framework="_src.tf1.contrib.framework",
     image="_src.tf1.contrib.image",
     layers="_src.tf1.contrib.layers",
@@ -17,9 +18,11 @@ __getattr__ = on_first_use(
     metrics="_src.tf1.contrib.metrics",
     nccl="_src.tf1.contrib.nccl",
     opt="_src.tf1.contrib.opt",
+    predictor="_src.tf1.saved_model.predictor",
     rnn="_src.tf1.contrib.rnn",
     seq2seq="_src.tf1.contrib.seq2seq",
     slim="_src.tf1.contrib.slim",
+    tpu="_src.tf1.estimator.tpu",
     training="_src.tf1.contrib.training",
 )
 

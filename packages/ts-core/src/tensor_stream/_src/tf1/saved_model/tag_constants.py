@@ -1,0 +1,7 @@
+"""The usual tags of a SavedModel's graphs."""
+
+SERVING = "serve"
+TRAINING = "train"
+EVAL = "eval"
+GPU = "gpu"
+TPU = "tpu"
