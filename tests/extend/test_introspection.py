@@ -91,3 +91,18 @@ def test_a_subgraph_has_its_control_inputs_and_shows_its_writes():
         y = tf.identity(tf.is_variable_initialized(count))
     writes = [(op.type, x.op) for op in extend.subgraph([y]).operations for x in extend.written_by(op)]
     assert writes == [("AssignAdd", count.op)]
+
+
+def test_a_composite_is_decomposed_in_another_graph():
+    op = tf.squared_difference(tf.placeholder(tf.float32, [None]), 1.0).op
+    with tf.Graph().as_default(), tf.Session(evaluator="reference") as session:
+        x = tf.placeholder(tf.float32, [None])
+        [y] = extend.decomposed(op, [x, tf.constant(1.0)])
+        assert [each.type for each in extend.subgraph([y], [x]).operations] == ["Const", "Sub", "Square"]
+        assert session.run(y, {x: [3, -2]}).tolist() == [4, 9]
+
+
+def test_what_has_no_decomposition_in_a_graph_gives_none():
+    x, variable = tf.placeholder(tf.float32, [None, None, None, 1]), tf.Variable(1.0)
+    for y in tf.exp(x), tf.random_normal([2]), tf.image.resize_area(x, [2, 2]), variable.assign(2.0), x**x:
+        assert extend.decomposed(y.op, y.op.inputs) is None

@@ -1,6 +1,6 @@
 """For a package that adds ops, namespaces, file formats or a front end. docs/extending.md has examples."""
 
-from .._src.autodiff.decompositions import gradient_from_decomposition
+from .._src.autodiff.decompositions import decomposed, gradient_from_decomposition
 from .._src.formats.building import as_op_name, build_named, unsupported
 from .._src.formats.introspection import (
     Conditional,
@@ -40,6 +40,7 @@ __all__ = [
     "binary",
     "build_named",
     "conditional_of",
+    "decomposed",
     "dtypes",
     "gradient_from_decomposition",
     "hookimpl",

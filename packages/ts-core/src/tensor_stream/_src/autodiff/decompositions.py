@@ -1,4 +1,4 @@
-"""The gradient of an op, derived from its decomposition.
+"""An op's decomposition as a graph, from which its gradient is derived.
 
 A decomposition is written for plans, where shapes are concrete. Here it is traced into the graph instead, with a scalar
 tensor for each size that is not known yet, and the traced ops are differentiated.
@@ -16,7 +16,7 @@ from ..graph.operation import Operation
 from ..graph.operators import Operators
 from ..graph.tensor import OPERATOR_FUNCTIONS, Tensor
 from ..ir.nodes import Planner, Value, current_planner
-from ..ir.op_def import DEFINITIONS, as_attribute
+from ..ir.op_def import DEFINITIONS, Expansion, as_attribute
 from ..ops.array.cumulative import cumprod, cumsum
 from ..ops.array.gathering import gather, unsorted_segment_sum
 from ..ops.array.ranges import range_
@@ -36,22 +36,34 @@ def gradient_from_decomposition(op: Operation, *grads: Tensor | None) -> list[An
     # Each input is differentiated through a copy, since two of them may be the same tensor or depend on each other.
     inputs = [identity(x) if x.dtype.is_floating else x for x in op.inputs]
     try:
-        outputs = _trace(op, inputs)
+        outputs = _trace(op, inputs, DEFINITIONS[op.type]._decomposition)
     except _Untraceable as reason:
         raise LookupError(f"{op.type} '{op.name}' needs a gradient rule: {reason}\n  built at {op._origin}") from None
     ys, weights = zip(*((y, grad) for y, grad in zip(outputs, grads) if grad is not None))
     return gradients(ys, inputs, weights)
 
 
-def _trace(op: Operation, inputs: Sequence[Tensor]) -> list[Tensor]:
+def decomposed(op: Operation, inputs: Sequence[Tensor]) -> list[Tensor] | None:
+    """What an operation would give for `inputs`, built from simpler ops in the default graph. None if it cannot be.
+
+    It lets an exporter write an op that its format lacks. The op's checks of its inputs are left out.
+    """
     definition = DEFINITIONS[op.type]
-    if definition._decomposition is None:
+    try:
+        return _trace(op, inputs, definition._decomposition or definition._rewrite) or None
+    except (_Untraceable, TypeError):  # NumPy raises the second for a size that is not known
+        return None
+
+
+def _trace(op: Operation, inputs: Sequence[Tensor], rule: Expansion | None) -> list[Tensor]:
+    definition = DEFINITIONS[op.type]
+    if rule is None or definition.variables:
         raise _Untraceable("it has no decomposition")
     data, deciding = definition._split(inputs)
     attrs = {**op._attrs, **{name: _as_attribute(tensor) for name, tensor in deciding.items()}}
     token = current_planner.set(cast(Planner, _Tracer(op)))
     try:
-        outputs = definition._decomposition(*map(_TracedValue, data), **attrs)
+        outputs = rule(*map(_TracedValue, data), **attrs)
     finally:
         current_planner.reset(token)
     return [_lowered(y) for y in ([outputs] if isinstance(outputs, Value) else outputs or ())]
