@@ -188,6 +188,7 @@ def op_table() -> str:
     rows = (
         f"| `{op_type}` | {support(definition, host, host)} | {support(definition, opencl, host)} |"
         for op_type, definition in sorted(DEFINITIONS.items())
+        if not getattr(definition._infer, "__module__", "").startswith("ts_onnx")  # these have no public function
     )
     return "\n".join(["| Op type | reference | opencl |", "|---|---|---|", *rows])
 

@@ -31,7 +31,7 @@ find_python() {
     return 1
 }
 
-# need_packages NAME: installs the four packages and scripts/requirements/NAME.txt, unless they are up to date.
+# need_packages NAME: installs the project's packages and scripts/requirements/NAME.txt, unless they are up to date.
 need_packages() {
     local python stamp="$venv/installed-$1" wanted
     if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
@@ -46,7 +46,7 @@ need_packages() {
         echo "Installing the Python packages" >&2
         "$venv/bin/python" -m pip install --quiet --disable-pip-version-check -r "$root/scripts/requirements/$1.txt" \
             -e "$root/packages/ts-core[all]" -e "$root/packages/ts-reference" \
-            -e "$root/packages/ts-opencl" -e "$root/packages/ts-mpi"
+            -e "$root/packages/ts-opencl" -e "$root/packages/ts-mpi" -e "$root/packages/ts-onnx"
         echo "$wanted" >"$stamp"
     fi
 }

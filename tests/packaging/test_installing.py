@@ -23,7 +23,13 @@ from support import ROOT
 
 pytestmark = pytest.mark.slow
 
-PACKAGES = {"ts-core": "tensor_stream", "ts-reference": "ts_reference", "ts-opencl": "ts_opencl", "ts-mpi": "ts_mpi"}
+PACKAGES = {
+    "ts-core": "tensor_stream",
+    "ts-reference": "ts_reference",
+    "ts-opencl": "ts_opencl",
+    "ts-mpi": "ts_mpi",
+    "ts-onnx": "ts_onnx",
+}
 VARIABLES = {name: value for name, value in os.environ.items() if not name.startswith(("PIP_", "PYTHON", "GIT_"))}
 VARIABLES |= {"PIP_CONFIG_FILE": os.devnull, "PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_CACHE_DIR": "1"}
 
@@ -40,6 +46,16 @@ with tf.Session(evaluator=(sys.argv[1:] or [None])[0]) as session:
     for _ in range(40):
         session.run(step, {x: [[1, 0], [0, 1]]})
     print(session.run(weights).round(3).tolist(), *session.explain(step, {x: [[1, 0], [0, 1]]}).devices)
+"""
+
+ONNX = """
+import tensor_stream as tf
+import ts_onnx
+
+x = tf.placeholder(tf.float32, [None], "x")
+ts_onnx.export(tf.Session(), x, {"y": tf.nn.relu(x)}, "model.onnx")
+loaded = tf.Session(graph=tf.load_graph("model.onnx"))
+print(loaded.run("y:0", {"x:0": [-1, 2]}), ts_onnx.backend.run_model("model.onnx", [[3]]).y)
 """
 
 
@@ -116,6 +132,12 @@ def test_wheels_from_core_alone_to_opencl(built, tmp_path):
     assert environment("python", "train.py") == "built\n[[3.0], [4.0]] /ts:reference:0\n"
     assert environment("tensor-stream", "run", "train.py") == "built\n[[3.0], [4.0]] /ts:reference:0\n"
 
+    (tmp_path / "model.onnx").write_bytes(b"\x08\x07\x12\x04test")
+    assert "an ONNX model, which ts-onnx loads" in environment("tensor-stream", "inspect", "model.onnx", status=1)
+    environment.install({"ts-onnx": wheels["ts-onnx"]})
+    assert environment("python", "-c", ONNX) == "[0. 2.] [3.]\n"
+    assert environment("tensor-stream", "convert", "model.onnx", "copy.onnx").startswith("Wrote copy.onnx")
+
     environment.install({"ts-opencl": wheels["ts-opencl"]})
     assert environment("python", "train.py", "opencl") == "built\n[[3.0], [4.0]] /ts:opencl:0\n"
 
@@ -136,3 +158,4 @@ def test_a_git_url(tmp_path):
     environment.install({name: f"git+{repository.as_uri()}#subdirectory=packages/{name}" for name in PACKAGES})
     shutil.rmtree(repository)
     assert environment("python", "train.py", "opencl") == "built\n[[3.0], [4.0]] /ts:opencl:0\n"
+    assert environment("python", "-c", ONNX) == "[0. 2.] [3.]\n"

@@ -152,7 +152,6 @@ def test_a_meta_graph_may_be_on_one_line(model, tmp_path):
 @pytest.mark.parametrize(
     ("name", "data", "kind"),
     [
-        ("net.onnx", b"\x08\x07\x12\x04test", "an ONNX model"),
         ("net.h5", b"\x89HDF\r\n\x1a\n", "an HDF5 file"),
         ("net.safetensors", b"\x02\0\0\0\0\0\0\0{}", "a checkpoint's file"),
     ],

@@ -34,10 +34,10 @@ def main(arguments: argparse.Namespace) -> None:
     from ..library.graph_util import convert_variables_to_constants, extract_sub_graph
 
     checkpoint = open_checkpoint(arguments.checkpoint)
-    beside = _graph_saved_with(checkpoint)
+    beside = graph_saved_with(checkpoint)
     if not (arguments.graph or beside.is_file()):
         raise FileNotFoundError(f"the checkpoint has no graph {beside}; name one with --graph")
-    _refuse_to_overwrite(Path(arguments.output), Path(arguments.graph or beside))
+    refuse_to_overwrite(Path(arguments.output), Path(arguments.graph or beside))
     meta_graph = read_graph_file(arguments.graph or beside)
     outputs = [source_of(name.strip())[0] for name in arguments.outputs.split(",")]
     if missing := set(outputs) - {node.name for node in meta_graph.graph_def.node}:
@@ -56,7 +56,7 @@ def main(arguments: argparse.Namespace) -> None:
         print(f"Cannot run here: {line}")
 
 
-def _graph_saved_with(checkpoint: Checkpoint) -> Path:
+def graph_saved_with(checkpoint: Checkpoint) -> Path:
     """A plugin's checkpoint may hold its graph too, or lie in a folder that does."""
     file = Path(checkpoint.prefix)
     for place in (file, file.parent) if isinstance(checkpoint, PluginCheckpoint) else ():
@@ -67,8 +67,8 @@ def _graph_saved_with(checkpoint: Checkpoint) -> Path:
     return Path(f"{checkpoint.prefix}.meta")
 
 
-def _refuse_to_overwrite(output: Path, graph: Path) -> None:
+def refuse_to_overwrite(output: Path, graph: Path) -> None:
     """A frozen graph cannot be trained, so it must not take the place of what it was made from."""
     is_checkpoint_file = output.name == STATE_FILE or output.suffix == ".ckpt" or FILE_SUFFIX.search(output.name)
     if output.is_dir() or (output.exists() and (is_checkpoint_file or output.resolve() == graph.resolve())):
-        raise ValueError(f"{output} is a folder, part of a checkpoint or the graph to freeze; name a new file")
+        raise ValueError(f"{output} is a folder, part of a checkpoint or the graph to read; name a new file")

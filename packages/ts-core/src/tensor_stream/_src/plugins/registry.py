@@ -138,6 +138,9 @@ class Registry:
     def _ask(self, plugin: str, hook: str, **arguments: Any) -> list[Any]:
         return [item for answer in self._hook_of(plugin, hook)(**arguments) for item in answer]
 
+    def file_formats(self, kind: type[Format]) -> list[Format]:
+        return [each for plugin, each in self._file_formats if isinstance(each, kind) and plugin not in self.ignored]
+
     def locate(self, kind: type[Format], path: "Path") -> "tuple[Format, Path] | None":
         """The format of this kind that knows a path, and the file to read. Built-in plugins are asked last."""
         for plugin, file_format in self._file_formats:

@@ -17,7 +17,7 @@ _BY_START = {
     rb"version https://git-lfs": "a Git LFS pointer; get the real file with `git lfs pull`",
 }
 _BY_NAME = {
-    ".onnx": "an ONNX model",
+    ".onnx": "an ONNX model, which ts-onnx loads as a graph",
     ".msgpack": "a MessagePack file, as Flax writes",
     ".safetensors.index.json": "a list of safetensors files; give each of those in turn",
 }
