@@ -10,7 +10,8 @@ import sys
 import numpy as np
 import pytest
 
-from support import ROOT
+from onnx_support import parsed
+from support import ROOT, normal
 
 pytestmark = pytest.mark.slow
 
@@ -161,3 +162,32 @@ def test_the_tour_runs_and_agrees_with_its_stored_outputs():
     assert finished.stdout.partition("Step")[0] == stored.partition("Step")[0]
     assert losses(finished.stdout) == pytest.approx(losses(stored), abs=0.005)
     assert losses(finished.stdout)[-1] < 0.05
+
+
+@pytest.fixture
+def encoder(tmp_path):
+    """A folder with a tiny sentence encoder, of random weights, and the arguments that name it and a short text."""
+    text = (SAMPLES / "data" / "opticks.txt").read_text(encoding="utf-8")[:60_000]
+    (tmp_path / "book.txt").write_text(text, encoding="utf-8")
+    vocabulary = {word: at for at, word in enumerate(["?", *sorted(set(text.split()) - {"?"})])}
+    words = {"type": "WordLevel", "vocab": vocabulary, "unk_token": "?"}
+    tokenizer = {"version": "1.0", "added_tokens": [], "pre_tokenizer": {"type": "WhitespaceSplit"}, "model": words}
+    (tmp_path / "tokenizer.json").write_text(json.dumps(tokenizer))
+    model = parsed(
+        """g (int64[n, t] input_ids, int64[n, t] attention_mask) => (float[n, t, 32] last_hidden_state) {
+            vectors = Gather (table, input_ids)
+            last_hidden_state = MatMul (vectors, weights)
+        }""",
+        table=normal(len(vocabulary), 32) / 300,
+        weights=normal(32, 32),
+    )
+    (tmp_path / "onnx").mkdir()
+    (tmp_path / "onnx" / "model.onnx").write_bytes(model.SerializeToString())
+    return "--model", tmp_path, "--text", "book.txt"
+
+
+def test_a_tuned_encoder_is_exported_and_finds_a_sentence(sample, encoder):
+    first, *_, last = losses(sample("fine_tune", "tuned", *encoder, "--steps", 300))
+    assert last < first / 2
+    sentence = "If any other Papers writ on this Subject are got out of my Hands they are imperfect"
+    assert sentence in sample("semantic_search", sentence, *encoder, "--model", "tuned").splitlines()[1]
