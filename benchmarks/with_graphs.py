@@ -3,6 +3,7 @@
 import importlib
 import math
 import os
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,10 +41,7 @@ def tensor_stream(workload: Workload, evaluator: str) -> tuple[Step, str]:
 
 
 def tensorflow(workload: Workload) -> tuple[Step, str]:
-    import tensorflow.compat.v1 as tf
-
-    tf.disable_v2_behavior()
-    tf.config.experimental.enable_tensor_float_32_execution(False)
+    tf = library_named("tensorflow")
     return _step(tf, workload), tf.__version__
 
 
@@ -58,17 +56,20 @@ def library_named(name: str) -> Any:
     return tf
 
 
+def initial_weights() -> Callable[[Sequence[int]], np.ndarray]:
+    """A function that gives the next weights of a model, in a shape whose last axis is the outputs'."""
+    random = np.random.default_rng(0)
+    return lambda shape: random.standard_normal(shape, np.float32) / np.float32(math.sqrt(math.prod(shape[:-1])))
+
+
 class Weights:
     """Makes variables that start the same in every library."""
 
     def __init__(self, tf: Any) -> None:
-        self._tf, self._random = tf, np.random.default_rng(0)
+        self._tf, self._next = tf, initial_weights()
 
     def initializer(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Any:
-        sizes = [int(size) for size in shape]
-        return self._tf.constant(
-            self._random.standard_normal(sizes, np.float32) / np.float32(math.sqrt(math.prod(sizes[:-1])))
-        )
+        return self._tf.constant(self._next([int(size) for size in shape]))
 
     def matrix(self, *shape: int) -> Any:
         return self._tf.Variable(self.initializer(shape))

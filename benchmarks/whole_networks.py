@@ -1,0 +1,106 @@
+"""Times a training step of whole networks beside TensorFlow and PyTorch, and the wait for our first step."""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+import networks
+from harness import Interpreter, Timer, in_turns, speed_columns, timer_of
+from with_graphs import library_named
+from workloads import Step
+
+LOSS_TOLERANCE = 0.01  # relative, after three steps
+
+
+def _graph_step(library: str, name: str, size: networks.Size) -> Step:
+    tf = library_named(library)
+    inputs, labels, fetches = networks.build(tf, name, size)
+    session = tf.Session()
+    session.run(tf.global_variables_initializer())
+    return lambda x, y: float(session.run(fetches, {inputs: x, labels: y})[0])
+
+
+def _pytorch_step(name: str, size: networks.Size) -> Step | None:
+    import torch
+
+    from networks_in_pytorch import NETWORKS, Parameters
+    from with_pytorch import best_device, training_step
+
+    if name not in NETWORKS:
+        return None
+    parameters, batch = Parameters(device := best_device()), networks.batch_for(name, size)
+
+    def loss(inputs: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        parameters.rewind()
+        return torch.nn.functional.cross_entropy(NETWORKS[name](parameters, inputs, size), labels.view(-1))
+
+    loss(*(torch.from_numpy(part).to(device) for part in batch))
+    trained = [each for each in parameters.all if each.requires_grad]
+    return training_step(loss, trained, 1e-4, batch if device == "cuda" else None)
+
+
+def prepare(library: str, name: str, sizes: str, cache: str) -> tuple[Timer | None, dict[str, Any] | None]:
+    os.environ |= (
+        {"POCL_CACHE_DIR": cache, "TS_OPENCL_CACHE": cache, "CUDA_CACHE_PATH": cache}
+        if library == "tensor_stream"
+        else {}
+    )
+    size, start = networks.SIZES[sizes][name], time.perf_counter()
+    step, batch = (
+        _pytorch_step(name, size) if library == "pytorch" else _graph_step(library, name, size),
+        networks.batch_for(name, size),
+    )
+    if step is None:
+        return None, None
+    step(*batch)
+    return timer_of(lambda: step(*batch)), {
+        "first": time.perf_counter() - start,
+        "loss": [step(*batch) for _ in range(2)][-1],
+    }
+
+
+def compare(name: str, options: argparse.Namespace) -> bool:
+    """Prints a row for each library, and says whether their losses agree."""
+    rivals, facts = {}, {}
+    with tempfile.TemporaryDirectory() as cache, ExitStack() as stack:
+        with Interpreter() as interpreter:
+            cold = interpreter.prepare("whole_networks:prepare", "tensor_stream", name, options.sizes, cache)["first"]
+        for library in ("tensor_stream", *options.libraries):
+            interpreter = stack.enter_context(Interpreter(options.peers if rivals else sys.executable))
+            if found := interpreter.prepare("whole_networks:prepare", library, name, options.sizes, cache):
+                rivals[library], facts[library] = interpreter, found
+        times = in_turns(rivals, options.turns)
+    peers = list(times.values())[1:]
+    for library, found in facts.items():
+        first = f"{cold:6.1f}" if library == "tensor_stream" else " " * 6
+        print(
+            f"{name:9} {library:13} {speed_columns(times[library], *peers)} {first} {found['first']:6.1f} {found['loss']:9.4f}",
+            flush=True,
+        )
+    losses = [found["loss"] for found in facts.values()]
+    return np.allclose(losses, losses[:1], rtol=LOSS_TOLERANCE, atol=0)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--networks", nargs="+", choices=networks.NETWORKS, default=list(networks.NETWORKS))
+    parser.add_argument("--sizes", choices=networks.SIZES, default="cpu")
+    parser.add_argument("--libraries", nargs="*", choices=["tensorflow", "pytorch"], default=["tensorflow", "pytorch"])
+    parser.add_argument("--peers", default=sys.executable, metavar="PYTHON", help="the interpreter that has the peers")
+    parser.add_argument("--turns", type=int, default=7)
+    options = parser.parse_args()
+    print(
+        f"{'':23}  µs a step  best peer   cold   warm      loss   (seconds from an empty graph to the end of step one)"
+    )
+    if disagreeing := [name for name in options.networks if not compare(name, options)]:
+        sys.exit(f"the losses differ by more than {LOSS_TOLERANCE:.0%} on {', '.join(disagreeing)}")
+
+
+if __name__ == "__main__":
+    main()
