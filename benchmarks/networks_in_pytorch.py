@@ -1,4 +1,4 @@
-"""The networks of `networks` in PyTorch, from the same weights: channels-last, with cuDNN's LSTM and fused attention."""
+"""The networks of `networks` in PyTorch, from the same weights: channels-last, with its own LSTM and attention."""
 
 from collections.abc import Callable
 

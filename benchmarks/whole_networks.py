@@ -79,10 +79,8 @@ def compare(name: str, options: argparse.Namespace) -> bool:
     peers = list(times.values())[1:]
     for library, found in facts.items():
         first = f"{cold:6.1f}" if library == "tensor_stream" else " " * 6
-        print(
-            f"{name:9} {library:13} {speed_columns(times[library], *peers)} {first} {found['first']:6.1f} {found['loss']:9.4f}",
-            flush=True,
-        )
+        speed = speed_columns(times[library], *peers)
+        print(f"{name:9} {library:13} {speed} {first} {found['first']:6.1f} {found['loss']:9.4f}", flush=True)
     losses = [found["loss"] for found in facts.values()]
     return np.allclose(losses, losses[:1], rtol=LOSS_TOLERANCE, atol=0)
 

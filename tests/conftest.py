@@ -3,6 +3,7 @@ import pytest
 import tensor_stream as tf
 from support import CheckedSession
 from tensor_stream._src.runtime import plans
+from ts_opencl.runtime import replay
 
 
 def pytest_addoption(parser):
@@ -54,3 +55,11 @@ def planned(monkeypatch):
     stages, executable = [], plans.Executable
     monkeypatch.setattr(plans, "Executable", lambda stage, *rest: stages.append(stage) or executable(stage, *rest))
     return stages
+
+
+@pytest.fixture
+def compiled(monkeypatch):
+    """All that is compiled during the test."""
+    found, compile_segment = [], replay.compile_segment
+    monkeypatch.setattr(replay, "compile_segment", lambda *all: found.append(compile_segment(*all)) or found[-1])
+    return found

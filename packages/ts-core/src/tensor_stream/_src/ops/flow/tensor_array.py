@@ -27,7 +27,7 @@ from ..basic.casts import cast
 from ..basic.checks import ensure_shape
 from ..basic.control import identity, no_op
 from ..basic.filling import zeros, zeros_like
-from ..basic.logic import equal, not_equal
+from ..basic.logic import equal, not_equal, select
 from ..basic.reductions import reduce_max, reduce_sum
 from ..basic.shapes import broadcast_to, expand_dims, rank, reshape, shape
 from ..basic.shapes import size as size_of
@@ -36,6 +36,7 @@ from ..basic.sources import as_indices, convert_to_tensor
 # The element shape of an array whose real one is not known yet. No program's elements are both empty and of this rank,
 # so planning can tell from the shape alone that nothing was written, and a run does no work to check it.
 _UNKNOWN = (0,) * 8
+_LEAST_ROOM = 16  # in elements
 _NEVER_WRITTEN = (
     "this TensorArray was never written, so the shape of its elements is unknown; "
     "use the array that write() returns, or give an element_shape"
@@ -77,12 +78,23 @@ class TensorArray(Carrier):
     """A list of tensors of one dtype and shape, which can be a loop variable. Each write gives a new array.
 
     With `infer_shape=False` they need only have one rank. An element that has not been written is zeros, if
-    `element_shape` or, with `infer_shape`, another write tells its shape. Otherwise reading it is an error. A write
-    copies the array, so `tf.scan` suits long sequences better.
+    `element_shape` or, with `infer_shape`, another write tells its shape. Otherwise reading it is an error. In a
+    loop, a write costs only its own element.
     """
 
-    def __new__(cls, *_: Any, infer_shape: bool = True, element_shape: Any = None, **__: Any) -> "TensorArray":
-        return super().__new__(cls if infer_shape or TensorShape(element_shape).is_fully_defined() else _Ragged)
+    def __new__(
+        cls,
+        dtype: Any = None,
+        size: Any = None,
+        dynamic_size: Any = None,
+        *_: Any,
+        infer_shape: bool = True,
+        element_shape: Any = None,
+        **__: Any,
+    ) -> "TensorArray":
+        if cls is TensorArray and not (infer_shape or TensorShape(element_shape).is_fully_defined()):
+            return super().__new__(_Ragged)
+        return super().__new__(_Growing if cls is TensorArray and dynamic_size else cls)
 
     def __init__(
         self,
@@ -123,7 +135,7 @@ class TensorArray(Carrier):
 
     def gather(self, indices: Any, name: str | None = None) -> Tensor:
         """Some elements, stacked."""
-        indices = as_indices(indices, [self.flow])
+        indices = as_indices(indices, flatten(self.flow))
         with _once_written(whole := self._whole()):
             return self._shaped(gather(whole, indices, name=name), indices.shape.with_rank(1))
 
@@ -185,15 +197,61 @@ class TensorArray(Carrier):
         return no_op(name)
 
     def _whole(self) -> Tensor:
+        return self._with_known_elements(self.flow)
+
+    def _with_known_elements(self, flow: Tensor) -> Tensor:
         """A loop that never ran has not given the array the shape of its elements."""
         if not self.element_shape.is_fully_defined():
-            return identity(self.flow)
+            return identity(flow)
         nothing = zeros([0, *self.element_shape.as_list()], self.dtype)
-        return _WRITE.build(self.flow, zeros([0], dtypes.int32), nothing, self.size())
+        return _WRITE.build(flow, zeros([0], dtypes.int32), nothing, self.size())
 
     def _shaped(self, tensor: Tensor, leading: Any) -> Tensor:
         tensor.set_shape(TensorShape(leading).concatenate(self.element_shape))
         return tensor
+
+
+class _Growing(TensorArray):
+    """A plain array with room to spare, which doubles when it is full; and an empty tensor whose length is the size."""
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.flow = self.flow, _of_length(shape(self.flow)[0])
+
+    def size(self, name: str | None = None) -> Tensor:
+        return identity(shape(self.flow[1])[0], name)
+
+    def read(self, index: Any, name: str | None = None) -> Tensor:
+        room = self.flow[0]
+        with (
+            _once_written(room),
+            _requiring(
+                cast(index := _one_index(index, room), dtypes.int32) < self.size(),
+                "an index is outside the range of this TensorArray",
+            ),
+        ):
+            return self._shaped(gather(room, index, name=name), [])
+
+    def _put(self, indices: Any, rows: Tensor, name: str | None) -> Self:
+        room = self.flow[0]
+        indices, had = cast(as_indices(indices, [room]), dtypes.int32), shape(room)[0]
+        length = maximum(self.size(), reduce_max(indices) + 1)
+        needed = select(length > had, maximum(length, maximum(2 * had, _LEAST_ROOM)), had)
+        return self._with_flow((_WRITE.build(room, indices, rows, needed, name=name), _of_length(length)))
+
+    def _whole(self) -> Tensor:
+        return self._with_known_elements(self.flow[0][: self.size()])
+
+
+def _of_length(length: Tensor) -> Tensor:
+    """Planning knows a shape where it would have to wait for a number."""
+    marker = identity(zeros([length, 0], dtypes.bool_))
+    marker._spec = Spec(dtypes.bool_, (None, 0))
+    return marker
+
+
+class _Plain(TensorArray):
+    """One tensor, even if it grows."""
 
 
 class _Ragged(TensorArray):
@@ -205,8 +263,8 @@ class _Ragged(TensorArray):
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         size = self.size() if self._length is None else self._length
-        rows = TensorArray(self.dtype, size, self.dynamic_size, element_shape=[0])
-        self.flow = rows, TensorArray(dtypes.int32, size, self.dynamic_size)
+        rows = _Plain(self.dtype, size, self.dynamic_size, element_shape=[0])
+        self.flow = rows, _Plain(dtypes.int32, size, self.dynamic_size)
 
     def size(self, name: str | None = None) -> Tensor:
         return identity(shape(flatten(self.flow)[0])[0], name)
