@@ -127,3 +127,22 @@ def test_a_variable_made_in_a_branch_belongs_to_the_graph(session):
     )
     session.initialize()
     assert session.run(y) == 3
+
+
+def test_a_case_of_many_branches_takes_the_first_that_holds(reference):
+    at, x = tf.placeholder(tf.int32, []), tf.constant(2.0)
+    y = tf.case([(at <= limit, lambda limit=limit: x * limit) for limit in range(400)], lambda: -x)
+    (slope,) = tf.gradients(y, x)
+    for fed in (-1, 0, 1, 199, 200, 201, 399, 400):
+        factor = max(fed, 0) if fed < 400 else -1
+        assert reference.run([y, slope], {at: fed}) == [2 * factor, factor]
+
+
+@pytest.mark.parametrize("other", ["nothing", "rows", "dense"])
+def test_a_sparse_gradient_stays_sparse_through_a_cond(session, other):
+    table, taken = tf.Variable(tf.ones([4, 2])), tf.placeholder(tf.bool, [])
+    others = {"nothing": lambda: 0.0, "rows": lambda: tf.gather(table, [3])[0, 0], "dense": lambda: table[3, 0]}
+    (grad,) = tf.gradients(tf.cond(taken, lambda: tf.reduce_sum(tf.gather(table, [1, 1])), others[other]), table)
+    session.initialize()
+    assert session.run(grad, {taken: True}).indices.tolist() == [1, 1]
+    assert session.run(tf.reshape(grad, [-1]), {taken: False}).tolist() == [0] * 6 + [other != "nothing", 0]

@@ -16,13 +16,19 @@ from ...graph.scopes import name_scope
 from ...graph.shapes import Dims
 from ...graph.tensor import Spec, Tensor
 from ...ir.op_def import OpDef
+from ..array.concatenation import stack
 from ..basic.arithmetic import add_n
 from ..basic.assertions import ASSERT
 from ..basic.casts import cast
 from ..basic.control import IDENTITY, identity
 from ..basic.filling import zeros_like
+from ..basic.logic import select
+from ..basic.reductions import reduce_min
+from ..basic.shapes import reshape
 from ..basic.sources import constant, convert_to_tensor
 from .sparse_branches import parts_like, sparse_model
+
+_LONGEST_CHAIN = 4
 
 # Its inputs are the predicate and all that the branches take from outside. Its attributes hold each branch's results.
 IF = OpDef("If", dtypes={dtypes.bool_})
@@ -208,8 +214,23 @@ def case(
             checks.append(ASSERT.build_operation(holding > 0, problem="no predicate holds, and there is no default"))
             default = pairs.pop()[1]
         with get_default_graph().control_dependencies(checks):
-            chain = default
-            for pred, branch in reversed(pairs):
-                chain = partial(cond, pred, branch, chain, strict)
+            chain = _first_that_holds([pred for pred, _ in pairs], [*(branch for _, branch in pairs), default], strict)
             chosen = chain() if callable(chain) else chain
             return map_nested(lambda leaf: leaf if leaf is None or not checks else identity(leaf), chosen)
+
+
+def _first_that_holds(predicates: Sequence[Any], branches: Sequence[Any], strict: bool) -> Any:
+    """A branch that does so. Many are searched by halves, as each level of nesting costs time to build and to run."""
+    if len(predicates) > _LONGEST_CHAIN:
+        numbers = [select(reshape(predicate, []), at, len(predicates)) for at, predicate in enumerate(predicates)]
+        first = reduce_min(stack(numbers))
+
+    def among(low: int, high: int) -> Any:
+        if low == high:
+            return branches[low]
+        if high - low <= _LONGEST_CHAIN:
+            return partial(cond, predicates[low], branches[low], among(low + 1, high), strict)
+        middle = (low + high) // 2
+        return partial(cond, first <= middle, among(low, middle), among(middle + 1, high), strict)
+
+    return among(0, len(predicates))
