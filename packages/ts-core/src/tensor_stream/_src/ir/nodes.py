@@ -132,7 +132,7 @@ class Planner(Protocol):
         """A scalar for callbacks, which holds a dict that lasts as long as the session."""
 
     def pause(self) -> Value:
-        """A scalar for a callback that may block. It holds a context manager, within which other runs may go on."""
+        """A scalar for a callback that may block. It holds a function that makes a call while other runs go on."""
 
 
 current_planner: ContextVar[Planner] = ContextVar("current_planner")

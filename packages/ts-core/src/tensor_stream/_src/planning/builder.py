@@ -255,7 +255,7 @@ class Builder:
 
     def pause(self) -> Value:
         self.may_block = True
-        return self._for_callback(lambda frame: Datum.of(box(frame.run.paused())))
+        return self._for_callback(lambda frame: Datum.of(box(frame.run.pausing)))
 
     def _for_callback(self, source: Source) -> Value:
         self.for_callbacks[value := Value(dtypes.string, ())] = source

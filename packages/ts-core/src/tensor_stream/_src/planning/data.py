@@ -86,8 +86,8 @@ class RunState(Protocol):
     def draw(self, op: Operation, is_seeded: bool, count: int) -> Datum:
         """The first of a random op's next draws."""
 
-    def paused(self) -> Any:
-        """A context manager within which other threads may use the session."""
+    def pausing(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a function, and let other threads use the session until it returns."""
 
 
 class Frame(NamedTuple):

@@ -1,12 +1,12 @@
 """One call of `Session.run`: it goes from stage to stage, and stores the variables once all of them have succeeded."""
 
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from ..graph.deadlines import seconds_left
 from ..graph.dtypes import Array
 from ..graph.operation import Operation
+from ..ops.basic.undo import undone_if_interrupted
 from ..planning.data import Datum, Frame
 from ..planning.lowering import START, Point
 from ..planning.subgraph import Subgraph
@@ -35,6 +35,13 @@ class Run:
         self._is_waiting = executable.is_waiting
         return executable
 
+    def results(self, feeds: dict[Hashable, Any]) -> list[Array | Datum]:
+        try:
+            return undone_if_interrupted(lambda: self.through(self._subgraph, feeds))
+        except BaseException:
+            self._turns.resume(self)
+            raise
+
     def through(self, subgraph: Subgraph, data: dict[Hashable, Any]) -> list[Array | Datum]:
         """Run the whole run's subgraph, which gives its fetches; or a loop's, which leaves them in `data`."""
         frame, point = Frame(data, self), START
@@ -59,13 +66,14 @@ class Run:
     def _read_by_others(self) -> list[Datum]:
         return [datum for paused in self._turns.paused.values() for datum in paused.read]
 
-    @contextmanager
-    def paused(self) -> Iterator[None]:
+    def pausing(self, function: Callable[..., Any], *arguments: Any) -> Any:
         stage = self._current.stage
         guards, written = stage.builder.observer.guards, {*self.written, *stage.writes}
         observed = guards.observed
-        with self._turns.given_up(self._read, written):
-            yield
+        self._turns.give_way(self, self._read, written)
+        result = function(*arguments)
+        self._turns.resume(self)
         if not written:
             self._turns.wait_to_write(self._subgraph.written)
         guards.bind(observed)  # another thread may have run the same stage
+        return result

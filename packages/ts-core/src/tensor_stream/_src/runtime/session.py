@@ -13,7 +13,6 @@ from ..graph.graph import Graph, get_default_graph
 from ..graph.nesting import map_nested
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
-from ..ops.basic.undo import undone_if_interrupted
 from ..planning.data import Datum
 from ..planning.placement import Policy
 from ..planning.subgraph import Subgraph
@@ -120,15 +119,15 @@ class Session:
             self._turns.lock,
             self._policy.registry.around_run(elements, feed_dict or ()),
         ):
-            run, subgraph, data = self._prepared(elements, feed_dict, is_profiled, on_device)
+            run, _, data = self._prepared(elements, feed_dict, is_profiled, on_device)
             if is_profiled:
                 self._profiler.begin()
-            arrays = iter(undone_if_interrupted(lambda: run.through(subgraph, data)))
+            arrays = iter(run.results(data))
             if is_profiled:
                 self.profile = self._profiler.profile()
                 if run_metadata is not None:
                     self.profile._fill(run_metadata)
-        results = (_result(next(arrays), element) if isinstance(element, Tensor) else None for element in elements)
+        results = iter([_result(next(arrays), x) if isinstance(x, Tensor) else None for x in elements])
         return map_nested(lambda _: next(results), fetches)
 
     def make_callable(self, fetches: Any, feed_list: Sequence[Any] | None = None) -> Callable[..., Any]:

@@ -1,8 +1,7 @@
 """How the runs of one session take turns. Only one is active, but it gives way while it waits in Python."""
 
 import threading
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from typing import NamedTuple
 
 from ..graph.deadlines import seconds_left
@@ -28,13 +27,14 @@ class Turns:
         while any(each.thread != me and any(x in variables for x in each.written) for each in self.paused.values()):
             self._resumed.wait(seconds_left())
 
-    @contextmanager
-    def given_up(self, read: Collection[Datum], written: Collection[Operation]) -> Iterator[None]:
-        self.paused[key := object()] = Paused(threading.get_ident(), read, written)
-        try:
-            self.lock.release()
-            yield
-        finally:
-            self.lock.acquire()
-            del self.paused[key]
+    def give_way(self, run: object, read: Collection[Datum], written: Collection[Operation]) -> None:
+        self.paused[run] = Paused(threading.get_ident(), read, written)
+        self.lock.release()
+
+    def resume(self, run: object) -> None:
+        """Ctrl-C may have cut either this or `give_way` short, so it can be called again, or with no need."""
+        if run in self.paused:
+            if not self.lock._is_owned():  # type: ignore[attr-defined]
+                self.lock.acquire()
             self._resumed.notify_all()
+            del self.paused[run]

@@ -32,8 +32,7 @@ def on_host(
     """
 
     def giving_way(pause: Array, *arrays: Array) -> Any:
-        with pause.item():
-            return function(*arrays)
+        return pause.item()(function, *arrays)
 
     attrs = {"function": giving_way if may_block else function, "results": tuple(results)}
     return planner().emit(CALLBACK.type, (planner().pause(), *inputs) if may_block else tuple(inputs), attrs)
