@@ -3,6 +3,7 @@ import pytest
 
 import tensor_stream as tf
 from support import assert_all_close, assert_close, normal
+from ts_opencl.runtime.driver import Driver
 
 
 def repeat(count, body, *initial):
@@ -296,3 +297,27 @@ def test_an_eager_loop_may_have_no_iterations():
     assert tf.scan(tf.add, x).numpy().tolist() == [[1, 2]]
     assert tf.scan(tf.add, x[:0], x[0]).numpy().shape == (0, 2)
     assert tf.map_fn(tf.reduce_sum, x[:0]).numpy().shape == (0,)
+
+
+def decoded(table, first, count):
+    """Its shapes change, so it is no scan. Each step looks up the last number."""
+
+    def step(at, numbers):
+        return at + 1, tf.concat([numbers, tf.gather(table, numbers[-1:])], 0)
+
+    return tf.while_loop(lambda at, _: at < count, step, [0, first], [tf.TensorShape([]), tf.TensorShape([None])])[1]
+
+
+def test_a_counted_loop_that_grows_does_not_wait_for_each_iteration(opencl, monkeypatch):
+    numbers = decoded(tf.constant([1, 2, 0]), opencl.feed([0], "int32"), opencl.feed(100, "int32"))
+    opencl.run(numbers)
+    waits, wait = [], Driver._wait
+    monkeypatch.setattr(Driver, "_wait", lambda self, reads: waits.append(reads) or wait(self, reads))
+    assert opencl.run(numbers).tolist() == [at % 3 for at in range(101)]
+    assert len(waits) <= 4
+
+
+def test_a_check_that_was_put_off_still_names_its_value(session):
+    numbers = decoded(tf.constant([1, 2, 7]), session.feed([0], "int32"), 9)
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"outside the range \[0, 3\); found 7"):
+        session.run(numbers)

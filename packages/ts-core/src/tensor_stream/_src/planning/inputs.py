@@ -72,7 +72,7 @@ class Inputs:
 
     def _stays_on_host(self, key: Hashable, datum: Datum) -> bool:
         """Whether to plan it as a feed. This is no guard, as a run can always move an array."""
-        if key in self._subgraph.resident:
+        if key in self._subgraph.resident or isinstance(key, str):
             return False
         if list(datum.copies) != [None] or (
             isinstance(key, Tensor) and key.op.type in _VARYING and key not in self._subgraph.fed

@@ -1,15 +1,17 @@
 """What is known of a loop before any shapes are. Its body is a subgraph of its own."""
 
 from collections.abc import Collection, Iterator, Sequence
+from copy import copy
 from typing import NamedTuple
 
 from ..graph.operation import Operation
 from ..graph.shapes import compatible, describe
 from ..graph.tensor import Tensor
 from ..ir.nodes import Node, Value
+from ..ir.op_def import DEFINITIONS
 from ..ops.array.row_primitives import PUT
 from ..ops.basic.shapes import RESHAPE
-from ..ops.flow.loop_bodies import LOOP_VARIABLE, WHILE_GRAD, body_of, forward_loop, operations_in
+from ..ops.flow.loop_bodies import LOOP_VARIABLE, LOOPS, WHILE_GRAD, body_of, forward_loop, operations_in, owner
 from .folding import integers_of
 from .lowering import Lowering
 from .nans import forbid_nans
@@ -23,6 +25,9 @@ _COMPARISONS = {
     "Greater": (False, False),
     "GreaterEqual": (False, True),
 }
+
+
+PASSED = "passed"
 
 
 class Counter(NamedTuple):
@@ -71,6 +76,11 @@ class Loop:
         measured = (tensor for each in gradients for tensor in each.measured)
         self.iteration.measured = {tensor: None for tensor in measured if tensor not in self.iteration.kept}
         self.iteration.counters = self.counters
+        # It need not wait for each iteration's checks, if it can be run again to find the one that failed.
+        self.unchecked_iteration = None
+        if (self.bounds or self.is_backward) and not any(map(_is_effect_in_loop, used)):
+            self.unchecked_iteration = copy(self.iteration)
+            self.unchecked_iteration.defers_checks = True
         self.first_test.counters = [
             x for x, parameter in zip(self.tested, self.parameters) if parameter in self.counters
         ]
@@ -102,6 +112,16 @@ def loop_of(subgraph: Subgraph, op: Operation) -> Loop:
 
 def _is_gradient_of(other: Operation, loop: Operation) -> bool:
     return other.type == WHILE_GRAD.type and forward_loop(other) is loop
+
+
+def _is_effect_in_loop(item: Tensor | Operation) -> bool:
+    """Draws and writes to variables do not count, since a run can take them back."""
+    op = owner(item)
+    if not (op._branch and op._branch.is_in_loop):
+        return False
+    definition = DEFINITIONS[op.type]
+    is_reversible = definition.pure or definition.variables or op.type in LOOPS or "seed" in op._attrs
+    return not is_reversible or any(tensor._breakpoints for tensor in op.outputs)
 
 
 def _source_of(tensor: Tensor) -> Tensor:
@@ -138,6 +158,7 @@ class Iteration(Subgraph):
     """
 
     is_outermost = False
+    defers_checks = False  # to the end of the loop, which finds whether they all held under the key PASSED
 
     def __init__(
         self,
@@ -158,7 +179,7 @@ class Iteration(Subgraph):
         values = {tensor: lowering.value_of(tensor) for tensor in self.fetches}
         forbid_nans(lowering, list(values.values()))
         builder.begin(loop.op, None)
-        for parameter, result in zip(loop.parameters, loop.results if self is loop.iteration else ()):
+        for parameter, result in zip(loop.parameters, loop.results if self is not loop.first_test else ()):
             check_invariant(parameter, values[result])
         received = lowering.inputs.received.items()
         carried = {value for key, value in received if isinstance(key, Tensor) and key.op.type == LOOP_VARIABLE.type}
@@ -183,7 +204,7 @@ class Iteration(Subgraph):
     ) -> tuple[list[Value], dict[Value, Value]]:
         """As for a TensorArray. Gives the results that the next iteration may overwrite, and what this one may."""
         loop, builder, private, old_values = self._loop, lowering.builder, [], {}
-        for parameter, result in zip(loop.parameters, loop.results if self is loop.iteration else ()):
+        for parameter, result in zip(loop.parameters, loop.results if self is not loop.first_test else ()):
             old = lowering.inputs.received.get(parameter)
             put = old and row_write(old, results[result])
             others = [value for tensor, value in lowering.values.items() if tensor in self.kept]

@@ -1,10 +1,13 @@
 """Stages. A run is one, unless it has a loop that the host must drive, or needs a value to plan what follows."""
 
+import functools
 import math
+import operator
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..graph import dtypes
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
 from ..ir.nodes import Node, Value
@@ -16,7 +19,7 @@ from .builder import Builder, ValueNeeded
 from .data import Frame, Hint, Source, Taped
 from .folding import integers_of
 from .inputs import Inputs
-from .loops import Iteration, Loop, loop_of
+from .loops import PASSED, Iteration, Loop, loop_of
 from .lowering import START, Lowering, Point
 from .nans import forbid_nans
 from .observer import Observer
@@ -212,6 +215,11 @@ def _hand_on(stage: Stage, lowering: Lowering, start: Point) -> dict[Value, Valu
             stage.private, old_values = subgraph.write_rows_in_place(lowering, results)
         stage.fetched = subgraph.awaited(results)
         handed |= results.items()
+    if isinstance(subgraph, Iteration) and subgraph.defers_checks and builder.checks:
+        handed[PASSED] = functools.reduce(
+            operator.and_, builder.conditions(), inputs.receive(PASSED, dtypes.bool_, is_varying=True)
+        )
+        builder.checks.clear()
     stage.outputs = [Output(key, value, inputs.hint(key, value)) for key, value in handed.items()]
     for key, value in lowering.values.items():
         if key not in handed and (use := _later_use(lowering, key)):

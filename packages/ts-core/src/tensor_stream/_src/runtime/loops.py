@@ -1,7 +1,8 @@
 """Drives the loops that are no scans. What an iteration carries or tapes stays on its device."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,15 +11,34 @@ from ..graph.dtypes import Array
 from ..graph.tensor import Tensor
 from ..ops.basic.callbacks import box
 from ..planning.data import Datum, Taped
-from ..planning.loops import Loop
+from ..planning.loops import PASSED, Loop
 from ..planning.subgraph import Subgraph
 
 Data = dict[Hashable, Any]
 
 
-def run_loop(loop: Loop, outer: Data, run: Callable[[Subgraph, Data], object]) -> None:
+class Runner(Protocol):
+    def through(self, subgraph: Subgraph, data: Data) -> object: ...
+
+    def restore_point(self) -> Callable[[], None]:
+        """A function that takes back the draws and the writes from now on."""
+
+
+def run_loop(loop: Loop, outer: Data, runner: Runner) -> None:
     """Put a loop's outputs among the `outer` data."""
+    if loop.unchecked_iteration:
+        take_back = runner.restore_point()
+        with suppress(errors.InvalidArgumentError):  # which may only follow from a failed check
+            if _iterate(loop, loop.unchecked_iteration, outer, runner.through):
+                return
+        take_back()
+    _iterate(loop, loop.iteration, outer, runner.through)
+
+
+def _iterate(loop: Loop, iteration: Subgraph, outer: Data, run: Callable[[Subgraph, Data], object]) -> bool:
+    """Says whether the checks that were put off have held."""
     carried, captured = _shared([outer[x] for x in loop.initial]), captured_by(loop, outer)
+    captured[PASSED] = Datum.of(np.array(True))
     rows: list[list[Datum]] = []
     tape: list[Data] = []
     to_undo = _frames_on_tape(loop, outer) if loop.is_backward else iter(())
@@ -27,7 +47,8 @@ def run_loop(loop: Loop, outer: Data, run: Callable[[Subgraph, Data], object]) -
     while (taped := next(to_undo, None)) is not None or (loop.predicate is not None and data[loop.predicate].on(None)):
         data = captured | taped if taped else captured.copy()
         data.update(zip(loop.parameters, carried))
-        run(loop.iteration, data)
+        run(iteration, data)
+        captured[PASSED] = data[PASSED]
         carried = [data[tensor] for tensor in loop.results]
         if loop.collected:
             rows.append([data[tensor] for tensor in loop.collected])
@@ -37,6 +58,7 @@ def run_loop(loop: Loop, outer: Data, run: Callable[[Subgraph, Data], object]) -
     for at, (tensor, joined) in enumerate(loop.collected.items()):
         outer[joined] = Datum.of(_joined(loop, tensor, [row[at].on(None) for row in rows]))
     outer[loop.op.outputs[-1]] = Datum.of(box(tape))
+    return bool(captured[PASSED].on(None))
 
 
 def captured_by(loop: Loop, outer: Data) -> Data:

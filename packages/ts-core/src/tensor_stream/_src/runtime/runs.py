@@ -52,7 +52,7 @@ class Run:
                 return executable.end_run(frame, self.written, self.store, self._read_by_others())
             executable.hand_on(frame, self.written)
             if stage.loop:
-                run_loop(stage.loop, data, self.through)
+                run_loop(stage.loop, data, self)
             if stage.next is None:
                 return []
             point = stage.next
@@ -62,6 +62,17 @@ class Run:
             return self.written[op]
         self._read.add(datum := self.store.value_of(op))
         return datum
+
+    def restore_point(self) -> Callable[[], None]:
+        states: list[dict[Operation, Any]] = [self.written, self.store.draws, self.store.unseeded_draws]
+        copies = [state.copy() for state in states]
+
+        def take_back() -> None:
+            for state, copy in zip(states, copies):
+                state.clear()
+                state.update(copy)
+
+        return take_back
 
     def _read_by_others(self) -> list[Datum]:
         return [datum for paused in self._turns.paused.values() for datum in paused.read]
