@@ -7,10 +7,9 @@ import threading
 import time
 import weakref
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from itertools import starmap
-from pathlib import Path
 from typing import Any, NoReturn, Protocol
 
 import numpy as np
@@ -19,6 +18,7 @@ import pyopencl as cl
 from tensor_stream.backend import Array, errors
 
 from .arrays import Allocation, DeviceArray, Heap
+from .building import Builder
 from .programs import Programs
 
 Writes = Sequence[tuple[cl.Buffer, Array]]
@@ -37,11 +37,11 @@ class MemoryHolder(Protocol):
 class Driver:
     """Work is queued in order, and under `lock`."""
 
-    def __init__(self, device: cl.Device, pocl_folder: Path) -> None:
+    def __init__(self, device: cl.Device, builder_for: Callable[[cl.CommandQueue], Builder]) -> None:
         self.device, self.context = device, cl.Context([device])
         self.queue = cl.CommandQueue(self.context)
         self.lock: AbstractContextManager[Any] = threading.RLock()
-        self.programs = Programs(self.queue, pocl_folder)
+        self.programs = Programs(builder_for(self.queue))
         self.heap = Heap(self.queue, self._make_room)
         self.holders: weakref.WeakSet[MemoryHolder] = weakref.WeakSet()
         self._scratch: weakref.WeakValueDictionary[tuple[int, int], Allocation] = weakref.WeakValueDictionary()

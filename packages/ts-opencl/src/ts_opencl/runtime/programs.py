@@ -3,14 +3,12 @@
 import weakref
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import pyopencl as cl
 
 from tensor_stream.backend import errors
 
 from ..codegen.launches import KernelSource
-from ..quirks import pocl
 from .building import Builder
 
 _KERNELS_KEPT = 4096
@@ -31,11 +29,8 @@ class _Built:
 
 
 class Programs:
-    def __init__(self, queue: cl.CommandQueue, pocl_folder: Path) -> None:
-        self._device = queue.device
-        self.builder = (
-            pocl.PoclBuilder(queue, pocl_folder) if self._device.platform.name == pocl.PLATFORM else Builder(queue)
-        )
+    def __init__(self, builder: Builder) -> None:
+        self.builder, self._device = builder, builder.device
         self._built: OrderedDict[str, _Built] = OrderedDict()
         self._expected: weakref.WeakKeyDictionary[object, Sequence[KernelSource]] = weakref.WeakKeyDictionary()
 
