@@ -85,6 +85,26 @@ def test_a_bidirectional_lstm(exported):
     assert exported(tf.concat(outputs, 2), {x: normal(2, 5, 3), lengths: [3, 5]})["LSTM"] == 2
 
 
+@pytest.mark.parametrize(("padding", "kinds"), [(0.0, {"GRU"}), (1.0, {"GRU", "Loop"})])
+def test_a_recurrent_loop_as_tensorflow_builds_it(exported, padding, kinds):
+    """It has two counters, variables that never change, an array for the outputs, and one that only gradients need."""
+
+    def body(count, time, state, outputs, tape, steps, lengths):
+        output, new = cell(inputs.read(time), state)
+        output = tf.where(time >= lengths, tf.fill(tf.shape(state), padding), output)
+        arrays = outputs.write(time, output), tape.write(time, tf.cumprod(state))
+        return count + 1, time + 1, tf.where(time >= lengths, state, new), *arrays, steps, lengths
+
+    x, lengths, cell = tf.placeholder(tf.float32, [None, 2, 3]), tf.placeholder(tf.int32, [2]), cells.GRUCell(4)
+    inputs, outputs, tape = (tf.TensorArray(tf.float32, tf.shape(x)[0]) for _ in range(3))
+    inputs, longest = inputs.unstack(x), tf.reduce_max(lengths)
+    start = [0, 0, tf.zeros([2, 4]), outputs, tape, tf.shape(x)[0], lengths]
+    ends = tf.while_loop(lambda count, time, *rest: (count < rest[-2]) & (time < longest), body, start)
+    stacked = tf.ensure_shape(ends[3].stack(), [None, 2, 4])
+    found = exported([ends[2], stacked, ends[1]], {x: normal(5, 2, 3), lengths: [4, 1]})
+    assert {name for name in ("GRU", "Loop") if found[name]} == kinds
+
+
 def test_a_transformer(exported):
     def by_hand(x):
         centred = x - tf.reduce_mean(x, -1, keepdims=True)

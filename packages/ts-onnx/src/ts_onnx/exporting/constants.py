@@ -28,7 +28,7 @@ class Constants(dict[tf.Tensor, Value]):
                         self.setdefault(tensor, value)
 
     def _outputs(self, op: tf.Operation) -> list[Value]:
-        if any(y.dtype is tf.string for y in op.outputs):
+        if any(x.dtype is tf.string for x in (*op.inputs, *op.outputs)):
             return []
         if op.type == "VariableV2":
             return [constant(self._session.run(op.outputs[0]), op.name)]

@@ -16,6 +16,7 @@ from tensor_stream import extend
 
 from ..graphs import all_nodes, refusal_lines
 from .building import IR_VERSION, OPSET, REFUSAL, Builder, Value, constant
+from .pruning import prune
 from .translation import Translator, declared
 
 # A file cannot pass 2 GiB, so larger weights go in one beside it.
@@ -53,7 +54,7 @@ def export(
         producer_name="TensorStream",
         producer_version=tf.__version__,
     )
-    used = _prune(model.graph)
+    used = prune(model.graph)
     _refuse(model.graph, translator.writes, path)
     for name, array in builder.constants.items():
         if name in used:
@@ -88,19 +89,6 @@ def _input(name: str, tensor: tf.Tensor) -> onnx.ValueInfoProto:
     dims = None if tensor.shape.ndims is None else tensor.shape.as_list()
     named = None if dims is None else [f"{name}_{axis}" if n is None else n for axis, n in enumerate(dims)]
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(tensor.dtype.numpy), named)
-
-
-def _prune(graph: onnx.GraphProto) -> set[str]:
-    """Drop the nodes that no output needs, and give the names that the rest use."""
-    used, kept = {each.name for each in graph.output}, []
-    for node in reversed(graph.node):
-        if used.intersection(node.output):
-            kept.append(node)
-            used.update(node.input, *(_prune(each.g) for each in node.attribute if each.HasField("g")))
-    pruned = onnx.GraphProto(node=reversed(kept))
-    graph.ClearField("node")
-    graph.MergeFrom(pruned)
-    return used
 
 
 def _refuse(graph: onnx.GraphProto, writes: Iterable[tf.Operation], path: str | os.PathLike[str]) -> None:

@@ -32,10 +32,10 @@ class Either:
         self.patterns = patterns
 
 
-# As it is built here, and by two generations of TensorFlow 1.
+# As it is built here, and by several releases of TensorFlow.
 _NOISE = Either(("RandomUniform", "_"), ("AddV2", ("Mul", ("RandomUniform", "_"), 1), 0))
 _INACTIVE_DROPOUT = (
-    ("SelectV2", ("GreaterEqual", _NOISE, 0), ("Mul", "x", 1), "_"),
+    ("SelectV2", ("GreaterEqual", _NOISE, 0), Either(("Mul", "x", 1), ("RealDiv", "x", 1)), "_"),
     ("Mul", ("Cast", ("GreaterEqual", _NOISE, 0)), ("Mul", "x", 1)),
     ("Mul", ("Floor", ("AddV2", 1, _NOISE)), ("RealDiv", "x", 1)),
 )
@@ -44,6 +44,7 @@ _INACTIVE_DROPOUT = (
 class Matcher:
     def __init__(self, constants: Constants, boundary: Sequence[tf.Tensor]) -> None:
         self.constants, self._boundary = constants, set(boundary)
+        self.aliases: dict[tf.Tensor, tf.Tensor] = {}  # for a loop's variables that always equal another tensor
         self._dropouts: dict[tf.Tensor, tf.Tensor | None] = {}
 
     def match(self, pattern: Any, tensor: tf.Tensor, **bound: tf.Tensor) -> Match | None:
@@ -52,8 +53,10 @@ class Matcher:
     def source(self, tensor: tf.Tensor) -> tf.Tensor:
         """The tensor of which this is a copy. Dropout at a rate of zero is a copy too."""
         while tensor not in self._boundary:
-            if tensor.op.type in ("Identity", "StopGradient", "EnsureShape"):
-                tensor = tensor.op.inputs[0]
+            if tensor in self.aliases:
+                tensor = self.aliases[tensor]
+            elif tensor.op.type in ("Identity", "IdentityN", "StopGradient", "EnsureShape"):
+                tensor = tensor.op.inputs[tensor.value_index]
             elif (kept := self.before_dropout(tensor)) is not None:
                 tensor = kept
             else:

@@ -1,7 +1,7 @@
 """The loop of a `dynamic_rnn` as ONNX's RNN, GRU and LSTM, one for each layer, if its cells are the standard ones."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +9,9 @@ import tensor_stream as tf
 from tensor_stream import extend
 from tensor_stream.extend import Array
 
-from .building import Value, as_vector, cast, constant, node, nodes
+from .building import Value, as_vector, cast, constant, count_up_to, node, nodes, shape_of
+from .ops.indexing import tensor_array_put
+from .ops.pointwise import select
 from .patterns import Either, Match, Matcher, Named, Output
 
 
@@ -36,110 +38,128 @@ _CELLS = {
     "GRU": (("AddV2", ("Mul", _gru_gate(1), "h"), ("Mul", ("Sub", 1, _gru_gate(1)), _CANDIDATE)), (1, 0, 2)),
     "RNN": (Either(("Tanh", _affine("h")), ("Relu", _affine("h"))), (0,)),
 }
-_IS_RUNNING = ("Reshape", ("Less", "time", "lengths"), "_")
+
+# A sequence that has ended keeps its state and outputs zeros: as it is built here, and by TensorFlow.
+_MASKED = Either(
+    ("SelectV2", ("Reshape", ("Less", "time", "lengths"), "_"), "new", "old"),
+    ("Select", ("GreaterEqual", "time", "lengths"), "old", "new"),
+)
+_ROW = ("ExpandDims", "row", 0)
+_WRITTEN_ROW = ("TensorArrayPut", "array", ("Reshape", "time", "_"), _ROW, ("StridedSlice", ("Shape", "array"), *"___"))
 
 
-class _Layer(NamedTuple):
-    op_type: str
-    input: tf.Tensor  # that of one step, as is the output
-    output: tf.Tensor
-    states: list[int]  # the positions of h, and of c, among the loop's variables
-    weights: list[Array]  # W, R and B
+class RecurrentNetwork:
+    """It follows the layers up from a read of the input, and gives those of the loop's outputs that it understands."""
 
+    def __init__(self, loop: extend.Loop, matcher: Matcher, value_of: Callable[[tf.Tensor], Value]) -> None:
+        self._loop, self._matcher, self._value_of = loop, matcher, value_of
+        self._variables, self._results = loop.body.parameters, loop.body.results
+        inside = {y for op in (*loop.body.operations, *loop.condition.operations) for y in op.outputs}
+        self._varying = (inside | {*self._variables, *loop.condition.parameters}) - set(matcher.constants)
+        self._counters = [at for at in range(len(self._variables)) if self._is_counter(at)]
+        matcher.aliases |= {self._variables[at]: self._variables[self._counters[0]] for at in self._counters[1:]}
+        # For the output of a layer in one step: that of all the steps, and the lengths that the layer heeded.
+        self._sequences: dict[tf.Tensor, tuple[Value, tf.Tensor | None]] = {}
 
-class _Network(NamedTuple):
-    steps: tf.Tensor
-    lengths: tf.Tensor | None
-    sequence: tf.Tensor
-    layers: list[_Layer]
+    def outputs(self) -> dict[int, Value]:
+        if not (bounds := self._bounds(self._loop.condition.results[0])):
+            return {}
+        steps = node("Max", node("Min", *(cast(self._value_of(x), tf.int32) for x in bounds)), 0)
+        found = {at: cast(steps, self._variables[at].dtype) for at in self._counters}
+        for at in range(len(self._variables)):
+            found |= self._layer(at, steps)
+        for at in range(len(self._results)):
+            found |= self._collected(at, steps)
+        return found
 
+    def _match(self, pattern: Any, tensor: tf.Tensor, **bound: tf.Tensor) -> Match | None:
+        return self._matcher.match(pattern, tensor, time=self._variables[self._counters[0]], **bound)
 
-def recurrent_network(
-    loop: extend.Loop, matcher: Matcher, value_of: Callable[[tf.Tensor], Value]
-) -> list[Value] | None:
-    """The loop's outputs, or None if it is not such a network."""
-    if (network := _recognised(loop, matcher)) is None:
-        return None
-    steps, sequence = value_of(network.steps), value_of(network.sequence)
-    results = {0: node("Max", steps, 0)}
-    if network.lengths is None:
-        lengths, sequence = None, node("Slice", sequence, [0], as_vector(results[0]), [0])
-    else:
-        lengths = node("Max", node("Min", cast(value_of(network.lengths), tf.int32), steps), 0)
-    for layer in network.layers:
-        initial = [value_of(loop.initial[at]) for at in layer.states]
-        attributes = {"activations": [layer.output.op.type]} if layer.op_type == "RNN" else {}
-        weights = [constant(array[None], f"{layer.output.op.name}/{name}") for array, name in zip(layer.weights, "WRB")]
-        outputs, *finals = nodes(
-            layer.op_type,
-            *(sequence, *weights, lengths, *(node("Unsqueeze", x, [0]) for x in initial)),
-            dtypes=[sequence.dtype] * (1 + len(initial)),
-            hidden_size=layer.weights[1].shape[1],
-            **attributes,
-        )
-        sequence = node("Squeeze", outputs, [1])
-        for at, first, final in zip(layer.states, initial, finals):
-            results[at] = node("Squeeze", final, [0])
-            if lengths is not None:  # runtimes give zeros as the state after an empty sequence
-                has_run = node("Unsqueeze", node("Greater", lengths, 0, gives=tf.bool), [1])
-                results[at] = node("Where", has_run, results[at], first, gives=first.dtype)
-    collected = sequence if lengths is None else node("Slice", sequence, [0], as_vector(results[0]), [0])
-    return [*(results[at] for at in range(len(loop.initial))), collected]
+    def _is_counter(self, at: int) -> bool:
+        counts = self._matcher.match(("AddV2", "time", 1), self._results[at], time=self._variables[at])
+        return bool(counts) and self._matcher.match(0, self._loop.initial[at]) is not None
 
+    def _bounds(self, condition: tf.Tensor) -> list[tf.Tensor]:
+        """What the counters must stay below, if that is all that the condition asks."""
+        if both := self._matcher.match(("LogicalAnd", "first", "second"), condition):
+            first, second = self._bounds(both["first"]), self._bounds(both["second"])
+            return first + second if first and second else []
+        test = self._matcher.match(("Less", "counter", "bound"), condition)
+        counters = [self._loop.condition.parameters[at] for at in self._counters]
+        is_bound = test and test["counter"] in counters and test["bound"] not in self._varying
+        return [test["bound"]] if test and is_bound and test["bound"].shape.ndims in (0, None) else []
 
-def _recognised(loop: extend.Loop, matcher: Matcher) -> _Network | None:
-    time, *states = loop.body.parameters
-    test = matcher.match(("Less", "time", "steps"), loop.condition.results[0], time=loop.condition.parameters[0])
-    counts = matcher.match(("AddV2", "time", 1), loop.body.results[0], time=time)
-    if not (test and counts and states) or len(loop.body.results) != len(states) + 2:
-        return None
-    *results, piece = loop.body.results[1:]
-    if matcher.match(0, loop.initial[0]) is None or not (row := matcher.match(("ExpandDims", "row", 0), piece)):
-        return None
-    news, lengths = _unmasked([*results, row["row"]], states, time, matcher)
-    layers = [layer for at in range(len(states)) if (layer := _layer(at, states, news, matcher))]
-    if sorted(at for layer in layers for at in layer.states) != list(range(1, len(states) + 1)):
-        return None
-    is_a_stack = [layer.output for layer in layers] == [*(layer.input for layer in layers[1:]), news[-1]]
-    read = matcher.match(("GatherV2", "sequence", "time", 0), layers[0].input, time=time)
-    if not (is_a_stack and read):
-        return None
-    inside = {y for op in (*loop.body.operations, *loop.condition.operations) for y in op.outputs}
-    inside = (inside | {*loop.body.parameters, *loop.condition.parameters}) - set(matcher.constants)
-    if inside.intersection([test["steps"], read["sequence"], lengths]):
-        return None
-    return _Network(test["steps"], lengths, read["sequence"], layers)
+    def _new_state(self, at: int) -> tuple[tf.Tensor, tf.Tensor | None]:
+        """What the cell gives for a variable, and the lengths past which the variable stays as it is."""
+        masked = self._match(_MASKED, self._results[at], old=self._variables[at])
+        return (masked["new"], masked["lengths"]) if masked else (self._matcher.source(self._results[at]), None)
 
-
-def _unmasked(
-    results: Sequence[tf.Tensor], states: Sequence[tf.Tensor], time: tf.Tensor, matcher: Matcher
-) -> tuple[list[tf.Tensor], tf.Tensor | None]:
-    """What the cells give, before a sequence that has ended keeps its state and outputs zeros; and the lengths."""
-    masks = [
-        matcher.match(("SelectV2", _IS_RUNNING, "new", "old"), result, time=time, old=old)
-        for result, old in zip(results, states)
-    ]
-    masks.append(matcher.match(("SelectV2", _IS_RUNNING, "new", 0), results[-1], time=time))
-    found = [mask for mask in masks if mask]
-    if len(found) < len(masks) or len({mask["lengths"] for mask in found}) > 1:
-        return list(map(matcher.source, results)), None
-    return [mask["new"] for mask in found], found[0]["lengths"]
-
-
-def _layer(at: int, states: list[tf.Tensor], news: list[tf.Tensor], matcher: Matcher) -> _Layer | None:
-    """The layer whose output is one of the states."""
-    for op_type, (pattern, order) in _CELLS.items():
-        found = matcher.match(pattern, news[at], h=states[at])
-        if found is None or states[at].dtype is not tf.float32:
-            continue
-        positions = [1 + at]
+    def _layer(self, at: int, steps: Value) -> dict[int, Value]:
+        """The last states of the layer whose output is this variable, if there is one."""
+        new, lengths = self._new_state(at)
+        matches = ((kind, self._match(pattern, new, h=self._variables[at])) for kind, (pattern, _) in _CELLS.items())
+        op_type, found = next((each for each in matches if each[1]), ("", None))
+        if found is None or new.dtype is not tf.float32 or lengths in self._varying:
+            return {}
+        states = [at]
         if op_type == "LSTM":
-            if found["c"] not in states or news[states.index(found["c"])] is not found["new c"]:
-                return None
-            positions.append(1 + states.index(found["c"]))
-        weights = _weights(found, order, matcher)
-        return None if weights is None else _Layer(op_type, found["x"], news[at], positions, weights)
-    return None
+            states += [other for other, variable in enumerate(self._variables) if variable is found["c"]]
+            if len(states) < 2 or self._new_state(states[1]) != (found["new c"], lengths):
+                return {}
+        weights, sequence = _weights(found, _CELLS[op_type][1], self._matcher), self._input(found["x"], lengths, steps)
+        if weights is None or sequence is None:
+            return {}
+        initial = [self._value_of(self._loop.initial[each]) for each in states]
+        counts = None if lengths is None else node("Clip", cast(self._value_of(lengths), tf.int32), 0, steps)
+        outputs, *finals = nodes(
+            op_type,
+            sequence,
+            *(constant(array[None], f"{new.op.name}/{name}") for array, name in zip(weights, "WRB")),
+            counts,
+            *(node("Unsqueeze", x, [0]) for x in initial),
+            dtypes=[tf.float32] * (1 + len(states)),
+            hidden_size=weights[1].shape[1],
+            activations=[new.op.type] if op_type == "RNN" else None,
+        )
+        self._sequences[new] = node("Squeeze", outputs, [1]), lengths
+        finals = [node("Squeeze", final, [0]) for final in finals]
+        if counts is not None:  # runtimes give zeros as the state after an empty sequence
+            has_run = node("Unsqueeze", node("Greater", counts, 0, gives=tf.bool), [1])
+            finals = [select(has_run, final, first) for final, first in zip(finals, initial)]
+        return dict(zip(states, finals))
+
+    def _input(self, x: tf.Tensor, lengths: tf.Tensor | None, steps: Value) -> Value | None:
+        if x in self._sequences:
+            return self._sequences[x][0] if self._sequences[x][1] is lengths else None
+        read = self._match(("GatherV2", "sequence", "time", 0), x)
+        if read is None or read["sequence"] in self._varying:
+            return None
+        whole = self._value_of(read["sequence"])
+        return whole if lengths is not None else node("Slice", whole, [0], as_vector(steps), [0])
+
+    def _collected(self, at: int, steps: Value) -> dict[int, Value]:
+        """A layer's outputs, which the loop stacks or writes to a TensorArray."""
+        is_array = at < len(self._variables)
+        result = self._results[at]
+        found = self._match(_WRITTEN_ROW, result, array=self._variables[at]) if is_array else self._match(_ROW, result)
+        if found is None:
+            return {}
+        masked = self._match(_MASKED, found["row"])
+        row, lengths = (masked["new"], masked["lengths"]) if masked else (found["row"], None)
+        if row not in self._sequences or self._sequences[row][1] is not lengths:
+            return {}
+        if masked and not self._is_zero(masked["old"]):
+            return {}
+        rows = node("Slice", self._sequences[row][0], [0], as_vector(steps), [0])
+        if not is_array:
+            return {at: rows}
+        array = self._value_of(self._loop.initial[at])
+        return {at: tensor_array_put(array, count_up_to(steps), rows, shape_of(array, 0, 1))}
+
+    def _is_zero(self, x: tf.Tensor) -> bool:
+        if x in self._matcher.constants:
+            return not self._matcher.constants[x].known("it").any()
+        return self._matcher.match(("Fill", "_", 0), x) is not None
 
 
 def _weights(found: Match, order: Sequence[int], matcher: Matcher) -> list[Array] | None:
@@ -155,7 +175,7 @@ def _weights(found: Match, order: Sequence[int], matcher: Matcher) -> list[Array
         for part in ("kernel", "bias")
     )
     units = len(bias) // len(order)
-    if units != found["h"].shape.as_list()[-1] or np.ndim(arrays.get("forget bias", 0)):
+    if found["h"].shape.ndims != 2 or found["h"].shape.as_list()[1] != units or np.ndim(arrays.get("forget bias", 0)):
         return None
     bias[2 * units : 3 * units] += arrays.get("forget bias", 0)
     columns = np.concatenate([np.arange(units) + units * gate for gate in order])

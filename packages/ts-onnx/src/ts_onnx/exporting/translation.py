@@ -14,7 +14,7 @@ from .building import REFUSAL, Value, current_builder, node, nodes, number_of, r
 from .constants import Constants
 from .layer_norm import layer_norm
 from .patterns import Matcher
-from .recurrent import recurrent_network
+from .recurrent import RecurrentNetwork
 from .writers import WRITERS
 
 
@@ -60,9 +60,10 @@ class Translator:
         if conditional := extend.conditional_of(op):
             return self._conditional(conditional, op)
         if loop := extend.loop_of(op):
-            self._constants.find([*loop.body.operations, *loop.condition.operations])
-            return recurrent_network(loop, self._matcher, self._value_of) or self._loop(loop)
-        if any(x.dtype is tf.string for x in (*op.inputs, *op.outputs)):
+            self._find_invariants(loop)
+            direct = RecurrentNetwork(loop, self._matcher, self._value_of).outputs()
+            return [direct.get(at, y) for at, y in enumerate(self._loop(loop))]  # pruned, if nothing needs it
+        if op.type != "IdentityN" and any(x.dtype is tf.string for x in (*op.inputs, *op.outputs)):
             raise NotImplementedError("strings are not supported")
         first = op.outputs[0]
         if (source := self._matcher.before_dropout(first)) is not None:
@@ -96,6 +97,16 @@ class Translator:
             with current_builder().inner().as_current():
                 branches[name] = _graph([], self.subgraph(getattr(conditional, name)))
         return nodes("If", predicate, dtypes=[y.dtype for y in op.outputs], **branches)
+
+    def _find_invariants(self, loop: extend.Loop) -> None:
+        """TensorFlow passes what a loop uses from outside as variables that never change."""
+        variables = zip(loop.initial, loop.body.parameters, loop.condition.parameters, loop.body.results)
+        for initial, parameter, tested, result in variables:
+            if self._matcher.source(result) is parameter:
+                self._matcher.aliases |= {parameter: initial, tested: initial}
+                if initial in self._constants:
+                    self._constants.update(dict.fromkeys([parameter, tested], self._constants[initial]))
+        self._constants.find([*loop.body.operations, *loop.condition.operations])
 
     def _loop(self, loop: extend.Loop) -> list[Value]:
         """ONNX tests the condition before the loop and at the end of its body, and stacks where core concatenates."""
