@@ -90,7 +90,7 @@ def namespaces() -> dict[str, ModuleType]:
 
 def is_ours(item: Any) -> bool:
     home = item.__name__ if inspect.ismodule(item) else getattr(item, "__module__", None) or ""
-    return home.startswith(tf.__name__)
+    return home.startswith(tf.__name__) and not (inspect.isclass(item) and hasattr(item, "DESCRIPTOR"))  # protobuf's
 
 
 def signature(function: Any, is_method: bool = False) -> str:

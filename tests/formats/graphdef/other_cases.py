@@ -127,29 +127,10 @@ def texts_and_images():
     return [[*images, *resized, *parsed, tf.read_file(str(ROOT / "LICENSE")), tf.summary.merge_all()]]
 
 
-def strings():
-    words, text = fed([" a b", "Cd "]), tf.strings
-    cased = [text.lower(words), text.upper(words), text.strip(words), text.substr(words, 1, 2), text.length(words)]
-    joined = [text.join([words, tf.as_string(fed(1.5))], "-"), text.reduce_join(words, 0)]
-    matched = [text.regex_replace(words, "[a-z]", "_"), text.regex_full_match(words, "C.*")]
-    coded = [
-        tf.decode_base64(tf.encode_base64(words)),
-        text.to_hash_bucket(words, 9),
-        text.to_hash_bucket_fast(words, 9),
-    ]
-    return [[*cased, *joined, *matched, *coded, *tf.string_split(words).parts, *text.split(words).parts]]
-
-
 def boxes_and_media():
     kept = tf.image.non_max_suppression(fed(np.abs(normal(9, 4))), fed(normal(9)), 4, 0.2)
     file = tf.image.encode_jpeg(fed(integers(0, 256, 4, 4, 3, dtype="uint8")), quality=80)
     return [[kept, file, tf.summary.text("words", fed(["a"])), tf.summary.audio("sound", fed(normal(1, 4)), 8000)]]
-
-
-def tables():
-    given = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a", "b"], [1.5, 2.5]), 0)
-    read = tf.contrib.lookup.index_to_string_table_from_file(ROOT / "LICENSE", vocab_size=1)
-    return [[tf.tables_initializer()], [given.lookup(fed(["b", "c"])), *given.export(), read.size()]]
 
 
 def datasets():
@@ -167,6 +148,6 @@ CASES = {
     case.__name__: case
     for case in (
         *(constants, logic, positions, draws, state, optimizers),
-        *(conditionals, loops, checks, texts_and_images, strings, boxes_and_media, tables, datasets),
+        *(conditionals, loops, checks, texts_and_images, boxes_and_media, datasets),
     )
 }

@@ -13,6 +13,7 @@ import pytest
 import gradient_cases
 import tensor_stream as tf
 from formats.graphdef import models
+from formats.graphdef.input_cases import CASES as INPUT_CASES
 from formats.graphdef.other_cases import CASES as OTHER_CASES
 from support import ROOT
 from tensor_stream._src.formats.graphdef.translation import definition_of
@@ -34,11 +35,15 @@ def with_gradients(function, *arrays):
 
 
 # Each case builds a graph, and gives the fetches of some runs.
-CASES = OTHER_CASES | {
-    f"gradients of {name}": with_gradients(*case)
-    for family in pkgutil.iter_modules(gradient_cases.__path__)
-    for name, case in importlib.import_module(f"gradient_cases.{family.name}").CASES.items()
-}
+CASES = (
+    OTHER_CASES
+    | INPUT_CASES
+    | {
+        f"gradients of {name}": with_gradients(*case)
+        for family in pkgutil.iter_modules(gradient_cases.__path__)
+        for name, case in importlib.import_module(f"gradient_cases.{family.name}").CASES.items()
+    }
+)
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """Files of lines or of fixed-length records, which may be compressed."""
 
 import codecs
-import gzip
+import errno
 import io
 import os
 import zlib
@@ -16,6 +16,7 @@ COMPRESSIONS = ("", "ZLIB", "GZIP")
 GZIP_MAGIC = b"\x1f\x8b\x08"
 
 _CHUNK_BYTES = 2**16
+_WINDOW_BITS = {"ZLIB": zlib.MAX_WBITS, "GZIP": 16 + zlib.MAX_WBITS}
 _ERRORS: dict[type[OSError], type[errors.OpError]] = {
     FileNotFoundError: errors.NotFoundError,
     PermissionError: errors.PermissionDeniedError,
@@ -38,9 +39,11 @@ def file_errors(path: PathName) -> Iterator[None]:
     """Turn what the system or a decompressor says of a file into an OpError that names it."""
     try:
         yield
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+    except (EOFError, zlib.error) as error:
         raise damaged(path, f"it is truncated or corrupt, or not compressed as was said: {error}") from error
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise errors.ResourceExhaustedError(None, None, f"{os.fsdecode(path)}: {error.strerror}") from error
         kind = _ERRORS.get(type(error), errors.FailedPreconditionError)
         raise kind(None, None, f"{os.fsdecode(path)}: {error.strerror}") from error
 
@@ -48,17 +51,14 @@ def file_errors(path: PathName) -> Iterator[None]:
 @contextmanager
 def opened(path: PathName, compression: str = "") -> Iterator[IO[bytes]]:
     with file_errors(path), open(path, "rb") as file:  # noqa: PTH123
-        if compression == "GZIP":
-            yield io.BufferedReader(gzip.GzipFile(fileobj=file))  # type: ignore[type-var, misc]
-        else:
-            yield io.BufferedReader(_Inflater(file)) if compression else file
+        yield io.BufferedReader(_Inflater(file, _WINDOW_BITS[compression])) if compression else file
 
 
 class _Inflater(io.RawIOBase):
-    """zlib's streams as a file, which the standard library has only for gzip's."""
+    """A compressed file's contents. It gives all that comes before a cut, so no whole record is lost."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._stream = file, zlib.decompressobj()
+    def __init__(self, file: IO[bytes], window_bits: int) -> None:
+        self._file, self._window_bits, self._stream = file, window_bits, zlib.decompressobj(window_bits)
 
     def readable(self) -> bool:
         return True
@@ -71,7 +71,7 @@ class _Inflater(io.RawIOBase):
             if not compressed and (stream.eof or not self._file.tell()):
                 return 0
             if stream.eof:  # files have been concatenated
-                self._stream = zlib.decompressobj()
+                self._stream = zlib.decompressobj(self._window_bits)
             data = self._stream.decompress(compressed, len(buffer))
             if not (data or compressed or self._stream.eof):
                 raise EOFError("the compressed data end early")

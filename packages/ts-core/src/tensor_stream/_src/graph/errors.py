@@ -67,4 +67,4 @@ class DeadlineExceededError(OpError):
 
 
 class CancelledError(OpError):
-    """For programs that catch it. Nothing here raises it."""
+    """An enqueue has met a closed queue, or a wait has outlasted its session."""

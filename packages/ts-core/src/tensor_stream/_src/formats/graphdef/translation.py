@@ -32,6 +32,12 @@ _IMAGE_INPUTS = {
     **dict.fromkeys(("AvgPoolGrad", "FusedBatchNormGradV3"), (0, 1)),
 }
 
+# The private modules above this one that define op types.
+_OTHER_OP_TYPES = [
+    *(f"_src.library.examples.{module}" for module in ("definitions", "serialization")),
+    *(f"_src.tf1.queues.{module}" for module in ("definitions", "producers", "readers")),
+]
+
 
 def translate(node: NodeDef, inputs: Sequence[Tensor], find: Callable[[str], Tensor], **overrides: Any) -> Any:
     """Build a node's operation or outputs. NotImplementedError if its type is unknown."""
@@ -119,6 +125,6 @@ def definition_of(op_type: str) -> OpDef | None:
 def define_everything() -> None:
     """Op types are defined when their modules or plugins are first used."""
     import_all_ops()
-    for namespace in ("data", "lookup", "summary"):
+    for namespace in ("data", "data.experimental", "lookup", "summary", *_OTHER_OP_TYPES):
         upper_layer(namespace)
     installed()

@@ -52,7 +52,7 @@ def _static_dims(shape: Any) -> Dims | None:
             [count] = tensor.shape.with_rank(1).as_list() if tensor.shape.ndims != 0 else [1]
             return None if count is None else (None,) * count
         shape = tensor._static_value.tolist()
-    sizes = [_integers(size)._static_value if isinstance(size, TensorLike) else size for size in _sizes(shape)]
+    sizes = [_integers(size)._static_value if isinstance(size, TensorLike) else size for size in sizes_of(shape)]
     return as_dims([None if size is None or size == -1 else size for size in sizes])
 
 
@@ -60,7 +60,7 @@ def _as_vector(shape: Any) -> Tensor:
     if isinstance(shape, TensorLike):
         tensor = _integers(shape)
         return reshape(tensor, [1]) if tensor.shape.ndims == 0 else tensor
-    sizes = _sizes(shape)
+    sizes = sizes_of(shape)
     static = [-1 if size is None else size for size in _static_dims(sizes) or ()]
     if not any(isinstance(size, TensorLike) for size in sizes):
         return constant(static, dtypes.int64)
@@ -69,7 +69,7 @@ def _as_vector(shape: Any) -> Tensor:
     )
 
 
-def _sizes(shape: Any) -> list[Any]:
+def sizes_of(shape: Any) -> list[Any]:
     if isinstance(shape, TensorShape):
         return shape.as_list()
     return list(shape) if hasattr(shape, "__iter__") else [shape]

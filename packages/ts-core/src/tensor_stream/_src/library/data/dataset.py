@@ -13,21 +13,39 @@ from ...graph.scopes import name_scope
 from ...graph.shapes import compatible
 from ...graph.tensor import Spec, Tensor
 from ...ir.op_def import OpDef
+from ...ops.basic.arithmetic import maximum
+from ...ops.basic.shapes import size as size_of
 from ...ops.basic.sources import convert_to_tensor
+from ...ops.io.files import as_file_names, matching_files
 from ...ops.random.distributions import seed_attributes
 from ...runtime.eager import executing_eagerly
 from . import definitions
 from .batching import batch_specs, padding
-from .functions import Traced, trace
-from .iterator import Described, Iterator, initializable, one_shot
+from .functions import Traced, is_seeded, operations_behind, trace, trace_scan
+from .iterator import Iterator, initializable, one_shot, single_element
 from .stacking import check_sliceable
-from .structure import as_tensors, common_spec, components, declared_specs, map_components, sparse_positions, specs_of
+from .structure import (
+    DatasetSpec,
+    Described,
+    as_tensors,
+    common_spec,
+    components,
+    declared_specs,
+    flat_specs,
+    flat_tensors,
+    map_components,
+    row_specs,
+    sparse_positions,
+    specs_of,
+)
+
+_OUTSIDE_PYTHON = ("DecodeJpeg", "DecodePng", "DecodeImage", "ReadFile", "PyFunc")
 
 
 class Dataset(Described):
     """A sequence of elements. Start from a static method such as `from_tensor_slices`; the others give new datasets.
 
-    Counts and sizes may be int64 tensors. Options that only tune speed, such as `num_parallel_calls`, change nothing.
+    Counts and sizes may be int64 tensors. The order of the elements never depends on `deterministic` or on threads.
     """
 
     @staticmethod
@@ -36,7 +54,7 @@ class Dataset(Described):
         with _scope(definitions.TENSOR_SLICES, name, flatten(tensors)) as scope:
             nested = as_tensors(tensors)
             check_sliceable([spec.shape for spec in components(specs_of(nested))])
-            specs = map_components(lambda x: type(x)(x.dtype, x.shape and x.shape[1:]), specs_of(nested))
+            specs = row_specs(specs_of(nested))
             return Dataset(definitions.TENSOR_SLICES.build(*flatten(nested), name=scope, **_sparse(specs)), specs)
 
     @staticmethod
@@ -44,7 +62,7 @@ class Dataset(Described):
         """One element: these tensors."""
         with _scope(definitions.TENSORS, name, flatten(tensors)) as scope:
             nested = as_tensors(tensors)
-            return Dataset(definitions.TENSORS.build(*flatten(nested), name=scope), specs_of(nested))
+            return Dataset(definitions.TENSORS.build(*flat_tensors(nested), name=scope), specs_of(nested))
 
     @staticmethod
     def from_generator(
@@ -82,6 +100,18 @@ class Dataset(Described):
         handle = definitions.ZIP.build(*(dataset._handle for dataset in flatten(datasets)), name=name)
         return Dataset(handle, map_components(lambda dataset: dataset._specs, datasets))
 
+    @staticmethod
+    def list_files(
+        file_pattern: Any, shuffle: bool | None = None, seed: int | None = None, name: str | None = None
+    ) -> Dataset:
+        """The paths that match a pattern or several. They are shuffled, unless `shuffle=False` leaves them sorted."""
+        with _scope(definitions.FILE_NAMES, name, [file_pattern]) as scope:
+            paths = matching_files(patterns := as_file_names(file_pattern))
+            dataset = Dataset(definitions.FILE_NAMES.build(paths, patterns, name=scope), Spec(dtypes.string, ()))
+            if shuffle is None or shuffle:
+                return dataset.shuffle(maximum(size_of(paths, out_type=dtypes.int64), 1), seed)
+        return dataset
+
     def map(
         self,
         map_func: Callable[..., Any],
@@ -91,15 +121,83 @@ class Dataset(Described):
         name: str | None = None,
     ) -> Dataset:
         """The result of `map_func` for each element. It is called once, with tensors; a tuple is unpacked."""
-        handle, traced = self._apply_function(definitions.MAP, map_func, name)
+        with _scope(definitions.MAP, name, [self._handle]) as scope:
+            traced = trace(map_func, self._specs)
+            if num_parallel_calls is not None and _gains_from_threads(traced):
+                handle = self._call(definitions.PARALLEL_MAP, traced, scope, _count(num_parallel_calls))
+            else:
+                handle = self._call(definitions.MAP, traced, scope)
         return Dataset(handle, specs_of(traced.results))
+
+    def flat_map(self, map_func: Callable[..., Dataset], name: str | None = None) -> Dataset:
+        """The elements of the dataset that `map_func` gives for each element, one dataset after another."""
+        return self.interleave(map_func, 1, name=name or "FlatMapDataset")
+
+    def interleave(
+        self,
+        map_func: Callable[..., Dataset],
+        cycle_length: Any = None,
+        block_length: Any = None,
+        num_parallel_calls: Any = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> Dataset:
+        """Like `flat_map`, but `block_length` elements in turn from each of `cycle_length` datasets.
+
+        By default that is one element, from as many datasets as there are cores.
+        """
+        with _scope(definitions.INTERLEAVE, name, [self._handle]) as scope:
+            traced = trace(map_func, self._specs)
+            if not isinstance(traced.results, Dataset):
+                raise TypeError(f"the function must give a dataset, but gives {specs_of(traced.results)}")
+            cycle = _count(definitions.AUTOTUNE if cycle_length is None else cycle_length)
+            block = _count(1 if block_length is None else block_length)
+            return Dataset(self._call(definitions.INTERLEAVE, traced, scope, cycle, block), traced.results._specs)
 
     def filter(self, predicate: Callable[..., Any], name: str | None = None) -> Dataset:
         """The elements for which `predicate`, a function such as `map` takes, gives true."""
-        handle, (_, result, _) = self._apply_function(definitions.FILTER, predicate, name)
-        if not isinstance(result, Tensor) or result.dtype is not dtypes.bool_ or not compatible(result._spec.shape, ()):
-            raise ValueError(f"a predicate must give a scalar bool, but this one gives {specs_of(result)}")
+        return self._selected(definitions.FILTER, predicate, name)
+
+    def take_while(self, predicate: Callable[..., Any], name: str | None = None) -> Dataset:
+        """The elements before the first for which `predicate` gives false."""
+        return self._selected(definitions.TAKE_WHILE, predicate, name)
+
+    def scan(self, initial_state: Any, scan_func: Callable[[Any, Any], Any], name: str | None = None) -> Dataset:
+        """The outputs of `scan_func(state, element)`, which gives the next state and an output."""
+        with _scope(definitions.SCAN, name, [self._handle]) as scope:
+            initial = as_tensors(initial_state)
+            traced = trace_scan(scan_func, specs_of(initial), self._specs)
+            carried = flat_tensors(initial)
+            handle = self._call(definitions.SCAN, traced, scope, *carried, carried=len(carried))
+        return Dataset(handle, specs_of(traced.results[1]))
+
+    def reduce(self, initial_state: Any, reduce_func: Callable[[Any, Any], Any], name: str | None = None) -> Any:
+        """Tensors for the last state, where `reduce_func(state, element)` gives the next one."""
+        with _scope(definitions.SCAN, name or "ReduceDataset", [self._handle]) as scope:
+            states = self.scan(initial_state, lambda state, element: (reduce_func(state, element),) * 2)
+            return single_element(Dataset.from_tensors(initial_state).concatenate(states), True, scope)
+
+    def enumerate(self, start: Any = 0, name: str | None = None) -> Dataset:
+        """Pairs of a number, counted from `start`, and an element."""
+        with _scope(definitions.ZIP, name or "enumerate", [self._handle]):
+            return Dataset.zip((Dataset.range(start, dtypes.int64.max), self))
+
+    def shard(self, num_shards: Any, index: Any, name: str | None = None) -> Dataset:
+        """The elements whose position leaves `index` when divided by `num_shards`."""
+        with _scope(definitions.SHARD, name, [self._handle]) as scope:
+            handle = definitions.SHARD.build(self._handle, _count(num_shards), _count(index), name=scope)
         return Dataset(handle, self._specs)
+
+    def unique(self, name: str | None = None) -> Dataset:
+        """The first occurrence of each element. They must be scalar integers or strings."""
+        spec = self._specs
+        if type(spec) is not Spec or spec.shape or not (spec.dtype.is_integer or spec.dtype is dtypes.string):
+            raise TypeError(f"unique needs scalar integers or strings, not {spec}")
+        return Dataset(definitions.UNIQUE.build(self._handle, name=name), spec)
+
+    def ignore_errors(self, name: str | None = None) -> Dataset:
+        """The elements that do not fail. After a damaged record, the rest of its file is left out too."""
+        return Dataset(definitions.IGNORE_ERRORS.build(self._handle, name=name), self._specs)
 
     def shuffle(
         self,
@@ -155,6 +253,23 @@ class Dataset(Described):
             handle = definitions.PADDED_BATCH.build(self._handle, size, *inputs, drops, name=scope)
         return Dataset(handle, batch_specs(specs, size, drops))
 
+    def unbatch(self, name: str | None = None) -> Dataset:
+        """The slices of each element along its first axis."""
+        check_sliceable([spec.shape for spec in components(self._specs)])
+        handle = definitions.UNBATCH.build(self._handle, name=name, **_sparse(self._specs))
+        return Dataset(handle, row_specs(self._specs))
+
+    def window(
+        self, size: Any, shift: Any = None, stride: Any = 1, drop_remainder: Any = False, name: str | None = None
+    ) -> Dataset:
+        """Windows of `size` elements that are `stride` apart, one every `shift`. Each component becomes a dataset."""
+        with _scope(definitions.WINDOW, name, [self._handle]) as scope:
+            counts = map(_count, (size, size if shift is None else shift, stride))
+            inputs = self._handle, *counts, convert_to_tensor(drop_remainder, dtypes.bool_)
+            attrs = {"count": len(flat_specs(self._specs)), **_sparse(self._specs)}
+            handle = definitions.WINDOW.build(*inputs, name=scope, **attrs)
+        return Dataset(handle, map_components(lambda spec: DatasetSpec(like=Dataset(handle, spec)), self._specs))
+
     def concatenate(self, dataset: Dataset, name: str | None = None) -> Dataset:
         """These elements, and then those of `dataset`."""
         if (self.output_types, self.output_classes) != (dataset.output_types, dataset.output_classes):
@@ -169,7 +284,13 @@ class Dataset(Described):
         return Dataset(definitions.CACHE.build(self._handle, name=name), self._specs)
 
     def prefetch(self, buffer_size: Any, name: str | None = None) -> Dataset:
-        """The same dataset: an element is always made by the run that needs it."""
+        """The same elements, of which a thread makes up to `buffer_size` before they are needed."""
+        if not definitions.may_take_long(self._handle):  # a gather from arrays is quicker than a change of threads
+            return self
+        return self._counted(definitions.PREFETCH, definitions.AUTOTUNE if buffer_size is None else buffer_size, name)
+
+    def with_options(self, options: Any, name: str | None = None) -> Dataset:
+        """The same dataset, since a `tf.data.Options` only tunes TensorFlow's speed."""
         return self
 
     def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:
@@ -180,7 +301,7 @@ class Dataset(Described):
         """An iterator that starts by itself, once in each session. The dataset may use no placeholder or variable."""
         return one_shot(self)
 
-    def make_initializable_iterator(self) -> Iterator:
+    def make_initializable_iterator(self, shared_name: str | None = None) -> Iterator:
         """An iterator that goes to the start whenever its `initializer` runs."""
         return initializable(self)
 
@@ -188,13 +309,23 @@ class Dataset(Described):
         with _scope(definition, name, [self._handle]) as scope:
             return Dataset(definition.build(self._handle, _count(count), name=scope, **attrs), self._specs)
 
-    def _apply_function(
-        self, definition: OpDef, function: Callable[..., Any], name: str | None
-    ) -> tuple[Tensor, Traced]:
+    def _selected(self, definition: OpDef, predicate: Callable[..., Any], name: str | None) -> Dataset:
         with _scope(definition, name, [self._handle]) as scope:
-            traced = trace(function, self._specs)
-            attrs = {"arguments": traced.arguments, "results": tuple(flatten(traced.results))}
-            return definition.build(self._handle, *traced.captured, name=scope, **attrs), traced
+            traced = trace(predicate, self._specs)
+            spec = specs_of(traced.results)
+            if type(spec) is not Spec or spec.dtype is not dtypes.bool_ or not compatible(spec.shape, ()):
+                raise ValueError(f"a predicate must give a scalar bool, but this one gives {spec}")
+            return Dataset(self._call(definition, traced, scope), self._specs)
+
+    def _call(self, definition: OpDef, traced: Traced, name: str, *inputs: Tensor, **attrs: Any) -> Tensor:
+        attrs |= {"arguments": traced.arguments, "results": tuple(flat_tensors(traced.results))}
+        return definition.build(self._handle, *inputs, *traced.captured, name=name, **attrs)
+
+
+def _gains_from_threads(traced: Traced) -> bool:
+    """Threads help where Python lets go of its lock. Seeded random ops must meet the elements in their order."""
+    operations = operations_behind(flat_tensors(traced.results), traced.captured)
+    return not is_seeded(operations) and any(op.type in _OUTSIDE_PYTHON for op in operations)
 
 
 def _scope(definition: OpDef, name: str | None, values: Iterable[Any]) -> AbstractContextManager[str]:
@@ -217,7 +348,7 @@ def make_one_shot_iterator(dataset: Dataset) -> Iterator:
     return dataset.make_one_shot_iterator()
 
 
-def make_initializable_iterator(dataset: Dataset) -> Iterator:
+def make_initializable_iterator(dataset: Dataset, shared_name: str | None = None) -> Iterator:
     """`dataset.make_initializable_iterator()`."""
     return dataset.make_initializable_iterator()
 

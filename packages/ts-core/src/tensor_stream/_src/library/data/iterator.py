@@ -2,58 +2,35 @@
 
 from __future__ import annotations
 
+import itertools
+from collections import deque
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...graph import dtypes, errors
 from ...graph.dtypes import Array, DType
-from ...graph.nesting import map_nested
 from ...graph.operation import Operation
-from ...graph.shapes import Dims, TensorShape, compatible
+from ...graph.shapes import Dims, compatible
 from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import Unshared
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef, no_gradient
-from ...ops.basic.callbacks import PY_FUNC, box, on_host, outputs_from_host
+from ...ops.basic.callbacks import box, on_host, outputs_from_host
 from ...ops.basic.control import identity
 from ...ops.basic.sources import PLACEHOLDER, convert_to_tensor
-from ...ops.linalg.sparse import SparseTensor
+from ...ops.io.host_ops import blamed_on
+from ...ops.io.resources import HANDLE, Resources, resources_in
 from ...ops.state.variables import VARIABLE
 from ...planning.subgraph import Subgraph
 from .cursor import Cursor
-from .definitions import FILTER, GENERATOR, HANDLE, MAP, SKIP
-from .functions import host_session
-from .streams import arrays_of
-from .structure import SparseSpec, declared_specs, flat_specs, map_components, packed
+from .definitions import may_take_long
+from .functions import HostSession
+from .streams import State, arrays_of, stream_of
+from .structure import Described, declared_specs, flat_specs, map_components, packed
 
 if TYPE_CHECKING:
     from .dataset import Dataset
-
-
-class Described:
-    """What datasets and iterators know of their elements while the graph is being built."""
-
-    def __init__(self, handle: Tensor, specs: Any) -> None:
-        self._handle, self._specs = handle, specs
-
-    @property
-    def output_types(self) -> Any:
-        """The dtype of each component, nested as an element is."""
-        return map_nested(lambda spec: spec.dtype, self._specs)
-
-    @property
-    def output_shapes(self) -> Any:
-        """The static shape of each component, nested as an element is."""
-        return map_nested(lambda spec: TensorShape(spec.shape), self._specs)
-
-    @property
-    def output_classes(self) -> Any:
-        """`tf.Tensor` or `tf.SparseTensor` for each component, nested as an element is."""
-        return map_nested(lambda spec: SparseTensor if isinstance(spec, SparseSpec) else Tensor, self._specs)
-
-    def __repr__(self) -> str:
-        return f"<tf.data.{type(self).__name__} of {self._specs}>"
 
 
 class Iterator(Described):
@@ -62,7 +39,9 @@ class Iterator(Described):
     _initializer: Operation | None = None
 
     @staticmethod
-    def from_structure(output_types: Any, output_shapes: Any = None, *, output_classes: Any = None) -> Iterator:
+    def from_structure(
+        output_types: Any, output_shapes: Any = None, shared_name: str | None = None, output_classes: Any = None
+    ) -> Iterator:
         """An iterator that `make_initializer` can point at any dataset with such elements."""
         return Iterator(ITERATOR.build(), declared_specs(output_types, output_shapes, output_classes))
 
@@ -96,9 +75,7 @@ class Iterator(Described):
 
     def get_next(self, name: str | None = None) -> Any:
         """Tensors for the next element. Each run that needs any of them moves on, or raises OutOfRangeError."""
-        specs = flat_specs(self._specs)
-        types, shapes = tuple(spec.dtype for spec in specs), tuple(spec.shape for spec in specs)
-        op = GET_NEXT.build_operation(self._handle, output_types=types, output_shapes=shapes, name=name)
+        op = GET_NEXT.build_operation(self._handle, name=name, **_declared(self._specs))
         return packed(self._specs, op.outputs)
 
     def string_handle(self, name: str | None = None) -> Tensor:
@@ -106,14 +83,13 @@ class Iterator(Described):
         return identity(self._handle, name or "IteratorToStringHandle")
 
 
+def _declared(specs: Any) -> dict[str, Any]:
+    flat = flat_specs(specs)
+    return {"output_types": tuple(spec.dtype for spec in flat), "output_shapes": tuple(spec.shape for spec in flat)}
+
+
 def _key(handle: Array) -> tuple[str, bytes]:
     return "iterator", handle.item()
-
-
-def _may_take_long(dataset: Tensor) -> bool:
-    """Whether an element needs a function of the program's, or any number of other elements."""
-    slow = {definition.type for definition in (GENERATOR, MAP, FILTER, SKIP, PY_FUNC)}
-    return any(op.type in slow for op in Subgraph([dataset], [], []).operations)
 
 
 def _own_handle() -> Array:
@@ -128,10 +104,10 @@ MAKE_ITERATOR = OpDef("MakeIterator", lambda dataset, iterator: [], pure=False, 
 
 @MAKE_ITERATOR.rewrite
 def _rewrite_make_iterator(dataset: Value, iterator: Value) -> Sequence[Value]:
-    may_take_long = _may_take_long(planner().origin.inputs[0])
+    is_slow = may_take_long(planner().origin.inputs[0])
 
     def restart(state: Array, stream: Array, handle: Array) -> None:
-        state.item()[_key(handle)] = Cursor(partial(stream.item(), {}), may_take_long)
+        state.item()[_key(handle)] = Cursor(partial(stream_of(stream), State(resources_in(state.item()))), is_slow)
 
     return on_host(restart, [planner().session_state(), dataset, iterator])
 
@@ -149,15 +125,19 @@ ONE_SHOT = OpDef("OneShotIterator", lambda dataset: HANDLE, pure=False, file_for
 
 @ONE_SHOT.rewrite
 def _rewrite_one_shot(dataset: Tensor) -> Sequence[Value]:
-    handle, may_take_long = _own_handle(), _may_take_long(dataset)
+    handle, is_slow = _own_handle(), may_take_long(dataset)
 
     def started(state: Array) -> list[Array]:
         if _key(handle) not in state.item():
-            cursor = Cursor(lambda: host_session(dataset.graph).run(dataset)({}), may_take_long)
+            cursor = Cursor(partial(_start, dataset, resources_in(state.item())), is_slow)
             state.item().setdefault(_key(handle), cursor)
         return [handle]
 
     return on_host(started, [planner().session_state()], [HANDLE])
+
+
+def _start(dataset: Tensor, resources: Resources) -> Any:
+    return HostSession(dataset.graph, resources).run(dataset).stream(State(resources))
 
 
 def one_shot(dataset: Dataset) -> Iterator:
@@ -185,8 +165,36 @@ def _rewrite_get_next(iterator: Value, **_: Any) -> Sequence[Value]:
         if _key(handle) not in state.item():
             problem = f"the iterator {handle.item()!r} has no dataset in this session; run its initializer"
             raise errors.FailedPreconditionError._at(op, problem)
-        if (element := state.item()[_key(handle)].take()) is None:
+        with blamed_on(op):
+            element = state.item()[_key(handle)].take()
+        if element is None:
             raise errors.OutOfRangeError._at(op, "End of sequence")
         return arrays_of(element)
 
     return outputs_from_host(advance, [planner().session_state(), iterator], may_block=True)
+
+
+SINGLE_ELEMENT = OpDef("DatasetToSingleElement", dtypes={dtypes.string}, pure=False, file_form=Unshared.NAMESAKE)
+SINGLE_ELEMENT.shape_rule(lambda dataset, last, **declared: _get_next_shape(dataset, **declared))
+SINGLE_ELEMENT.gradient(no_gradient)
+
+
+def single_element(dataset: Dataset, last: bool, name: str | None = None) -> Any:
+    """The tensors of the only element, or of the last one."""
+    op = SINGLE_ELEMENT.build_operation(dataset._handle, last=last, name=name, **_declared(dataset._specs))
+    return packed(dataset._specs, op.outputs)
+
+
+@SINGLE_ELEMENT.rewrite
+def _rewrite_single_element(dataset: Value, last: bool, **_: Any) -> Sequence[Value]:
+    op = planner().origin
+
+    def read(state: Array, handle: Array) -> list[Array]:
+        with blamed_on(op):
+            elements = stream_of(handle)(State(resources_in(state.item())))
+            found = deque(elements, 1) if last else list(itertools.islice(elements, 2))
+            if len(found) != 1:
+                raise ValueError(f"the dataset has {'more than one element' if found else 'no elements'}")
+        return arrays_of(found[0])
+
+    return outputs_from_host(read, [planner().session_state(), dataset], may_block=True)

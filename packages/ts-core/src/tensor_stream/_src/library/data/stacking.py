@@ -12,7 +12,7 @@ from ...graph.shapes import describe
 from .streams import Element, Stream, arrays_of, element_of, rows, zipped
 
 
-def _components(count: int, sparse: Sequence[int]) -> Iterator[slice]:
+def component_slices(count: int, sparse: Sequence[int]) -> Iterator[slice]:
     """Where each component lies among `count` arrays."""
     at = 0
     while at < count:
@@ -27,7 +27,7 @@ def check_sliceable(shapes: Sequence[Sequence[int | None] | None]) -> None:
 
 
 def slices(arrays: Sequence[Array], sparse: Sequence[int]) -> Stream:
-    components = [arrays[part] for part in _components(len(arrays), sparse)]
+    components = [arrays[part] for part in component_slices(len(arrays), sparse)]
     check_sliceable([parts[0].shape if len(parts) == 1 else parts[2].tolist() for parts in components])
     if not sparse:
         return rows(arrays)
@@ -59,7 +59,7 @@ def stacked(elements: list[Element], sparse: Sequence[int]) -> list[Array]:
     batch: list[Array] = []
     if sparse:
         columns = list(zip(*map(arrays_of, elements)))
-        for part in _components(len(columns), sparse):
+        for part in component_slices(len(columns), sparse):
             batch += _stack_sparse(*columns[part]) if part.start in sparse else [_stack(columns[part.start])]
         return batch
     for members in zip(*elements):

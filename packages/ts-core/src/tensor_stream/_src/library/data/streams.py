@@ -8,19 +8,63 @@ KeyboardInterrupt from a program's function, which is no element's fault, it goe
 import itertools
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from ...graph import errors
 from ...graph.dtypes import Array
+from ...ops.basic.callbacks import box
+from ...ops.io.resources import Resources
 
 Table: TypeAlias = Sequence[Array]  # components that share their first axis
 Element: TypeAlias = tuple[tuple[Table, int], ...]  # a row from each of the datasets that were zipped
 
-# What the stages of a pipeline keep from one pass to the next, each under its own key. Every iterator has its own, and
-# so has every input of a zip or a concatenation: two uses of one dataset never disturb each other's random numbers.
-State: TypeAlias = dict[Any, Any]
+
+class State(dict[Any, Any]):
+    """What the stages of a pipeline keep from one pass to the next, each under its own key.
+
+    Every iterator has its own, and so has every input of a zip or a concatenation: two uses of one dataset never
+    disturb each other's random numbers.
+    """
+
+    def __init__(self, resources: Resources, sessions: dict[Any, Any] | None = None) -> None:
+        self.resources = resources  # the tables and queues of the iterator's session
+        self.sessions = {} if sessions is None else sessions  # those that run the pipeline's functions
+
+    def inner(self, key: object) -> "State":
+        """A new state for a nested dataset. Those of one key share their sessions, and so their plans."""
+        return State(self.resources, self.sessions.setdefault(key, {}))
+
+    def part(self, key: object) -> "State":
+        """Like `inner`, but the same at each pass."""
+        part: State = self.setdefault(key, self.inner(key))
+        return part
+
+
 Stream: TypeAlias = Callable[[State], Iterator[Element]]  # each call starts a pass over the data
+
+
+class Handle(bytes):
+    """A dataset's value in a run: a string that carries a stream, even through a feed."""
+
+    stream: Stream
+
+    def __bytes__(self) -> bytes:
+        return self
+
+
+def handle_of(stream: Stream) -> Array:
+    handle = Handle(b"dataset")
+    handle.stream = stream
+    return box(handle)
+
+
+def stream_of(handle: Array) -> Stream:
+    if not isinstance(found := handle.item(), Handle):
+        raise ValueError("expected a dataset, but got a string")
+    return found.stream
 
 
 def element_of(arrays: Iterable[Array]) -> Element:
@@ -36,7 +80,7 @@ def rows(table: Table) -> Stream:
 
 
 def _passes_of_each(sources: Sequence[Stream], state: State) -> Iterator[Iterator[Element]]:
-    return (source(state.setdefault(at, {})) for at, source in enumerate(sources))
+    return (source(state.part(at)) for at, source in enumerate(sources))
 
 
 def zipped(sources: Sequence[Stream]) -> Stream:
@@ -85,6 +129,10 @@ def skipped(source: Stream, count: int) -> Stream:
     if count < 0:
         return taken(source, 0)
     return lambda state: itertools.compress(source(state), map(count.__le__, itertools.count()))
+
+
+def sharded(source: Stream, count: int, index: int) -> Stream:
+    return lambda state: itertools.compress(source(state), (number % count == index for number in itertools.count()))
 
 
 def repeated(source: Stream, count: int) -> Stream:
@@ -155,6 +203,58 @@ def filtered(source: Stream, keeps: Callable[[State, Element], bool]) -> Stream:
     def start(state: State) -> Iterator[Element]:
         judged = _in_groups(source(state), 1, lambda members: members[0] if keeps(state, members[0]) else ())
         return filter(None, judged)
+
+    return start
+
+
+def taken_while(source: Stream, holds: Callable[[State, Element], bool]) -> Stream:
+    return lambda state: itertools.takewhile(partial(holds, state), source(state))
+
+
+def scanned(source: Stream, initial: Sequence[Array], function: Callable[[State, Element], list[Array]]) -> Stream:
+    """`function` takes the carried arrays and an element, and gives the next carried ones and an element."""
+
+    def start(state: State) -> Iterator[Element]:
+        carried = list(initial)
+
+        def step(members: list[Element]) -> Element:
+            results = function(state, element_of(carried) + members[0])
+            carried[:] = results[: len(initial)]
+            return element_of(results[len(initial) :])
+
+        return _in_groups(source(state), 1, step)
+
+    return start
+
+
+def distinct(source: Stream) -> Stream:
+    def start(state: State) -> Iterator[Element]:
+        seen: set[Any] = set()
+
+        def is_new(element: Element) -> bool:
+            count = len(seen)
+            seen.add(arrays_of(element)[0].item())
+            return len(seen) > count
+
+        return filter(is_new, source(state))
+
+    return start
+
+
+def without_errors(source: Stream) -> Stream:
+    def start(state: State) -> Iterator[Element]:
+        elements = source(state)
+
+        def pull() -> Element | None:
+            while True:
+                try:
+                    return next(elements, None)
+                except errors.CancelledError:  # the session has gone, so every element would fail
+                    raise
+                except (errors.OpError, ValueError):
+                    continue
+
+        return iter(pull, None)
 
     return start
 

@@ -5,10 +5,12 @@ An operation sees an element as flat tensors, three for each sparse component.
 
 import reprlib
 from collections.abc import Callable, Iterable
+from copy import copy
 from typing import Any
 
 from ...graph import dtypes
 from ...graph.dtypes import as_dtype
+from ...graph.nesting import flatten, map_nested
 from ...graph.shapes import TensorShape, as_dims
 from ...graph.sparse_tensor import SparseTensorValue
 from ...graph.tensor import Spec, Tensor
@@ -21,6 +23,48 @@ class SparseSpec(Spec):
 
     def __repr__(self) -> str:
         return f"sparse {super().__repr__()}"
+
+
+class Described:
+    """What datasets and iterators know of their elements while the graph is being built."""
+
+    def __init__(self, handle: Tensor, specs: Any) -> None:
+        self._handle, self._specs = handle, specs
+
+    @property
+    def output_types(self) -> Any:
+        """The dtype of each component, nested as an element is."""
+        return map_nested(lambda spec: spec.dtype, self._specs)
+
+    @property
+    def output_shapes(self) -> Any:
+        """The static shape of each component, nested as an element is."""
+        return map_nested(lambda spec: TensorShape(spec.shape), self._specs)
+
+    @property
+    def output_classes(self) -> Any:
+        """`tf.Tensor` or `tf.SparseTensor` for each component, nested as an element is."""
+        return map_nested(_class_of, self._specs)
+
+    def __repr__(self) -> str:
+        return f"<tf.data.{type(self).__name__} of {self._specs}>"
+
+
+class DatasetSpec(Spec):
+    """A component that is itself a dataset, such as a window. It is one tensor: the handle."""
+
+    def __init__(self, *, like: Described) -> None:
+        super().__init__(dtypes.string, ())
+        self.like = like
+
+    def __repr__(self) -> str:
+        return repr(self.like)
+
+
+def _class_of(spec: Spec) -> type:
+    if isinstance(spec, DatasetSpec):
+        return type(spec.like)
+    return SparseTensor if isinstance(spec, SparseSpec) else Tensor
 
 
 def map_components(function: Callable[..., Any], nested: Any, *alike: Any) -> Any:
@@ -49,20 +93,27 @@ def components(nested: Any) -> list[Any]:
 
 
 def as_tensors(nested: Any) -> Any:
-    """The same nesting, with a Tensor or a SparseTensor for each component."""
+    """The same nesting, with a Tensor, a SparseTensor or a dataset for each component."""
 
-    def convert(value: Any) -> Tensor | SparseTensor:
+    def convert(value: Any) -> Tensor | SparseTensor | Described:
         if isinstance(value, SparseTensorValue):
             return SparseTensor(*value)
-        return value if isinstance(value, SparseTensor) else convert_to_tensor(value)
+        return value if isinstance(value, SparseTensor | Described) else convert_to_tensor(value)
 
     return map_components(convert, nested)
 
 
+def flat_tensors(tensors: Any) -> list[Tensor]:
+    return [x._handle if isinstance(x, Described) else x for x in flatten(tensors)]
+
+
 def specs_of(tensors: Any) -> Any:
-    return map_components(
-        lambda x: x._spec if isinstance(x, Tensor) else SparseSpec(x.dtype, as_dims(x.shape)), tensors
-    )
+    def spec(x: Any) -> Spec:
+        if isinstance(x, Described):
+            return DatasetSpec(like=x)
+        return x._spec if isinstance(x, Tensor) else SparseSpec(x.dtype, as_dims(x.shape))
+
+    return map_components(spec, tensors)
 
 
 def flat_specs(specs: Any) -> list[Spec]:
@@ -86,7 +137,11 @@ def packed(specs: Any, flat: Iterable[Tensor]) -> Any:
     """An element from its flat tensors."""
     tensors = iter(flat)
 
-    def component(spec: Spec) -> Tensor | SparseTensor:
+    def component(spec: Spec) -> Tensor | SparseTensor | Described:
+        if isinstance(spec, DatasetSpec):
+            dataset = copy(spec.like)
+            dataset._handle = next(tensors)
+            return dataset
         if not isinstance(spec, SparseSpec):
             return next(tensors)
         sparse = SparseTensor(next(tensors), next(tensors), next(tensors))
@@ -110,6 +165,15 @@ def declared_specs(output_types: Any, output_shapes: Any, output_classes: Any = 
 
 def common_spec(first: Spec, second: Spec) -> Spec:
     """What is known of a component that may be either."""
+    if isinstance(first, DatasetSpec):
+        return first
     if first.shape is None or second.shape is None or len(first.shape) != len(second.shape):
         return type(first)(first.dtype, None)
     return type(first)(first.dtype, tuple(a if a == b else None for a, b in zip(first.shape, second.shape)))
+
+
+def row_specs(specs: Any) -> Any:
+    """The specs of a slice along the first axis."""
+    return map_components(
+        lambda x: x if isinstance(x, DatasetSpec) else type(x)(x.dtype, x.shape and x.shape[1:]), specs
+    )

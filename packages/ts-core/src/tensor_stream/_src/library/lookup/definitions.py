@@ -13,7 +13,7 @@ from ...graph.dtypes import Array, DType, as_dtype
 from ...graph.tensor import Spec
 from ...ir.file_form import FileForm, Unshared
 from ...ops.io.host_ops import array_of, for_each, scalar_of
-from ...ops.io.resources import resource, resource_op
+from ...ops.io.resources import no_outputs, resource, resource_op
 from ...ops.io.strings import encoded
 
 WHOLE_LINE, LINE_NUMBER = -2, -1
@@ -44,11 +44,7 @@ class Table:
 HASH_TABLE = resource("HashTableV2", FileForm(shared_name="", use_node_name_sharing=False))(Table)
 
 
-def _no_outputs(*_: Spec, **__: Any) -> list[Spec]:
-    return []
-
-
-@resource_op("LookupTableImportV2", _no_outputs, FileForm("string Tin Tout"))
+@resource_op("LookupTableImportV2", no_outputs, FileForm("string Tin Tout"))
 def IMPORT(table: Table, keys: Array, values: Array) -> list[Array]:
     table.check(keys, values)
     if keys.shape != values.shape:
@@ -58,7 +54,7 @@ def IMPORT(table: Table, keys: Array, values: Array) -> list[Array]:
 
 
 @resource_op(
-    "InitializeTableFromTextFileV2", _no_outputs, FileForm("string string", vocab_size=-1, delimiter="\t", offset=0)
+    "InitializeTableFromTextFileV2", no_outputs, FileForm("string string", vocab_size=-1, delimiter="\t", offset=0)
 )
 def FROM_TEXT_FILE(
     table: Table, filename: Array, key_index: int, value_index: int, vocab_size: int, delimiter: str, offset: int

@@ -17,9 +17,9 @@ Resources: TypeAlias = dict[bytes, Any]
 HANDLE = Spec(dtypes.string, ())
 
 
-def resources_in(state: dict[Any, Any]) -> Resources:
-    """The part of a session's state that it shares with the sessions of its input pipelines."""
-    resources: Resources = state.setdefault("resources", {})
+def resources_in(state: dict[Any, Any], borrowed: Resources | None = None) -> Resources:
+    """The part of a session's state that the sessions of its input pipelines borrow, before their first run."""
+    resources: Resources = state.setdefault("resources", {} if borrowed is None else borrowed)
     return resources
 
 
@@ -73,6 +73,10 @@ def resource_op(
         return definition
 
     return define
+
+
+def no_outputs(*_: Spec, **__: Any) -> list[Spec]:
+    return []
 
 
 def _named(handle: bytes, resources: Resources) -> Any:

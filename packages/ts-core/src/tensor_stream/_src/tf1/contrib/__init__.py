@@ -5,6 +5,7 @@ from ...namespaces import on_first_use
 __getattr__ = on_first_use(
     __name__,
     crf="_src.tf1.contrib.crf",
+    data="_src.tf1.contrib.data",
     distributions="_src.tf1.contrib.distributions",
     eager="_src.tf1.contrib.eager",
     estimator="_src.tf1.estimator.experimental",

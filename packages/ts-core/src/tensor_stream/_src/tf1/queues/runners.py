@@ -10,9 +10,14 @@ from typing import Any
 from ...graph import errors
 from ...graph.defaults import get_default_session
 from ...graph.graph import GraphKeys
+from ...graph.nesting import flatten
 from ...graph.scopes import add_to_collection, get_collection
+from ...library.data.functions import HostSession, is_seeded, operations_behind, resources_of
+from ...library.data.iterator import GET_NEXT
 from ...library.train.coordinator import Coordinator
+from ...ops.state.variables import VARIABLE
 from ...runtime.session import Session
+from .definitions import QUEUE
 
 __all__ = ["QueueRunner", "add_queue_runner", "start_queue_runners"]
 
@@ -63,7 +68,8 @@ class QueueRunner:
                 return []
             self._running[sess], self.exceptions_raised = len(self.enqueue_ops), []
         name = f"QueueRunner-{self.name}"
-        threads = [threading.Thread(target=self._fill, args=(sess, op, coord), name=name) for op in self.enqueue_ops]
+        jobs = zip(_workers(sess, self.enqueue_ops), self.enqueue_ops)
+        threads = [threading.Thread(target=self._fill, args=(sess, *job, coord), name=name) for job in jobs]
         if daemon:
             _daemons.update(threads)
         if coord:
@@ -76,10 +82,10 @@ class QueueRunner:
                 thread.start()
         return threads
 
-    def _fill(self, session: Session, enqueue_op: Any, coord: Coordinator | None) -> None:
+    def _fill(self, session: Session, worker: Session, enqueue_op: Any, coord: Coordinator | None) -> None:
         try:
-            while not (coord and coord.should_stop()) and not _exiting.is_set():
-                session.run(enqueue_op)
+            while not (coord and coord.should_stop()) and not _exiting.is_set() and not _is_closed(session):
+                worker.run(enqueue_op)
         except self.queue_closed_exception_types:
             pass
         except Exception as error:
@@ -99,6 +105,18 @@ class QueueRunner:
     def _close_on_stop(self, session: Session, coord: Coordinator) -> None:
         coord.wait_for_stop()
         _run_if_open(session, self.cancel_op)
+
+
+def _workers(session: Session, enqueue_ops: Sequence[Any]) -> list[Session]:
+    """The session for each thread. One of its own lets it read and decode while the program's runs a step."""
+    if not isinstance(session, Session) or _is_closed(session):
+        return [session] * len(enqueue_ops)
+    operations = operations_behind(list(map(session.graph.as_graph_element, flatten(enqueue_ops))))
+    if any(op.type in (VARIABLE.type, GET_NEXT.type) for op in operations):  # only the program's session has them
+        return [session] * len(enqueue_ops)
+    if is_seeded(op for op in operations if op.type != QUEUE.type):
+        return [HostSession(session.graph, resources_of(session))] * len(enqueue_ops)
+    return [HostSession(session.graph, resources_of(session)) for _ in enqueue_ops]
 
 
 def _is_closed(session: Session) -> bool:

@@ -1,0 +1,1 @@
+"""Tensors from serialized Examples and SequenceExamples."""

@@ -1,0 +1,83 @@
+"""Graphs that have each op type of strings, tables, files, datasets and queues."""
+
+import atexit
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import tensor_stream as tf
+from support import ROOT
+
+LICENSE, Dataset, experimental = ROOT / "LICENSE", tf.data.Dataset, tf.data.experimental
+_FOLDER = tempfile.TemporaryDirectory()
+atexit.register(_FOLDER.cleanup)
+
+
+def fed(value):
+    return tf.placeholder_with_default(value, np.shape(value))
+
+
+def records():
+    path = Path(_FOLDER.name, "records")
+    with tf.io.TFRecordWriter(path) as writer:
+        steps = {"feature_list": {"x": {"feature": [{"float_list": {"value": [1.5]}}]}}}
+        writer.write(tf.train.SequenceExample(feature_lists=steps).SerializeToString())
+    return str(path)
+
+
+def strings():
+    words, text = fed([" a b", "Cd "]), tf.strings
+    cased = [text.lower(words), text.upper(words), text.strip(words), text.substr(words, 1, 2), text.length(words)]
+    joined = [text.join([words, tf.as_string(fed(1.5))], "-"), text.reduce_join(words, 0)]
+    matched = [text.regex_replace(words, "[a-z]", "_"), text.regex_full_match(words, "C.*")]
+    coded = [
+        tf.decode_base64(tf.encode_base64(words)),
+        text.to_hash_bucket(words, 9),
+        text.to_hash_bucket_fast(words, 9),
+    ]
+    return [[*cased, *joined, *matched, *coded, *tf.string_split(words).parts, *text.split(words).parts]]
+
+
+def tables():
+    given = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a", "b"], [1.5, 2.5]), 0)
+    read = tf.contrib.lookup.index_to_string_table_from_file(LICENSE, vocab_size=1)
+    return [[tf.tables_initializer()], [given.lookup(fed(["b", "c"])), *given.export(), read.size()]]
+
+
+def files():
+    described = {"n": tf.FixedLenFeature([2], tf.int64, [1, 2])}, {"x": tf.FixedLenSequenceFeature([], tf.float32)}
+    parsed = tf.data.TFRecordDataset(records()).map(lambda x: tf.parse_single_sequence_example(x, *described)[1]["x"])
+    names = Dataset.list_files(LICENSE)
+    read = names.map(tf.read_file, 2)
+    datasets = [parsed.prefetch(1), tf.data.TextLineDataset(names), tf.data.FixedLengthRecordDataset(names, 3), read]
+    context = tf.parse_single_example("", described[0])["n"]
+    sparse = tf.string_split(["a b", "c"])
+    restored = [
+        tf.deserialize_many_sparse(x, tf.string)
+        for x in (tf.serialize_many_sparse(sparse), [tf.serialize_sparse(sparse)])
+    ]
+    others = [context, tf.parse_tensor(tf.serialize_tensor(context), tf.int64), *(x.indices for x in restored)]
+    written = tf.write_file(Path(_FOLDER.name, "text"), "text")
+    return [[*(experimental.get_single_element(dataset.take(1)) for dataset in datasets), *others, written]]
+
+
+def nested_datasets():
+    numbers = Dataset.range(20).shard(2, 1).take_while(lambda n: n < 15).unique().ignore_errors().batch(2).unbatch()
+    sums = numbers.window(2).map(lambda window: window.reduce(np.int64(0), tf.add))
+    groups = sums.apply(experimental.group_by_window(lambda n: n % 3, lambda _, window: window, 2))
+    return [
+        [experimental.get_single_element(experimental.choose_from_datasets([groups, sums], Dataset.range(2)).batch(2))]
+    ]
+
+
+def queues():
+    names = tf.FIFOQueue(9, tf.string, [()])
+    fills = [names.enqueue(records()), names.enqueue_many([[str(LICENSE)] * 4])]
+    readers = [tf.TFRecordReader(), tf.TextLineReader(1)]
+    read = [*readers[0].read(names), *readers[1].read_up_to(names, 2), readers[1].num_records_produced()]
+    taken = [names.dequeue(), names.dequeue_many(1), names.size(), names.is_closed(), names.close(), readers[0].reset()]
+    return [fills, read, taken, [tf.train.limit_epochs(tf.train.match_filenames_once(LICENSE), 1)]]
+
+
+CASES = {case.__name__: case for case in (strings, tables, files, nested_datasets, queues)}
