@@ -73,6 +73,15 @@ def test_the_whole_is_shared_read_in_order_and_written(reference):
     assert reference.run(after).tolist() == [11, 22, 33]
 
 
+def test_a_program_s_own_initializer_is_told_of_each_part(reference):
+    def offsets(shape, dtype, partition_info):
+        return tf.fill(shape, float(partition_info.var_offset[0]) if partition_info else -1.0)
+
+    whole = tf.get_variable("w", [3], initializer=offsets, partitioner=tf.fixed_size_partitioner(2))
+    reference.initialize()
+    assert reference.run(whole).tolist() == [0, 0, 2]
+
+
 @pytest.mark.parametrize("counts", [[2, 2], [2], [5, 1], [0, 1]])
 def test_a_partitioner_must_cut_one_axis(counts):
     with pytest.raises(ValueError, match="cannot cut 'w'"):

@@ -251,6 +251,7 @@ __getattr__ = on_first_use(
     initializers="initializers",
     get_local_variable="_src.variable_scopes:get_local_variable",
     make_template="_src.variable_scopes:make_template",
+    create_partitioned_variables="_src.variable_scopes.get_variable:create_partitioned_variables",
     debugging="_src.tf1.debugging",
     quantization="_src.tf1.quantization",
     **_names_in("_src.ops.linalg.factorizations", "qr self_adjoint_eig self_adjoint_eigvals"),

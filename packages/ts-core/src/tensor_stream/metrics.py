@@ -24,7 +24,7 @@ __getattr__ = on_first_use(
         mean_tensor percentage_below precision_at_k precision_at_thresholds precision_at_top_k recall_at_k
         recall_at_thresholds recall_at_top_k sparse_average_precision_at_k=average_precision_at_k
         sparse_precision_at_k=precision_at_k true_negatives true_negatives_at_thresholds true_positives
-        true_positives_at_thresholds""",
+        true_positives_at_thresholds sensitivity_at_specificity specificity_at_sensitivity""",
     ),
 )
 

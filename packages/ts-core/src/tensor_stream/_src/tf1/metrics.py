@@ -7,7 +7,20 @@ import tensor_stream as tf
 
 from ..graph.sparse_tensor import SparseTensorValue
 from ..graph.tensor import Tensor
-from ..library.metrics import _accumulated, _collected, _Keys, _mean, _metric, _outcomes, _Pair, _weighted_sum, _weights
+from ..library.loss_weights import alike, without_spare_axis
+from ..library.metrics import (
+    _accumulated,
+    _collected,
+    _Keys,
+    _mean,
+    _metric,
+    _outcomes,
+    _Pair,
+    _weighted_sum,
+    _weights,
+    mean,
+    spanning,
+)
 from .batches import size_along
 
 _OUTCOMES = {
@@ -49,8 +62,9 @@ def _at_thresholds(what: str, outcomes: Sequence[str], formula: Callable[..., Te
             found = _outcomes(labels, predictions, weights, list(thresholds))
             return _accumulated({key: found[key] for key in outcomes}, formula)
 
-        return _metric(measure)(labels, predictions, weights, metrics_collections, updates_collections, name or what)
+        return _metric(measure)(labels, predictions, weights, metrics_collections, updates_collections, name or scope)
 
+    scope = what if what in _OUTCOMES else f"{what}_at_thresholds"
     summary = f"`{what}` at each threshold, where a prediction in [0, 1] is true if it is above that."
     return _named(metric, f"{what}_at_thresholds", summary)
 
@@ -67,6 +81,54 @@ def _rate(hits: Tensor, others: Tensor, name: str) -> Tensor:
 ) = (_at_thresholds(outcome, [outcome], tf.identity) for outcome in _OUTCOMES)
 precision_at_thresholds = _at_thresholds("precision", ["true_positives", "false_positives"], _rate)
 recall_at_thresholds = _at_thresholds("recall", ["true_positives", "false_negatives"], _rate)
+
+
+def _at_rate(wanted: str, given: str, target: float, count: int, labels: Any, predictions: Any, *rest: Any) -> _Pair:
+    """One rate, at the threshold where the other is nearest to `target`."""
+    if not 0 <= target <= 1:
+        raise ValueError(f"{given} must be in [0, 1], but is {target}")
+
+    def formula(hits: Tensor, misses: Tensor, rejections: Tensor, alarms: Tensor, name: str) -> Tensor:
+        rates = {"sensitivity": _rate(hits, misses, "found"), "specificity": _rate(rejections, alarms, "rejected")}
+        distances = tf.abs(rates[given] - target)
+        # Of thresholds that are equally near, the one that favours the wanted rate.
+        best = tf.argmin(distances) if wanted == "sensitivity" else count - 1 - tf.argmin(distances[::-1])
+        return tf.identity(rates[wanted][best], name)
+
+    def measure(labels: Tensor, predictions: Tensor, weights: Any) -> _Pair:
+        return _accumulated(_outcomes(labels, predictions, weights, spanning(count)), formula)
+
+    return _metric(measure)(labels, predictions, *rest)
+
+
+def sensitivity_at_specificity(
+    labels: Any,
+    predictions: Any,
+    specificity: float,
+    weights: Any = None,
+    num_thresholds: int = 200,
+    metrics_collections: _Keys = None,
+    updates_collections: _Keys = None,
+    name: str | None = None,
+) -> _Pair:
+    """The share of true labels that are found, where that of false ones rejected is about `specificity`."""
+    rest = weights, metrics_collections, updates_collections, name or "sensitivity_at_specificity"
+    return _at_rate("sensitivity", "specificity", specificity, num_thresholds, labels, predictions, *rest)
+
+
+def specificity_at_sensitivity(
+    labels: Any,
+    predictions: Any,
+    sensitivity: float,
+    weights: Any = None,
+    num_thresholds: int = 200,
+    metrics_collections: _Keys = None,
+    updates_collections: _Keys = None,
+    name: str | None = None,
+) -> _Pair:
+    """The share of false labels that are rejected, where that of true ones found is about `sensitivity`."""
+    rest = weights, metrics_collections, updates_collections, name or "specificity_at_sensitivity"
+    return _at_rate("specificity", "sensitivity", sensitivity, num_thresholds, labels, predictions, *rest)
 
 
 def mean_iou(
@@ -140,18 +202,36 @@ def mean_tensor(
         return _collected(pair, metrics_collections, updates_collections)
 
 
-def percentage_below(values: Any, threshold: Any, weights: Any = None, *collections: _Keys, **options: Any) -> Any:
-    """The share of the values that are below `threshold`. The other arguments are those of `mean`."""
-    return tf.metrics.mean(tf.cast(tf.less(values, threshold), tf.float32), weights, *collections, **options)
+def percentage_below(
+    values: Any,
+    threshold: Any,
+    weights: Any = None,
+    metrics_collections: _Keys = None,
+    updates_collections: _Keys = None,
+    name: str | None = None,
+) -> _Pair:
+    """The share of the values that are below `threshold`."""
+    name = name or "percentage_below_threshold"
+    return mean(tf.less(values, threshold), weights, metrics_collections, updates_collections, name)
 
 
 def mean_relative_error(
-    labels: Any, predictions: Any, normalizer: Any, weights: Any = None, *collections: _Keys, **options: Any
-) -> Any:
-    """The mean of `abs(predictions - labels) / normalizer`, with 0 where that is 0. The rest is as for `mean`."""
-    return tf.metrics.mean(
-        tf.div_no_nan(tf.abs(tf.subtract(predictions, labels)), normalizer), weights, *collections, **options
-    )
+    labels: Any,
+    predictions: Any,
+    normalizer: Any,
+    weights: Any = None,
+    metrics_collections: _Keys = None,
+    updates_collections: _Keys = None,
+    name: str | None = None,
+) -> _Pair:
+    """The mean of `abs(predictions - labels) / normalizer`, with 0 where that is 0."""
+
+    def measure(labels: Tensor, predictions: Tensor, weights: Any) -> _Pair:
+        scale = alike(without_spare_axis(tf.convert_to_tensor(normalizer), predictions), predictions)
+        return _mean(tf.div_no_nan(tf.abs(predictions - labels), scale), weights)
+
+    name = name or "mean_relative_error"
+    return _metric(measure)(labels, predictions, weights, metrics_collections, updates_collections, name)
 
 
 def mean_cosine_distance(

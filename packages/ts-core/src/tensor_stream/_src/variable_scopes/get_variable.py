@@ -1,7 +1,7 @@
 """Making a variable by name, or finding it again."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,12 +9,12 @@ from ..graph.dtypes import DType, as_dtype
 from ..graph.graph import GraphKeys, get_default_graph
 from ..graph.shapes import TensorShape
 from ..graph.tensor import Tensor
-from ..initializers import glorot_uniform_initializer, zeros_initializer
+from ..initializers import Initializer, glorot_uniform_initializer, zeros_initializer
 from ..ops.array.slicing import slice_
 from ..ops.basic.sources import convert_to_tensor
 from ..ops.state.variables import Variable
 from .partitions import PartitionedVariable, Partitioner, slices_of
-from .scopes import AUTO_REUSE, Getter, Regularizer, get_variable_scope, store_of
+from .scopes import AUTO_REUSE, Getter, Regularizer, VariableScope, get_variable_scope, store_of, variable_scope
 
 
 def get_variable(
@@ -73,6 +73,25 @@ def get_local_variable(
     return get_variable(name, shape, dtype, initializer, regularizer, False, keys, **options)
 
 
+def create_partitioned_variables(
+    shape: Any,
+    slicing: Sequence[int],
+    initializer: Any,
+    dtype: Any = None,
+    trainable: bool = True,
+    collections: Iterable[str] | None = None,
+    name: str | None = None,
+    reuse: Any = None,
+) -> list[Any]:
+    """The parts of a new variable, where `slicing` gives their number along each axis."""
+    with variable_scope(name, "PartitionedVariable", reuse=reuse) as scope:
+        full_name = scope.name
+    with variable_scope(VariableScope(scope.reuse), auxiliary_name_scope=False):
+        shape = shape if callable(initializer) else None
+        options: dict[str, Any] = {"collections": collections, "partitioner": lambda shape, dtype: slicing}
+        return list(get_variable(full_name, shape, dtype, initializer, trainable=trainable, **options))
+
+
 def _find_or_make(
     default_dtype: DType | None,
     name: str,
@@ -108,7 +127,7 @@ def _find_or_make(
             raise ValueError(f"the variable '{name}' is to be {dtype.name}, but its initializer is {value.dtype.name}")
         make = partial(_new_variable, regularizer, trainable=trainable, collections=collections, constraint=constraint)
         is_whole = partitioner is None or not value.shape.ndims
-        variables[name] = make(name, value) if is_whole else _in_parts(name, value, partitioner, make)
+        variables[name] = make(name, value) if is_whole else _in_parts(name, value, initializer, partitioner, make)
     return variables[name]
 
 
@@ -121,15 +140,25 @@ def _new_variable(regularizer: Regularizer | None, name: str, value: Tensor, **o
     return variable
 
 
-def _in_parts(name: str, value: Tensor, partitioner: Any, make: Callable[..., Variable]) -> PartitionedVariable:
-    """Each part starts as a slice of one value, so that an initializer scales by the whole's shape."""
+def _in_parts(
+    name: str, value: Tensor, initializer: Any, partitioner: Any, make: Callable[..., Variable]
+) -> PartitionedVariable:
+    """Each part starts as a slice of one value, unless a program's own initializer takes `partition_info`."""
+    is_told = callable(initializer) and not isinstance(initializer, Initializer | type) and _takes_part(initializer)
     (axis, slices), parts = slices_of(name, value.shape, value.dtype, partitioner), []
     for index, info in enumerate(slices):
         with value.graph.name_scope(f"{name}/part_{index}/Initializer/"):
-            own = slice_(value, info.var_offset, info.var_shape)
+            if is_told:
+                own = convert_to_tensor(initializer(info.var_shape, dtype=value.dtype, partition_info=info))
+            else:
+                own = slice_(value, info.var_offset, info.var_shape)
         parts.append(make(f"{name}/part_{index}", own))
         parts[-1]._save_slice_info = info
     return PartitionedVariable(name, parts, axis)
+
+
+def _takes_part(initializer: Callable[..., Any]) -> bool:
+    return "partition_info" in inspect.signature(initializer).parameters
 
 
 def _shared(variable: Variable, shape: TensorShape, dtype: DType | None) -> Variable:
@@ -149,7 +178,7 @@ def _initial_value(name: str, initializer: Any, shape: TensorShape, dtype: DType
         if not shape.is_fully_defined():
             raise ValueError(f"the new variable '{name}' needs a fully known shape, but got {shape}")
         # Initializers written for TensorFlow 1 may insist on this argument.
-        extra = {"partition_info": None} if "partition_info" in inspect.signature(initializer).parameters else {}
+        extra = {"partition_info": None} if _takes_part(initializer) else {}
         return convert_to_tensor(initializer(shape.as_list(), dtype=dtype, **extra))
     if shape.ndims is not None:
         raise ValueError(f"the initializer of '{name}' is a value with a shape of its own, so leave out `shape`")

@@ -48,6 +48,9 @@ class PartitionedVariable(TensorLike):
         """The parts, joined."""
         return self._read()
 
+    def _get_variable_list(self) -> list[Variable]:
+        return self._variable_list
+
     def __iter__(self) -> Iterator[Any]:
         return iter(self._variable_list)
 

@@ -97,6 +97,7 @@ class BatchNormalization(Layer):
         dtype = dtypes.at_least_float32(self._dtype or dtypes.float32)
         made = {name: self.add_weight(name, sizes, dtype, **options) for name, options in self._parameters.items()}
         self.gamma, self.beta = made.get("gamma"), made.get("beta")
+        self._own_scope(None).set_partitioner(None)  # the averages are written whole
         self.moving_mean, self.moving_variance = (
             self.add_weight(name, sizes, dtype, initializer, trainable=False)
             for name, initializer in zip(("moving_mean", "moving_variance"), self._initial_moments)

@@ -35,6 +35,11 @@ class SparseTensor(Sparse):
         self.parts = SparseTensorValue(self.indices, self.values, self.dense_shape)
         self.dtype, self.graph, self.name = self.values.dtype, self.values.graph, self.values.name
 
+    @staticmethod
+    def from_value(sparse_tensor_value: Any) -> "SparseTensor":
+        """A SparseTensor for a SparseTensorValue."""
+        return _as_sparse(sparse_tensor_value)
+
     def get_shape(self) -> TensorShape:
         """What is known of `dense_shape`."""
         return self.shape

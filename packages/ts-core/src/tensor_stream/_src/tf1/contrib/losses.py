@@ -4,8 +4,9 @@ from typing import Any
 
 import tensor_stream as tf
 
-from ...library.losses import add_loss, get_losses, get_regularization_losses, get_total_loss
+from ...library.losses import get_losses, get_regularization_losses, get_total_loss
 from ...namespaces import on_first_use
+from .framework.arg_scopes import add_arg_scope
 
 __getattr__ = on_first_use(__name__)
 
@@ -19,13 +20,16 @@ __all__ = [
     "get_total_loss",
     "hinge_loss",
     "log_loss",
+    "mean_pairwise_squared_error",
     "mean_squared_error",
     "sigmoid_cross_entropy",
     "softmax_cross_entropy",
     "sparse_softmax_cross_entropy",
 ]
 
-_EACH: dict[str, Any] = {"loss_collection": None, "reduction": tf.losses.Reduction.NONE}
+_EACH: dict[str, Any] = {"loss_collection": None, "reduction": tf.losses.Reduction.NONE, "scope": "each"}
+
+add_loss = add_arg_scope(tf.losses.add_loss)
 
 
 def compute_weighted_loss(losses: Any, weights: Any = 1.0, scope: str | None = None) -> Any:
@@ -36,7 +40,9 @@ def compute_weighted_loss(losses: Any, weights: Any = 1.0, scope: str | None = N
     if weights.shape.ndims == losses.shape.ndims + 1:
         weights = tf.squeeze(weights, -1)
     weights = weights[(..., *[None] * (len(losses.shape) - len(weights.shape)))]
-    return tf.losses.compute_weighted_loss(losses, weights, scope)
+    loss = tf.losses.compute_weighted_loss(losses, weights, scope, loss_collection=None)
+    add_loss(loss)
+    return loss
 
 
 def absolute_difference(predictions: Any, labels: Any = None, weights: Any = 1.0, scope: str | None = None) -> Any:
@@ -51,6 +57,19 @@ def mean_squared_error(predictions: Any, labels: Any = None, weights: Any = 1.0,
     return compute_weighted_loss(each, weights, scope or "mean_squared_error")
 
 
+def mean_pairwise_squared_error(
+    predictions: Any, labels: Any = None, weights: Any = 1.0, scope: str | None = None
+) -> Any:
+    """Twice the variance of each example's errors, times its weight; then their sum."""
+    with tf.name_scope(scope, "mean_pairwise_squared_error", [predictions, labels, weights]):
+        predictions, labels = tf.cast(predictions, tf.float32), tf.cast(labels, tf.float32)
+        predictions.shape.assert_is_compatible_with(labels.shape)
+        _, variances = tf.nn.moments(tf.layers.flatten((predictions - labels)[..., None]), [1])
+        loss = tf.reduce_sum(2 * variances * tf.reshape(tf.cast(weights, tf.float32), [-1]), name="value")
+    add_loss(loss)
+    return loss
+
+
 def log_loss(
     predictions: Any, labels: Any = None, weights: Any = 1.0, epsilon: float = 1e-7, scope: str | None = None
 ) -> Any:
@@ -61,7 +80,7 @@ def log_loss(
 
 def hinge_loss(logits: Any, labels: Any = None, scope: str | None = None) -> Any:
     """The hinge loss of each logit, for labels of 0 and 1. It is neither reduced nor collected."""
-    return tf.losses.hinge_loss(labels, logits, scope=scope, **_EACH)
+    return tf.losses.hinge_loss(labels, logits, **_EACH | {"scope": scope})
 
 
 def cosine_distance(

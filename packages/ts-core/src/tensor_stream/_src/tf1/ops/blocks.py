@@ -9,10 +9,15 @@ from ...graph.tensor import Tensor
 from ..batches import size_along
 
 
-def _arguments(input: Any, block_shape: Any, margins: Any) -> tuple[Tensor, list[int], Any]:
-    x, block = tf.convert_to_tensor(input), tf.get_static_value(tf.convert_to_tensor(block_shape))
-    if block is None or block.ndim != 1 or (block < 1).any():
-        raise ValueError(f"block_shape must be a constant list of positive sizes, but is {block_shape!r}")
+def _arguments(input: Any, block_shape: Any, margins: Any) -> tuple[Tensor, list[Any], Any]:
+    x, sizes = tf.convert_to_tensor(input), tf.cast(block_shape, tf.int32)
+    static = tf.get_static_value(sizes)
+    if sizes.shape.ndims != 1 or sizes.shape[0].value is None or (static is not None and (static < 1).any()):
+        raise ValueError(f"block_shape must hold a known number of positive sizes, but is {block_shape!r}")
+    if static is None:
+        with tf.control_dependencies([tf.assert_positive(sizes, message="block_shape must be positive")]):
+            sizes = tf.identity(sizes)
+    block = tf.unstack(sizes) if static is None else static.tolist()
     if (x.shape.ndims or 0) <= len(block):
         raise ValueError(f"the input needs a batch and {len(block)} more axes, but has the shape {x.shape}")
     margins = tf.cast(margins, tf.int32)
@@ -20,7 +25,12 @@ def _arguments(input: Any, block_shape: Any, margins: Any) -> tuple[Tensor, list
     known = tf.get_static_value(margins)
     if known is not None and (known < 0).any():
         raise ValueError(f"paddings and crops must not be negative, but are {known.tolist()}")
-    return x, block.tolist(), tf.ensure_shape(margins, [len(block), 2]) if known is None else known.tolist()
+    return x, block, tf.ensure_shape(margins, [len(block), 2]) if known is None else known.tolist()
+
+
+def _may_divide(step: Any, size: Any) -> bool:
+    """What only a run can tell, reshaping checks then."""
+    return bool(tf.is_tensor(step) or tf.is_tensor(size) or size % step == 0)
 
 
 def space_to_batch_nd(input: Any, block_shape: Any, paddings: Any, name: str | None = None) -> Tensor:
@@ -30,7 +40,7 @@ def space_to_batch_nd(input: Any, block_shape: Any, paddings: Any, name: str | N
         count, rank = len(block), len(x.shape)
         x = tf.pad(x, [[0, 0], *(paddings[axis] for axis in range(count)), *[[0, 0]] * (rank - count - 1)])
         batch, *sizes = (size_along(x, axis) for axis in range(rank))
-        if any((x.shape[axis].value or 0) % step for axis, step in enumerate(block, 1)):
+        if not all(map(_may_divide, block, sizes)):
             raise ValueError(f"the block {block} does not divide the padded shape {x.shape}")
         grid, rest = [size // step for size, step in zip(sizes, block)], sizes[count:]
         x = tf.reshape(x, [batch, *(size for pair in zip(grid, block) for size in pair), *rest])
@@ -43,9 +53,9 @@ def batch_to_space_nd(input: Any, block_shape: Any, crops: Any, name: str | None
     with tf.name_scope(name, "BatchToSpaceND", [input, block_shape, crops]) as scope:
         x, block, crops = _arguments(input, block_shape, crops)
         count, rank = len(block), len(x.shape)
-        if (x.shape[0].value or 0) % math.prod(block):
-            raise ValueError(f"the block {block} does not divide the batch of {x.shape}")
         total, *sizes = (size_along(x, axis) for axis in range(rank))
+        if not _may_divide(math.prod(block), total):
+            raise ValueError(f"the block {block} does not divide the batch of {x.shape}")
         batch, whole, rest = total // math.prod(block), [size * step for size, step in zip(sizes, block)], sizes[count:]
         order = [count, *(at for axis in range(count) for at in (count + 1 + axis, axis))]
         x = tf.transpose(tf.reshape(x, [*block, batch, *sizes]), [*order, *range(2 * count + 1, rank + count)])

@@ -92,6 +92,7 @@ def draw_bounding_boxes(images: Any, boxes: Any, name: str | None = None, colors
             tf.ensure_shape(tf.cast(boxes, tf.float32), [None, None, 4]),
         )
         palette = tf.cast([[*color, 1.0] for color in _COLORS] if colors is None else colors, images.dtype)
+        palette = tf.where_v2(tf.equal(tf.shape(images)[3], 1) & (colors is None), 1, palette)  # white on grey
         spans, edges = [], []
         for axis, places in enumerate((tf.range(tf.shape(images)[1])[:, None], tf.range(tf.shape(images)[2]))):
             ends = tf.cast(boxes[..., axis::2] * tf.cast(tf.shape(images)[axis + 1] - 1, tf.float32), tf.int32)

@@ -40,7 +40,10 @@ class TestCase(absltest.TestCase):
         random.seed(_SEED)
         np.random.seed(_SEED)
         if not tf.executing_eagerly():
-            self.enter_context(tf.Graph().as_default())
+            try:
+                tf.reset_default_graph()
+            except AssertionError:  # whatever runs the tests has opened a graph
+                self.enter_context(tf.Graph().as_default())
         tf.set_random_seed(_SEED)
 
     def get_temp_dir(self) -> str:

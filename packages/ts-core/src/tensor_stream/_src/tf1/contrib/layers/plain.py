@@ -8,7 +8,7 @@ import tensor_stream as tf
 from ....graph.tensor import Tensor
 from ....library.layers.arguments import Window, as_sizes
 from ...batches import size_along
-from ..framework.arg_scopes import add_arg_scope, arg_scope_func_key
+from ..framework.arg_scopes import add_arg_scope
 from .conventions import data_format_of, finished
 from .utils import collect_named_outputs
 
@@ -53,9 +53,13 @@ def pool(
         x = tf.convert_to_tensor(inputs)
         rank = len(x.shape) - 2
         window = Window(rank, kernel_size, stride, padding, data_format_of(data_format, rank))
-        rates, own = as_sizes(dilation_rate, rank, "dilation_rate"), f"{pooling_type.title()}Pool"
-        outputs = tf.nn.pool(x, window.size, pooling_type, window.padding, rates, window.strides, own, window.layout)
-        return collect_named_outputs(outputs_collections, name, outputs)
+        rates = as_sizes(dilation_rate, rank, "dilation_rate")
+        return collect_named_outputs(outputs_collections, name, _pooled(x, pooling_type, window, rates, name))
+
+
+def _pooled(x: Tensor, kind: str, window: Window, rates: Any, name: str) -> Any:
+    window.check(x.shape, name)
+    return tf.nn.pool(x, window.size, kind, window.padding, rates, window.strides, name, window.layout)
 
 
 def _pooling(kind: str, rank: int, summary: str) -> Callable[..., Tensor]:
@@ -67,12 +71,13 @@ def _pooling(kind: str, rank: int, summary: str) -> Callable[..., Tensor]:
         data_format: str | None = None,
         outputs_collections: Any = None,
         scope: str | None = None,
-    ) -> Any:
-        x, scope = tf.convert_to_tensor(inputs), scope or f"{kind.title()}Pool{rank}D"
-        x.set_shape([None] * (rank + 2))
-        return arg_scope_func_key(pool)(
-            x, kernel_size, kind, padding, data_format, 1, stride, outputs_collections, scope
-        )
+    ) -> Tensor:
+        window = Window(rank, kernel_size, stride, padding, data_format_of(data_format, rank))
+        with tf.name_scope(scope, f"{kind.title()}Pool{rank}D", [inputs]) as name:
+            outputs = _pooled(
+                tf.convert_to_tensor(inputs), kind, window, None, f"{kind.title()}Pool{'3D' * (rank == 3)}"
+            )
+            return collect_named_outputs(outputs_collections, name, outputs)
 
     function.__name__ = function.__qualname__ = f"{kind.lower()}_pool{rank}d"
     function.__doc__ = f"The {summary} of each window."
