@@ -94,6 +94,13 @@ def test_training_evaluates_and_exports_as_it_goes(tmp_path):
         assert tf.contrib.predictor.from_saved_model(folder)({"x": [1]})["y"][0] == weight_after(steps)
 
 
+def test_an_export_may_take_serialized_examples(tmp_path):
+    parsing = tf.estimator.export.build_parsing_serving_input_receiver_fn({"x": tf.FixedLenFeature([], tf.float32)})
+    folder = new_estimator(tmp_path).train(data(), steps=1).export_saved_model(tmp_path / "export", parsing)
+    example = tf.train.Example(features={"feature": {"x": {"float_list": {"value": [1]}}}}).SerializeToString()
+    assert tf.contrib.predictor.from_saved_model(folder)({"examples": [example]})["y"][0] == weight_after(1)
+
+
 def test_training_stops_early_without_progress(tmp_path):
     estimator = new_estimator(tmp_path, {"rate": 0.0}, save_checkpoints_steps=2)
     hook = tf.estimator.experimental.stop_if_no_decrease_hook(estimator, "loss", 3, None, 0, None, 1)

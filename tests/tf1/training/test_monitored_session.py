@@ -85,6 +85,19 @@ def test_a_nan_stops_the_job_without_a_last_save(tmp_path):
     assert saved_steps(tmp_path) == [0]
 
 
+def test_queues_and_tables_are_started_and_a_threads_error_is_raised():
+    table = tf.contrib.lookup.index_table_from_tensor(["a", "b"])
+    words = iter([b"b", b"a"])
+    queue = tf.FIFOQueue(2, tf.string, [()])
+    word = tf.py_func(lambda: next(words, None) or 1 / 0, [], tf.string)
+    tf.train.add_queue_runner(tf.train.QueueRunner(queue, [queue.enqueue(word)]))
+    index, seen = table.lookup(queue.dequeue()), []
+    with pytest.raises(tf.errors.OpError, match="division"), tf.train.MonitoredSession() as session:
+        while True:
+            seen.append(session.run(index))
+    assert seen == [1, 0]
+
+
 def test_the_scaffold_sets_the_model_up():
     v, local = tf.Variable(1, name="v"), tf.Variable(2, collections=[tf.GraphKeys.LOCAL_VARIABLES])
     scaffold = tf.train.Scaffold(init_fn=lambda scaffold, session: v.load(5, session))
@@ -109,7 +122,7 @@ def test_values_are_logged_and_runs_traced(tmp_path, caplog):
             session.run(step)
     assert caplog.messages == ["n is 1", "n is 3", "n is 5"]
     assert final.final_ops_values == 5
-    assert json.loads((tmp_path / "timeline-4.json").read_text())["traceEvents"]
+    assert json.loads((tmp_path / "timeline-3.json").read_text())["traceEvents"]
 
 
 def test_a_supervisor_saves_from_its_threads_and_resumes(tmp_path):

@@ -86,6 +86,7 @@ __getattr__ = on_first_use(
     MonitoredTrainingSession="_src.tf1.training.monitored_session:MonitoredTrainingSession",
     SessionCreator="_src.tf1.training.monitored_session:SessionCreator",
     SingularMonitoredSession="_src.tf1.training.monitored_session:SingularMonitoredSession",
+    checkpoints_iterator="_src.tf1.training.evaluation:checkpoints_iterator",
     LooperThread="_src.tf1.training.supervisor:LooperThread",
     Supervisor="_src.tf1.training.supervisor:Supervisor",
     VocabInfo="_src.tf1.training.warm_starting:VocabInfo",

@@ -28,6 +28,10 @@ _SUM_GRADIENTS = {"Add", "AddV2", "AddN", "ZerosLike"}
 _GIVE_ELEMENTS = ("Read", "Gather", "Concat", "Size", "GetItem", "Stack", "Length")
 
 
+class _Array(TensorArray):
+    """As a subclass it is always one tensor, where a TensorArray that grows is two."""
+
+
 def with_arrays_described(nodes: Mapping[str, NodeDef]) -> Mapping[str, NodeDef]:
     """Tell each op on an array what kind of array it is, and drop the noted shapes that our flows do not have."""
     on_arrays = [name for name, node in nodes.items() if node.op in FORMS]
@@ -63,7 +67,7 @@ def _described(node: NodeDef, nodes: Mapping[str, NodeDef]) -> NodeDef:
 
 
 def _array(flow: Tensor, element_shape: Dims | None = None, dynamic_size: bool = False) -> TensorArray:
-    empty = TensorArray(flow.dtype, shape(flow)[0], dynamic_size, element_shape=element_shape)
+    empty = _Array(flow.dtype, shape(flow)[0], dynamic_size, element_shape=element_shape)
     return empty._with_flow(flow)
 
 
@@ -76,7 +80,7 @@ def _new_array(
     size: Tensor, dtype: DType, element_shape: Dims | None = None, dynamic_size: bool = False, **_: Any
 ) -> list[Tensor]:
     """Its handle means nothing."""
-    return [constant(b""), TensorArray(dtype, size, dynamic_size, element_shape=element_shape).flow]
+    return [constant(b""), _Array(dtype, size, dynamic_size, element_shape=element_shape).flow]
 
 
 def _joined(flow: Tensor, element_shape: Dims | None) -> list[Tensor]:
@@ -98,7 +102,7 @@ def _dims(element_shape: Tensor) -> Dims | None:
 
 
 def _new_list(element_shape: Tensor, size: Any, element_dtype: DType, **_: Any) -> Tensor:
-    flow: Tensor = TensorArray(element_dtype, size, element_shape=_dims(element_shape)).flow
+    flow: Tensor = _Array(element_dtype, size, element_shape=_dims(element_shape)).flow
     return flow
 
 
@@ -125,7 +129,7 @@ FORMS: dict[str, Form] = {
     "TensorArrayCloseV3": lambda handle, **_: no_op(),
     "TensorListReserve": _new_list,
     "EmptyTensorList": lambda element_shape, limit, element_dtype, **_: _new_list(element_shape, 0, element_dtype),
-    "TensorListFromTensor": lambda rows, element_shape, **_: TensorArray(rows.dtype, shape(rows)[0]).unstack(rows).flow,
+    "TensorListFromTensor": lambda rows, element_shape, **_: _Array(rows.dtype, shape(rows)[0]).unstack(rows).flow,
     "TensorListScatter": _scattered_list,
     "TensorListScatterV2": _scattered_list,
     "TensorListScatterIntoExistingList": lambda flow, rows, at, **_: (

@@ -1,4 +1,4 @@
-"""Hyperparameters, and the training step."""
+"""Hyperparameters, the training step, and the loops that train and evaluate."""
 
 import json
 import re
@@ -14,6 +14,12 @@ __getattr__ = on_first_use(
         "_src.tf1.contrib.train_ops",
         "add_gradients_summaries clip_gradient_norms clip_gradient_norms_fn create_train_op multiply_gradients",
     ),
+    **names_in(
+        "_src.tf1.training.evaluation",
+        "StopAfterNEvalsHook SummaryAtEndHook checkpoints_iterator evaluate_once evaluate_repeatedly "
+        "wait_for_new_checkpoint",
+    ),
+    train="_src.tf1.contrib.training_loops:train",
 )
 
 _ASSIGNMENT = re.compile(r"\s*([A-Za-z][\w.]*)\s*=\s*(?:\[([^\]]*)\]|([^,\[]*))\s*(?:,|$)")

@@ -7,7 +7,8 @@ from typing import Any
 from ...graph import dtypes
 from ...graph.sparse_tensor import Sparse
 from ...graph.tensor import TensorLike
-from ...namespaces import on_first_use, upper_layer
+from ...library.examples.parsing import parse_example
+from ...namespaces import on_first_use
 from ...ops.basic.sources import placeholder
 from ..saved_model import signature_def_utils
 
@@ -84,7 +85,7 @@ def build_parsing_serving_input_receiver_fn(
 
     def receiver_fn() -> ServingInputReceiver:
         examples = placeholder(dtypes.string, [default_batch_size], "input_example_tensor")
-        features = upper_layer("compat.v1:parse_example")(examples, feature_spec)
+        features = parse_example(examples, feature_spec)
         return ServingInputReceiver(features, {"examples": examples})
 
     return receiver_fn

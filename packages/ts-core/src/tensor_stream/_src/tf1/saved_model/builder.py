@@ -107,8 +107,9 @@ class SavedModelBuilder:
             _check_signature(key, signature)
             meta_graph.signature_def[key].CopyFrom(signature)
         if main_op is not None:
-            meta_graph.collection_def.pop(constants.LEGACY_INIT_OP_KEY, None)
-            meta_graph.collection_def[constants.MAIN_OP_KEY].node_list.value[:] = [main_op.name]
+            if taken := {constants.MAIN_OP_KEY, constants.LEGACY_INIT_OP_KEY} & set(meta_graph.collection_def):
+                raise ValueError(f"Graph already contains one or more main ops, in the collection '{min(taken)}'")
+            meta_graph.collection_def[constants.MAIN_OP_KEY].node_list.value.append(main_op.name)
         for tensor in assets or ():
             saved_models.add_asset(meta_graph, build_tensor_info(tensor), self._copied(tensor))
         names = {key: split_key(key)[0] for key in saver.saver_def.variables}

@@ -55,7 +55,7 @@ class GlobalStepWaiterHook(GlobalStepHook):
     """Delays the first run until another thread has brought the global step to `wait_until_step`."""
 
     def __init__(self, wait_until_step: int) -> None:
-        self._wait_until_step, self._has_started = wait_until_step, False
+        self._wait_until_step, self._has_started = wait_until_step, wait_until_step <= 0
 
     def before_run(self, run_context: SessionRunContext) -> Any:
         while not self._has_started and self._step_in(run_context.session) < self._wait_until_step:

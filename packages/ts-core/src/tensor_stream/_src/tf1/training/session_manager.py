@@ -101,7 +101,7 @@ class SessionManager:
             return False
         deadline = time.monotonic() + patience
         while folder and not (prefix := latest_checkpoint(folder)) and time.monotonic() < deadline:
-            time.sleep(self._recovery_wait_secs)
+            time.sleep(max(min(self._recovery_wait_secs, deadline - time.monotonic()), 0))
         state = get_checkpoint_state(folder) if folder else None
         if state and not prefix:
             prefix = state.model_checkpoint_path  # it is lost, which must be an error and not a new start

@@ -146,9 +146,14 @@ class StepCounterHook(_SummaryHook):
         summary_writer: Any = None,
     ) -> None:
         super().__init__(every_n_secs, every_n_steps, output_dir, summary_writer)
+        self._last_step: int | None = None
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         step = int(run_values.results)
+        if step == self._last_step:
+            message = "The global step has not been increased from %d. Does the optimizer's `minimize` get it?"
+            logging.log_first_n(logging.WARN, message, 5, step)
+        self._last_step = step
         if not self._timer.should_trigger_for_step(step):
             return
         seconds, steps = self._timer.update_last_triggered_step(step)
@@ -227,10 +232,11 @@ class ProfilerHook(GlobalStepHook):
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         step = int(run_values.results)
-        if self._is_due or self._next_step is None:
-            self._timer.update_last_triggered_step(step)
+        if self._next_step is None:
+            self._timer.update_last_triggered_step(step - 1)
         if self._is_due:
-            self._folder.mkdir(parents=True, exist_ok=True)
+            self._timer.update_last_triggered_step(step)
+            FileWriterCache.get(self._folder).add_run_metadata(run_values.run_metadata, f"step_{step}", step)
             trace = Timeline(run_values.run_metadata.step_stats).generate_chrome_trace_format()
             write_atomically(self._folder / f"timeline-{step}.json", trace.encode())
         self._next_step = step + 1

@@ -10,6 +10,7 @@ from ..layers import *
 __all__ = _namespaces.public_names(__name__)
 __getattr__ = _namespaces.on_first_use(
     __name__,
+    evaluation="_src.tf1.contrib.slim.evaluation",
     learning="_src.tf1.contrib.slim.learning",
     metrics="_src.tf1.contrib.metrics",
     model_analyzer="_src.tf1.contrib.slim.model_analyzer",

@@ -1,14 +1,14 @@
-"""Slim's training step."""
+"""Slim's training step and loop."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ....graph.tensor import Tensor
-from ....namespaces import on_first_use
+from ....namespaces import names_in, on_first_use
 from .. import train_ops
 from ..train_ops import add_gradients_summaries, clip_gradient_norms, multiply_gradients
 
-__getattr__ = on_first_use(__name__)
+__getattr__ = on_first_use(__name__, **names_in("_src.tf1.contrib.training_loops", "train=supervised_train train_step"))
 
 __all__ = ["add_gradients_summaries", "clip_gradient_norms", "create_train_op", "multiply_gradients"]
 
