@@ -13,8 +13,13 @@ from workloads import CLASSES, LEARNING_RATE, Step, Workload
 
 def build(tf: Any, workload: Workload) -> tuple[Any, Any, list[Any]]:
     """The placeholders for images and labels, and the fetches of a step."""
-    x = images = tf.placeholder(tf.float32, [None, *workload.input_shape])
+    images = tf.placeholder(tf.float32, [None, *workload.input_shape])
     labels = tf.placeholder(tf.float32, [None, CLASSES])
+    return images, labels, training_step(tf, workload, images, labels)
+
+
+def training_step(tf: Any, workload: Workload, x: Any, labels: Any) -> list[Any]:
+    """The loss, and the operation that lowers it."""
     for number, (weights, bias, stride) in enumerate(workload.layers()):
         x = tf.nn.relu(x) if number else x
         if stride:
@@ -24,7 +29,7 @@ def build(tf: Any, workload: Workload) -> tuple[Any, Any, list[Any]]:
             x = tf.matmul(flat, tf.Variable(weights))
         x = tf.nn.bias_add(x, tf.Variable(bias))
     loss = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits_v2(labels=labels, logits=x))
-    return images, labels, [loss, tf.train.AdamOptimizer(LEARNING_RATE).minimize(loss)]
+    return [loss, tf.train.AdamOptimizer(LEARNING_RATE).minimize(loss)]
 
 
 def _step(tf: Any, workload: Workload, **options: str) -> Step:

@@ -8,6 +8,7 @@ from PIL import Image
 
 import tensor_stream as tf
 from support import ROOT, assert_close, integers
+from ts_reference.jpeg import _TO_RGB
 
 
 def saved(image, format="PNG", **options):
@@ -171,3 +172,12 @@ def test_jpeg_options_are_kept_in_a_graph_file(reference, graph):
     (imported,) = tf.import_graph_def(graph.as_graph_def(), return_elements=["pixels:0"])
     with np.load(FILES / "decoded.npz") as recorded:
         assert_close(reference.run(imported), recorded["420.jpg accurate"])
+
+
+def test_the_colour_matrix_rounds_as_libjpeg_does_for_every_colour():
+    blue, red = np.mgrid[-128:128, -128:128]
+    offsets = (np.dstack([91881 * red, -22554 * blue - 46802 * red, 116130 * blue]) + 2**15 >> 16).astype(np.int16)
+    colours = np.dstack([blue, blue + 128, red + 128]).astype(np.uint8)
+    for luma in range(256):
+        colours[..., 0] = luma
+        assert np.array_equal(Image.fromarray(colours).convert("RGB", _TO_RGB), (offsets + luma).clip(0, 255))

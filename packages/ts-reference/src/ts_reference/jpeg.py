@@ -4,6 +4,7 @@ Pillow has two modes: the accurate inverse DCT with interpolated chroma, and the
 TensorFlow's default is the fast one with interpolated chroma, so that interpolation is done here.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,13 @@ import numpy as np
 from tensor_stream.backend import Array
 
 END_OF_IMAGE = b"\xff\xd9"
+
+# JFIF's conversion with libjpeg's coefficients, as a matrix for Pillow, whose own conversion rounds otherwise.
+_TO_RGB = tuple(
+    weight / 2**16
+    for blue, red in [(0, 91881), (-22554, -46802), (116130, 0)]
+    for weight in (2**16, blue, red, -128 * (blue + red))
+)
 
 
 def jpeg_samples(image: Any, mode: str, ratio: int, dct_method: str, fancy_upscaling: bool) -> Array:
@@ -25,11 +33,15 @@ def jpeg_samples(image: Any, mode: str, ratio: int, dct_method: str, fancy_upsca
     # With integers, the ratio could not be requested for an image that is smaller than the ratio.
     image.draft("YCbCr" if interpolates and mode == "RGB" else mode, (image.width / ratio, image.height / ratio))
     image.decoderconfig = (ratio, int(is_fast))
-    samples = np.atleast_3d(np.asarray(image if interpolates or image.mode == "CMYK" else image.convert(mode)))
     if not interpolates:
-        return samples
-    planes = [_interpolated(plane, *each) for plane, each in zip(np.moveaxis(samples, -1, 0), factors)]
-    return _rgb(*planes) if mode == "RGB" else planes[0][..., None].astype(np.uint8)
+        return np.atleast_3d(np.asarray(image if image.mode in ("CMYK", mode) else image.convert(mode)))
+    from PIL import Image
+
+    planes = [
+        plane if each == (1, 1) else Image.fromarray(_interpolated(np.asarray(plane), *each))
+        for plane, each in zip(image.split(), factors)
+    ]
+    return np.atleast_3d(np.asarray(Image.merge("RGB", planes).convert("RGB", _TO_RGB) if mode == "RGB" else planes[0]))
 
 
 def _is_ycbcr(image: Any) -> bool:
@@ -43,34 +55,49 @@ def _upsampling_factors(image: Any, ratio: int) -> list[tuple[int, int]]:
     """For each component, the rows and columns that one sample covers. A shrunken image needs less upsampling."""
     columns, rows = (max(layer[at] for layer in image.layer) for at in (1, 2))
     factors = [(rows // max(down, 1), columns // max(across, 1)) for _, across, down, _ in image.layer]
-    shared = [int(np.gcd.reduce([*each, ratio])) for each in factors]
+    shared = [math.gcd(*each, ratio) for each in factors]
     return [(down // common, across // common) for (down, across), common in zip(factors, shared)]
 
 
 def _interpolated(repeated: Array, down: int, across: int) -> Array:
     """Each pixel is three parts of its own sample and one of the nearest other. Only doubling is interpolated."""
-    plane = repeated[::down, ::across].astype(np.int16)
-    if max(down, across) != 2 or (across == 2 and plane.shape[1] <= 2):
-        return repeated.astype(np.int16)
+    samples = repeated[::down, ::across]
+    if max(down, across) != 2 or (across == 2 and samples.shape[1] <= 2):
+        return repeated
+    # With its edges repeated, a sample's neighbours are shifts of one flat array, which NumPy handles quickest.
+    plane = np.empty((samples.shape[0] + 2, samples.shape[1] + 2), "<u2")
+    plane[1:-1, 1:-1] = samples
+    plane[0], plane[-1] = plane[1], plane[-2]
+    plane[:, 0], plane[:, -1] = plane[:, 1], plane[:, -2]
+    rows = _doubled_down(plane) if down == 2 else plane[1:-1]
     # libjpeg rounds up and down by turns, so that the errors cancel.
-    if down == across:
-        plane = _doubled(_doubled(plane, 0, (0, 0)), 1, (8, 7)) >> 4
+    if across == 1:
+        rows[0::2] += 1
+        rows[1::2] += 2
+        pixels = (rows[:, 1:] >> 2).astype(np.uint8)
     else:
-        plane = _doubled(plane, 0 if down == 2 else 1, (1, 2)) >> 2
-    return plane[: repeated.shape[0], : repeated.shape[1]]
+        pixels = _doubled_across(rows, 8, 7, 4) if down == 2 else _doubled_across(rows, 1, 2, 2)
+    return pixels[: repeated.shape[0], : repeated.shape[1]]
 
 
-def _doubled(plane: Array, axis: int, biases: tuple[int, int]) -> Array:
-    """Twice as many samples along an axis, and four times as large."""
-    places, own = np.arange(plane.shape[axis]), 3 * plane
-    halves = [own + plane.take(places + step, axis, mode="clip") + bias for step, bias in zip((-1, 1), biases)]
-    return np.stack(halves, axis + 1).reshape((-1, plane.shape[1]) if axis == 0 else (plane.shape[0], -1))
+def _doubled_down(plane: Array) -> Array:
+    """Twice as many rows, four times as large."""
+    own = 3 * plane[1:-1]
+    rows = np.empty((2 * len(own), own.shape[1]), own.dtype)
+    np.add(own, plane[:-2], rows[0::2])
+    np.add(own, plane[2:], rows[1::2])
+    return rows
 
 
-def _rgb(luma: Array, blue: Array, red: Array) -> Array:
-    """JFIF's conversion, with its coefficients out of 2**16."""
-    blue, red = (chroma.astype(np.int32) - 128 for chroma in (blue, red))
-    pixels = np.empty((*luma.shape, 3), np.uint8)
-    for channel, offset in enumerate((91881 * red, -22554 * blue - 46802 * red, 116130 * blue)):
-        pixels[..., channel] = (luma + ((offset + 2**15) >> 16)).clip(0, 255)
-    return pixels
+def _doubled_across(rows: Array, left_bias: int, right_bias: int, shift: int) -> Array:
+    """Twice as many columns, as bytes. A pair of them is made as one 16-bit number, which saves interleaving them."""
+    flat, pairs = rows.ravel(), np.empty(rows.shape, "<u2")
+    left, right = pairs.ravel()[:-2], 3 * flat[1:-1]
+    np.add(right, flat[:-2], left)
+    right += flat[2:]
+    for half, bias in (left, left_bias), (right, right_bias):
+        half += bias
+        half >>= shift
+    right <<= 8
+    left |= right
+    return pairs.view(np.uint8)
