@@ -160,8 +160,19 @@ def test_limits():
         backend.prepare(calling(30, "c = local.F{0} (a) b = local.F{0} (c)"))
     with pytest.raises(tf.errors.UnimplementedError, match="its opset is 999"):
         backend.prepare(parsed("g (float[2] x) => (float[2] y) { y = Relu (x) }", 999))
-    huge = parsed("g () => (float[?] y) { y = ConstantOfShape (s) }", s=np.int64([2**40]))
-    assert backend.prepare(huge).outputs["y"].shape == [2**40]
+    with pytest.raises(tf.errors.UnimplementedError, match="1,000,000,000 taps, and the limit is 4,096"):
+        backend.prepare(parsed("g (float[1, c, 1, 1] x) => (float[] y) { y = LRN <size = 1000000000> (x) }"))
+
+
+def test_huge_constants_are_not_computed_while_loading():
+    doublings = " ".join(f"x{at + 1} = Concat <axis = 0> (x{at}, x{at})" for at in range(40))
+    models = [
+        parsed(f"g () => (float[?] x40) {{ {doublings} }}", x0=normal(1)),
+        parsed("g () => (int64[?] y) { y = Range (a, b, c) }", a=np.array(0), b=np.array(2**41), c=np.array(2)),
+        parsed("g () => (float[?] y) { y = ConstantOfShape (s) }", s=np.int64([2**40])),
+    ]
+    for model in models:
+        assert [y.shape for y in backend.prepare(model).outputs.values()] == [[2**40]]
 
 
 @pytest.mark.parametrize("name", ["trained-1", "trained-2", "frozen-1.pb", "frozen-2.pb"])

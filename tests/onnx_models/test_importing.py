@@ -243,6 +243,13 @@ def test_a_quantised_convolution_is_exact_however_many_terms_it_has(channels):
     agree(model, {"x": integers(240, 256, 1, channels, 5, 5, dtype="uint8")})
 
 
+@pytest.mark.parametrize("depth", [20, 2001])
+def test_a_quantised_product_is_too(depth):
+    text = "g (uint8[2, k] x) => (int32[] y) { y = MatMulInteger (x, w) }"
+    x, weights = integers(240, 256, 2, depth, dtype="uint8"), integers(240, 256, depth, 3, dtype="uint8")
+    assert_close(backend.run_model(parsed(text, w=weights), x).y, x.astype(np.int32) @ weights)
+
+
 def test_fine_tuning_and_exporting_again(reference, tmp_path):
     images, labels = normal(6, 4, 8, 8), np.arange(6) % 3
     model = ts_onnx.load(network(), trainable=lambda name: name != "stem")

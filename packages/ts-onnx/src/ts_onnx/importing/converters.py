@@ -18,6 +18,8 @@ from tensor_stream.extend import Spec
 
 from .values import Layout, Value
 
+MOST_UNROLLED = 4096
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Operand: TypeAlias = Value | list[Value]  # a list is one of ONNX's sequences
 
@@ -59,6 +61,13 @@ class Converter:
         results = self._adapter(self._function, inputs, keywords)
         results = results if isinstance(results, tuple) else (results,)
         return [x if isinstance(x, Value | list) else Value(x) for x in results]
+
+
+def unrolled(count: int, what: str) -> int:
+    """A count for which a converter builds ops one by one. A damaged attribute could make that endless."""
+    if count > MOST_UNROLLED:
+        raise NotImplementedError(f"it has {count:,} {what}, and the limit is {MOST_UNROLLED:,}")
+    return count
 
 
 CONVERTERS: dict[str, list[Converter]] = defaultdict(list)

@@ -1,5 +1,6 @@
 """Computing once, while a model loads, what does not depend on its inputs: axes, shapes and rearranged weights."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import onnx
@@ -10,7 +11,8 @@ from . import protos
 from .converters import Operand
 from .values import Value
 
-_ALWAYS_FOLDED = 4096  # elements. A larger result is folded only if it takes no more room than its operands.
+# In elements. A result is folded if it is small, no larger than an operand, or a moderate join of its operands.
+_SMALL, _MODERATE = 2**12, 2**22
 
 Operands = Sequence[Operand | None]
 
@@ -23,8 +25,9 @@ def folded(build: Callable[[Operands], list[Operand]], inputs: Operands, is_pure
     with tf.Graph().as_default():
         results = build([x.copy() if isinstance(x, Value) else None for x in inputs])
         pending = {at: x.tensor for at, x in enumerate(results) if isinstance(x, Value) and x.array is None}
-        limit = max(_ALWAYS_FOLDED, sum(array.size for array in arrays if array is not None))
-        is_small = all((x.shape.num_elements() or 0) <= limit for x in pending.values())
+        sizes = [array.size for array in arrays if array is not None]
+        limit = max(_SMALL, *sizes, min(sum(sizes), _MODERATE))
+        is_small = all(x.shape.is_fully_defined() and math.prod(x.shape.as_list()) <= limit for x in pending.values())
         if is_small and not any(isinstance(x, list) for x in results):
             with tf.Session(evaluator="reference") as session:
                 computed = session.run(pending) if pending else {}

@@ -13,6 +13,8 @@ import tensor_stream as tf
 from tensor_stream import extend
 from tensor_stream.extend import Array
 
+_MOST_ITEMS = 4096
+
 Order: TypeAlias = tuple[int, ...]
 Size: TypeAlias = Any  # an int, or an int64 scalar tensor if only a run can tell
 
@@ -106,6 +108,8 @@ class Value:
         flat = tf.cast(self.tensor if self.rank == 1 else tf.reshape(self.tensor, [-1]), tf.int64)
         if (count := flat.shape.num_elements()) is None:
             raise NotImplementedError("the number of sizes or axes must be known before the model runs")
+        if count > _MOST_ITEMS:
+            raise NotImplementedError(f"it has {count:,} sizes or axes, and the limit is {_MOST_ITEMS:,}")
         partial = extend.static_value(flat)
         return [flat[at] if partial is None or partial[at] is None else int(partial[at]) for at in range(count)]
 

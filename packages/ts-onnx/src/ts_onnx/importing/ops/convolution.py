@@ -8,7 +8,7 @@ from typing import Any
 import tensor_stream as tf
 from tensor_stream import Tensor
 
-from ..converters import on_values
+from ..converters import on_values, unrolled
 from ..values import Layout, Value, positions, reshaped, size_of, sizes_of, vector
 from .slicing import padded
 from .windows import Window
@@ -28,7 +28,7 @@ def _filter(weights: Value, group: int, is_depthwise: bool) -> Tensor:
 def _in_groups(function: Callable[[Tensor, Tensor], Tensor], x: Tensor, filter: Tensor, group: int) -> Tensor:
     if group == 1:
         return function(x, filter)
-    return tf.concat(list(map(function, tf.split(x, group, -1), tf.split(filter, group, -1))), -1)
+    return tf.concat(list(map(function, tf.split(x, unrolled(group, "groups"), -1), tf.split(filter, group, -1))), -1)
 
 
 def _is_depthwise(weights: Value, group: int) -> bool:

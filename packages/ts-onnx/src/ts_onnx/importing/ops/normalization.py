@@ -9,7 +9,7 @@ import numpy as np
 import tensor_stream as tf
 from tensor_stream import Tensor
 
-from ..converters import Node, on_values
+from ..converters import Node, on_values, unrolled
 from ..protos import dtype_of
 from ..values import Layout, Value, along, at_least_single, axis_of, size_of, sizes_of, vector
 from .reductions import peak_and_rest
@@ -140,5 +140,5 @@ def local_response_normalization(x: Value, *, alpha: float, beta: float, bias: f
     layout = Layout.channels_last(x.rank)
     images = at_least_single(layout.tensor(x))
     squares = padded(tf.square(images), [(0, 0)] * (x.rank - 1) + [((size - 1) // 2, size // 2)])
-    total = tf.add_n([sliced(squares, -1, at, at + size_of(images, -1)) for at in range(size)])
+    total = tf.add_n([sliced(squares, -1, at, at + size_of(images, -1)) for at in range(unrolled(size, "taps"))])
     return layout.value(tf.cast(images / (bias + alpha / size * total) ** beta, x.dtype))

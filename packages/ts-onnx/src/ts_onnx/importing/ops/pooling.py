@@ -12,7 +12,7 @@ import numpy as np
 import tensor_stream as tf
 from tensor_stream import Tensor
 
-from ..converters import Node, on_values
+from ..converters import Node, on_values, unrolled
 from ..values import Layout, Value, at_least_single, larger, positions, size_of, sizes_of, smaller, vector
 from .slicing import sliced
 from .windows import Window
@@ -34,7 +34,8 @@ def _windows(x: Value, auto_pad: str, ceil_mode: int = 0, **geometry: Any) -> tu
 def _taps(x: Tensor, window: Window, at: int) -> Iterator[Tensor]:
     """What each tap along one spatial axis reads of a padded tensor."""
     starts = size_of(x, 1 + at) - window.spans[at] + 1
-    for offset in range(0, window.spans[at], window.dilations[at]):
+    for tap in range(unrolled(window.taps[at], "taps")):
+        offset = tap * window.dilations[at]
         yield sliced(x, 1 + at, offset, offset + starts, window.strides[at])
 
 
@@ -77,6 +78,7 @@ def max_pool(x: Value, *, storage_order: int = 0, node: Node, **attributes: Any)
 
 def _winners(images: Tensor, places: Tensor, maxima: Tensor, window: Window) -> Tensor:
     """The place of each window's first maximum. Those of the padding are negative."""
+    unrolled(math.prod(window.taps), "taps")
     pairs = [(images, places)]
     for at in range(len(window.taps)):
         pairs = list(itertools.chain(*(zip(*(_taps(each, window, at) for each in pair)) for pair in pairs)))

@@ -1,7 +1,8 @@
 """Quantised tensors of 8 bits or more, and their products and convolutions."""
 
-import math
 from typing import Any
+
+import numpy as np
 
 import tensor_stream as tf
 from tensor_stream import Tensor
@@ -11,9 +12,6 @@ from ..protos import dtype_of
 from ..values import Layout, Value, along, at_least_single, positions, reshaped
 from .convolution import conv
 from .linear_algebra import matmul
-
-# float32 holds a sum of this many products of two bytes exactly.
-_EXACT_TERMS = 2**24 // 255**2
 
 
 def _spread(parameter: Value, x: Value, axis: int, block_size: int = 0) -> Value:
@@ -80,9 +78,18 @@ def dynamic_quantize_linear(x: Value) -> tuple[Any, ...]:
     return layout.value(_quantized(values / scale, zero, tf.uint8)), scale, zero
 
 
+def _accumulator(weights: Value, zero: Value | None, axis: int, summed: Any) -> tf.DType:
+    """float32, whose products are much faster, if it holds every sum of these weights times bytes exactly."""
+    if weights.array is None or (zero is not None and zero.array is None):
+        return tf.int32
+    centred = _centred(weights, zero, axis, tf.int32).known("the weights")
+    return tf.float32 if 255 * int(np.abs(centred).sum(summed).max(initial=0)) <= 2**24 else tf.int32
+
+
 @on_values("MatMulInteger")
 def matmul_integer(a: Value, b: Value, a_zero: Value | None = None, b_zero: Value | None = None) -> Tensor:
-    return matmul(_centred(a, a_zero, -2, tf.int32), _centred(b, b_zero, -1, tf.int32))
+    dtype = _accumulator(b, b_zero, -1, summed=None if b.shape is not None and b.rank == 1 else -2)
+    return tf.cast(matmul(_centred(a, a_zero, -2, dtype), _centred(b, b_zero, -1, dtype)), tf.int32)
 
 
 @on_values("QLinearMatMul")
@@ -99,8 +106,7 @@ def qlinear_matmul(
 def conv_integer(
     x: Value, weights: Value, x_zero: Value | None = None, weights_zero: Value | None = None, **attributes: Any
 ) -> Value:
-    terms = math.prod(weights.sizes[1:])
-    dtype = tf.float32 if not tf.is_tensor(terms) and terms <= _EXACT_TERMS else tf.int32
+    dtype = _accumulator(weights, weights_zero, 0, summed=tuple(range(1, weights.rank)))
     sums = conv(_centred(x, x_zero, 1, dtype), _centred(weights, weights_zero, 0, dtype), **attributes)
     layout = Layout.of(sums)
     return layout.value(tf.cast(layout.tensor(sums), tf.int32))

@@ -9,7 +9,7 @@ import numpy as np
 import tensor_stream as tf
 from tensor_stream import Tensor
 
-from ..converters import on_values
+from ..converters import on_values, unrolled
 from ..values import Layout, Size, Value, at_least_single, number, positions, reshaped, size_of, sizes_of, vector
 from .convolution import conv
 from .resizing import cubic_weight
@@ -30,6 +30,7 @@ def _terms(images: Tensor, examples: Tensor, taps: list[list[tuple[Tensor, Tenso
     """Each combination of taps, read from images whose channels are last, and weighted. Outside them is zero."""
     batch, *sizes, channels = sizes_of(images)
     rows, terms = tf.reshape(images, vector([batch * math.prod(sizes), channels])), []
+    unrolled(math.prod(map(len, taps)), "taps")
     for combination in itertools.product(*taps):
         row, share = examples, 1
         for (pixel, weight), size in zip(combination, sizes):
@@ -77,7 +78,7 @@ def deformable_conv(
 ) -> Value:
     """It samples what each tap reads, and then takes a convolution of one tap over all of those as channels."""
     layout, window = Layout.channels_last(x.rank), Window.of(kernel_shape or (weights.shape or [])[2:], **geometry)
-    count, taps = x.rank - 2, math.prod(window.taps)
+    count, taps = x.rank - 2, unrolled(math.prod(window.taps), "taps")
     batch, *pixels, _ = sizes_of(layout.tensor(offsets))
     shifts = tf.reshape(layout.tensor(offsets), vector([batch, *pixels, offset_group, taps, count]))
     places = []
@@ -85,7 +86,7 @@ def deformable_conv(
         starts = positions(pixels[axis], x.dtype) * window.strides[axis] - window.margins[axis][0]
         places.append(tf.reshape(starts, [-1] + [1] * (count - axis)) + tap * window.dilations[axis])
     examples, samples = tf.reshape(positions(batch), [-1] + [1] * (count + 1)), []
-    for at, images in enumerate(tf.split(layout.tensor(x), offset_group, -1)):
+    for at, images in enumerate(tf.split(layout.tensor(x), unrolled(offset_group, "groups"), -1)):
         reads = [_taps(place + shifts[..., at, :, axis], "linear") for axis, place in enumerate(places)]
         sample = tf.add_n(_terms(images, examples, reads))
         samples.append(sample if mask is None else sample * layout.tensor(mask)[..., at * taps : (at + 1) * taps, None])

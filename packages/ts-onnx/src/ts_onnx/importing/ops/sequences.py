@@ -6,7 +6,7 @@ import numpy as np
 
 import tensor_stream as tf
 
-from ..converters import on_values
+from ..converters import on_values, unrolled
 from ..values import Value
 from .shapes import concat
 from .slicing import pieces
@@ -47,7 +47,7 @@ def split_to_sequence(x: Value, split: Value | None = None, *, axis: int, keepdi
     total, each = x.size(axis), 1 if split is None else split.item()
     if tf.is_tensor(total) or tf.is_tensor(each):
         raise NotImplementedError("the number of pieces must be known before the model runs")
-    parts = pieces(x, [min(each, total - start) for start in range(0, total, each)], axis)
+    parts = pieces(x, [min(each, total - at * each) for at in range(unrolled(-(-total // each), "pieces"))], axis)
     return parts if keepdims or split is not None else [Value(tf.squeeze(part.tensor, [axis])) for part in parts]
 
 

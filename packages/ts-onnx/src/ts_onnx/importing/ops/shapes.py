@@ -106,10 +106,10 @@ def concat(*parts: Value, axis: int) -> Value:
 def range_(start: Value, limit: Value, delta: Value, *, stash_type: int = 1) -> Tensor:
     """Unlike `tf.range`, it is empty if the steps lead away from the limit."""
     first, last, step = start.scalar, limit.scalar, delta.scalar
-    if start.dtype.is_integer and delta.ints() == [1]:
-        return tf.range(first, tf.maximum(first, last))
     if start.dtype.is_integer:
-        return first + step * positions(larger(-((first - last) // step), 0), start.dtype)
+        distance, stride = limit.item() - start.item(), delta.item()
+        count = distance if delta.ints() == [1] else -(-distance // stride)
+        return first + step * positions(larger(count, 0), start.dtype)
     wide = dtype_of(stash_type) if start.dtype is tf.float16 else start.dtype
     first, last, step = (tf.cast(x, wide) for x in (first, last, step))
     return tf.cast(first + step * positions(tf.maximum(tf.ceil((last - first) / step), 0), wide), start.dtype)
