@@ -207,3 +207,19 @@ print(session.run(batch))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stdout, done.stderr) == (0, "[0 1 2]\n", "")
+
+
+def test_threads_count_up_to_a_limit_without_losing_a_number(session):
+    counter = tf.Variable(0)
+    batch = tf.train.batch([counter.count_up_to(30)], 10, num_threads=3, capacity=4)
+    session.run(counter.initializer)
+    assert sorted(np.concatenate(drained(session, batch))) == list(range(30))
+    assert session.run(counter) == 30
+
+
+def test_queues_of_one_shared_name_are_one_if_they_are_alike(session):
+    first, second, other = (tf.FIFOQueue(size, tf.int32, shared_name="both") for size in (2, 2, 3))
+    session.run(first.enqueue(1))
+    assert session.run(second.dequeue()) == 1
+    with pytest.raises(tf.errors.InvalidArgumentError, match="'both' is already used"):
+        session.run(other.size())

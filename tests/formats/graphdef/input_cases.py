@@ -34,6 +34,7 @@ def strings():
     coded = [
         tf.decode_base64(tf.encode_base64(words)),
         text.to_hash_bucket(words, 9),
+        text.to_hash_bucket_strong(words, 9, [1, 2]),
         text.to_hash_bucket_fast(words, 9),
     ]
     return [[*cased, *joined, *matched, *coded, *tf.string_split(words).parts, *text.split(words).parts]]
@@ -51,7 +52,7 @@ def files():
     names = Dataset.list_files(LICENSE)
     read = names.map(tf.read_file, 2)
     datasets = [parsed.prefetch(1), tf.data.TextLineDataset(names), tf.data.FixedLengthRecordDataset(names, 3), read]
-    context = tf.parse_single_example("", described[0])["n"]
+    context = tf.parse_single_example(tf.decode_json_example("{}"), described[0])["n"]
     sparse = tf.string_split(["a b", "c"])
     restored = [
         tf.deserialize_many_sparse(x, tf.string)
@@ -77,7 +78,13 @@ def queues():
     readers = [tf.TFRecordReader(), tf.TextLineReader(1)]
     read = [*readers[0].read(names), *readers[1].read_up_to(names, 2), readers[1].num_records_produced()]
     taken = [names.dequeue(), names.dequeue_many(1), names.size(), names.is_closed(), names.close(), readers[0].reset()]
-    return [fills, read, taken, [tf.train.limit_epochs(tf.train.match_filenames_once(LICENSE), 1)]]
+    return [
+        fills,
+        read,
+        taken,
+        [tf.Variable(0).count_up_to(2)],
+        [tf.train.limit_epochs(tf.train.match_filenames_once(LICENSE), 1)],
+    ]
 
 
 CASES = {case.__name__: case for case in (strings, tables, files, nested_datasets, queues)}

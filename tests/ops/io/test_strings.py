@@ -1,6 +1,7 @@
 """The expected values are TensorFlow's."""
 
 import zlib
+from functools import partial
 
 import numpy as np
 import pytest
@@ -61,7 +62,12 @@ def test_values_and_static_shapes(reference, build, expected):
 
 
 @pytest.mark.parametrize(
-    ("bucket", "checksum"), [(tf.string_to_hash_bucket_fast, 2541890220), (tf.string_to_hash_bucket, 1460586830)]
+    ("bucket", "checksum"),
+    [
+        (tf.string_to_hash_bucket_fast, 2541890220),
+        (partial(tf.string_to_hash_bucket_strong, key=[5, 2**62]), 1219011943),
+        (tf.string_to_hash_bucket, 1460586830),
+    ],
 )
 def test_hashes_of_every_length(reference, bucket, checksum):
     texts = [bytes((7 * at + size) % 256 for at in range(size)) for size in range(260)]

@@ -48,7 +48,7 @@ from ._src.ops.basic.static_values import dimension_value, get_static_value, is_
 from ._src.ops.convolution.patches import extract_image_patches
 from ._src.ops.flow.hessians import hessians
 from ._src.ops.io.files import matching_files, write_file
-from ._src.ops.io.hashing import string_to_hash_bucket, string_to_hash_bucket_fast
+from ._src.ops.io.hashing import string_to_hash_bucket, string_to_hash_bucket_fast, string_to_hash_bucket_strong
 from ._src.ops.io.parsing import decode_csv, decode_raw, read_file, string_to_number
 from ._src.ops.io.regexes import regex_replace
 from ._src.ops.io.strings import (

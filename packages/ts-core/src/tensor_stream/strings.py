@@ -5,6 +5,7 @@
 from ._src import namespaces as _namespaces
 from ._src.ops.io.hashing import string_to_hash_bucket as to_hash_bucket
 from ._src.ops.io.hashing import string_to_hash_bucket_fast as to_hash_bucket_fast
+from ._src.ops.io.hashing import string_to_hash_bucket_strong as to_hash_bucket_strong
 from ._src.ops.io.parsing import string_to_number as to_number
 from ._src.ops.io.regexes import regex_full_match, regex_replace
 from ._src.ops.io.strings import as_string, length, lower, reduce_join, split, substr, upper

@@ -5,7 +5,7 @@ from typing import Any
 from ..namespaces import from_extra
 
 with from_extra("exchange", "tensorboard pyyaml google-crc32c"):
-    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
+    from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory, text_format
     from google.protobuf.message import DecodeError
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "FloatList",
     "Int64List",
     "SequenceExample",
+    "json_format",
 ]
 
 _SCHEMA = """

@@ -28,7 +28,7 @@ class TFRecordOptions:
 
     def __init__(
         self,
-        compression_type: int | str | None = None,
+        compression_type: "TFRecordOptions | int | str | None" = None,
         flush_mode: int | None = None,
         input_buffer_size: int | None = None,
         output_buffer_size: int | None = None,
@@ -38,8 +38,11 @@ class TFRecordOptions:
         mem_level: int | None = None,
         compression_strategy: int | None = None,
     ) -> None:
+        if isinstance(compression_type, TFRecordOptions):
+            compression_type = compression_type.compression_type
         self.get_compression_type_string(compression_type)
-        self.compression_type, self.flush_mode, self.window_bits = compression_type, flush_mode, window_bits
+        self.compression_type: int | str | None = compression_type
+        self.flush_mode, self.window_bits = flush_mode, window_bits
         self.compression_level, self.compression_method = compression_level, compression_method
         self.mem_level, self.compression_strategy = mem_level, compression_strategy
 

@@ -204,6 +204,9 @@ class Graph:
         finally:
             _defaults.stack.pop()
 
+    def switch_to_thread_local(self) -> None:
+        """Nothing changes, as each thread always has its own scopes."""
+
     def finalize(self) -> None:
         """Refuse new operations from now on, so that a training loop cannot grow the graph by mistake."""
         self.finalized = True

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...graph import dtypes
+from ...graph.arrays import as_strings
+from ...graph.dtypes import string
 from ...graph.graph import Graph, GraphKeys
 from ...graph.operation import Operation
 from ...graph.tensor import Tensor
@@ -27,6 +29,7 @@ from . import nodes
 from .attributes import decode, encode, shape_proto
 from .branches import Branches, conditions_of, loop_of
 from .frames import Frame, Tape, Taped, taped_tensors
+from .input_forms import parser_node
 from .messages import GraphDef, NodeDef
 from .sequencing import VariableNode, sequence
 from .signatures import Signature
@@ -183,6 +186,11 @@ class _Writer:
     def _range(self, op: Operation, name: str) -> None:
         self._node(op.type, name, op.inputs, Tidx=op.get_attr("dtype"))
 
+    def _parser(self, op: Operation, name: str) -> None:
+        node = parser_node(op)
+        keys = [self._helper("Const", f"{name}/key", [], dtype=string, value=as_strings(x)) for x in node.constants]
+        self._node(node.type, name, [op.inputs[0], *keys, *node.defaults], **node.attrs)
+
     def _concat(self, op: Operation, name: str) -> None:
         """TensorFlow's optimizer breaks a ConcatV2 of three or more parts that has control inputs."""
         if not self._after or len(op.inputs) < 4:
@@ -293,6 +301,7 @@ _SPECIAL: dict[str, Callable[[_Writer, Operation, str], None]] = {
     **dict.fromkeys((IDENTITY.type, STOP_GRADIENT.type), _Writer._identity),
     CONCAT.type: _Writer._concat,
     RANGE.type: _Writer._range,
+    "ParseFeatures": _Writer._parser,
     UNSUPPORTED.type: _Writer._unsupported,
     IF.type: _Writer._conditional,
     WHILE.type: _Writer._loop,

@@ -27,7 +27,7 @@ from ...ops.basic.reductions import reduce_sum
 from ...ops.basic.shapes import axis_last, rank, shape, size, transpose
 from ...ops.convolution.pooling import max_pool
 from ...ops.nn.relu import bias_add
-from . import tensor_arrays
+from . import input_forms, tensor_arrays
 from .composed_ops import COMPOSED, known
 from .written_forms import Form
 
@@ -42,6 +42,7 @@ ALIASES = {
     "Add": "AddV2",
     "BatchMatMul": "BatchMatMulV2",
     "BiasAddV1": "BiasAdd",
+    "InitializeTableV2": "LookupTableImportV2",
     "Inv": "Reciprocal",
     "ParallelDynamicStitch": "DynamicStitch",
     "PlaceholderV2": "Placeholder",
@@ -57,6 +58,7 @@ ALIASES = {
 
 FORMS: dict[str, Form] = (
     COMPOSED
+    | input_forms.FORMS
     | tensor_arrays.FORMS
     | {
         "PreventGradient": lambda x, **_: identity(x),

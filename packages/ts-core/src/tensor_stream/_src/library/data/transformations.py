@@ -205,7 +205,7 @@ def sample_from_datasets(
     convert_to_tensor(weights).shape.assert_is_compatible_with([len(datasets)])
     if not isinstance(weights, TensorLike):  # a dataset that is never drawn would never end
         kept = np.flatnonzero(weights)
-        datasets, weights = [datasets[at] for at in kept], np.asarray(weights, np.float32)[kept]
+        datasets, weights = [datasets[at] for at in kept.tolist()], np.asarray(weights, np.float32)[kept]
     logits = Dataset.from_tensors(log(weights)[None]).repeat()
     choices = logits.map(lambda each: multinomial(each, _CHOICES_AT_ONCE, seed)[0]).unbatch()
     return choose_from_datasets(datasets, choices, stop_on_empty_dataset)

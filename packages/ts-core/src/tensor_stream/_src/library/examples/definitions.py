@@ -2,22 +2,25 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ...formats.examples import DecodeError, Example, SequenceExample
+from ...formats.examples import DecodeError, Example, SequenceExample, json_format
 from ...graph import dtypes
 from ...graph.dtypes import Array, DType
 from ...graph.shapes import Dims
 from ...graph.tensor import Spec
-from ...ir.file_form import Unshared
-from ...ops.io.host_ops import array_of, host_op, sparse_rows, sparse_specs
+from ...ir.file_form import FileForm, Unshared
+from ...ir.op_def import like_input
+from ...ops.io.host_ops import array_of, for_each, host_op, sparse_rows, sparse_specs
 
 KINDS = {dtypes.string: "bytes_list", dtypes.float32: "float_list", dtypes.int64: "int64_list"}
 
 # The layouts of a feature: of one shape; any number of rows of one shape, padded; or any number of values.
 FIXED, PADDED, SPARSE = "fixed", "padded", "sparse"
+
+_Item = TypeVar("_Item")
 
 
 class Wanted(NamedTuple):
@@ -76,12 +79,18 @@ def _unbatched(parts: list[Array], wanted: Wanted) -> list[Array]:
     return [part[0, ...] for part in parts]
 
 
+def _in_order(parts: Sequence[list[_Item]]) -> list[_Item]:
+    """TensorFlow's: the indices of all the sparse features, their values and their shapes, and then the dense ones."""
+    sparse, dense = ([each for each in parts if len(each) == count] for count in (3, 1))
+    return [item for group in (*zip(*sparse), *dense) for item in group]
+
+
 def _features_shape(serialized: Spec, *defaults: Spec, features: Sequence[Any]) -> list[Spec]:
     batch, specs = _batch_shape(serialized), []
     for _, layout, dtype, shape, _ in features:
-        rows = (None,) * (layout == PADDED)
-        specs += sparse_specs(dtype, len(batch) + 1) if layout == SPARSE else [Spec(dtype, (*batch, *rows, *shape))]
-    return specs
+        dense = Spec(dtype, (*batch, *[None] * (layout == PADDED), *shape))
+        specs.append(sparse_specs(dtype, len(batch) + 1) if layout == SPARSE else [dense])
+    return _in_order(specs)
 
 
 @host_op("ParseFeatures", _features_shape, Unshared.NAMESAKE)
@@ -102,8 +111,8 @@ def PARSE_FEATURES(serialized: Array, *defaults: Array, features: Sequence[Any])
             filled = (default.ravel().tolist() if row is None else row for row in rows)
             whole = [_whole(row, wanted, f"example {number}") for number, row in enumerate(filled)]
             parts = [array_of(whole, wanted.dtype, (len(rows), *wanted.shape))]
-        results += parts if serialized.ndim else _unbatched(parts, wanted)
-    return results
+        results.append(parts if serialized.ndim else _unbatched(parts, wanted))
+    return _in_order(results)
 
 
 def _lists_shape(serialized: Spec, features: Sequence[Any]) -> list[Spec]:
@@ -141,3 +150,14 @@ def PARSE_FEATURE_LISTS(serialized: Array, features: Sequence[Any]) -> list[Arra
             parts = [_padded(rows, wanted, filler), np.array(list(map(len, sequences)), np.int64)]
         results += parts if serialized.ndim else _unbatched(parts, wanted)
     return results
+
+
+@host_op("DecodeJSONExample", like_input, FileForm())
+def DECODE_JSON(texts: Array) -> list[Array]:
+    def binary(text: bytes) -> Any:
+        try:
+            return json_format.Parse(text, Example()).SerializeToString()
+        except json_format.ParseError as error:
+            raise ValueError(f"Error while parsing JSON: {error}") from None
+
+    return [for_each(binary, texts)]

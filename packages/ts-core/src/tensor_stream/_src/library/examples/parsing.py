@@ -17,7 +17,7 @@ from ...ops.basic.filling import zeros
 from ...ops.basic.shapes import reshape
 from ...ops.basic.sources import constant, convert_to_tensor
 from ...ops.linalg.sparse import SparseTensor
-from .definitions import FIXED, KINDS, PADDED, PARSE_FEATURE_LISTS, PARSE_FEATURES, SPARSE, Wanted
+from .definitions import DECODE_JSON, FIXED, KINDS, PADDED, PARSE_FEATURE_LISTS, PARSE_FEATURES, SPARSE, Wanted
 
 
 class FixedLenFeature(NamedTuple):
@@ -110,12 +110,12 @@ def _parse_features(serialized: Tensor, features: Mapping[str, Any]) -> dict[str
     parts = {key: _parts(key, feature) for key, feature in features.items()}
     flat = [part for each in parts.values() for part in each]
     defaults, described = [_default(*part) for part in flat], tuple(tuple(wanted) for wanted, _ in flat)
-    outputs, results = iter(PARSE_FEATURES.build_operation(serialized, *defaults, features=described).outputs), {}
+    outputs = PARSE_FEATURES.build_operation(serialized, *defaults, features=described).outputs
+    count = sum(wanted.layout == SPARSE for wanted, _ in flat)
+    sparse = map(SparseTensor, outputs[:count], outputs[count:], outputs[2 * count :])
+    dense, results = iter(outputs[3 * count :]), {}
     for key, feature in features.items():
-        found: list[Any] = [
-            SparseTensor(next(outputs), next(outputs), next(outputs)) if wanted.layout == SPARSE else next(outputs)
-            for wanted, _ in parts[key]
-        ]
+        found: list[Any] = [next(sparse if wanted.layout == SPARSE else dense) for wanted, _ in parts[key]]
         results[key] = _merged(feature, *found) if isinstance(feature, SparseFeature) else found[0]
     return results
 
@@ -188,3 +188,8 @@ def parse_single_sequence_example(
     with name_scope(name, "ParseSingleSequenceExample", [serialized]):
         message = _messages(serialized, True, context_features, sequence_features)
         return _parse_features(message, context_features or {}), _parse_lists(message, sequence_features or {})[0]
+
+
+def decode_json_example(json_examples: Any, name: str | None = None) -> Tensor:
+    """A serialized Example for each one that is written in JSON."""
+    return DECODE_JSON.build(convert_to_tensor(json_examples, dtypes.string), name=name)

@@ -1,7 +1,7 @@
 """The hashes that put strings in buckets. A trained embedding depends on them, so they are exactly TensorFlow's."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...graph import dtypes
@@ -14,6 +14,7 @@ from .host_ops import for_each, host_op
 
 _MASK = 2**64 - 1
 _K0, _K1, _K2 = 0xC3A5C85C97CB3127, 0xB492B66FBE98F273, 0x9AE16A3B2F90404F
+_SIPHASH_START = b"somepseudorandomlygeneratedbytes"
 
 
 def _rotated(word: int, bits: int) -> int:
@@ -100,20 +101,43 @@ def murmur64(data: bytes) -> int:
     return _folded(_folded(state) * factor)
 
 
-def _buckets_shape(x: Spec, num_buckets: int) -> Spec:
+def siphash(data: bytes, key: Sequence[int]) -> int:
+    """SipHash-2-4."""
+    state = [word ^ key[at % 2] & _MASK for at, word in enumerate(struct.unpack(">4Q", _SIPHASH_START))]
+
+    def rounds(count: int) -> None:
+        for first, second, bits in [(0, 1, 13), (2, 3, 16), (0, 3, 21), (2, 1, 17)] * count:
+            total = state[first] + state[second] & _MASK
+            state[first], state[second] = total, _rotated(state[second], 64 - bits) ^ total
+            if second == 1:
+                state[first] = _rotated(total, 32)
+
+    for word in _words(data + bytes(7 - len(data) % 8) + bytes([len(data) % 256])):
+        state[3] ^= word
+        rounds(2)
+        state[0] ^= word
+    state[2] ^= 0xFF
+    rounds(4)
+    return state[0] ^ state[1] ^ state[2] ^ state[3]
+
+
+def _buckets_shape(x: Spec, num_buckets: int, key: Sequence[int] = (0, 0)) -> Spec:
+    if len(key) != 2:
+        raise ValueError(f"the key must be two integers, not {list(key)}")
     if num_buckets < 1:
         raise ValueError(f"num_buckets must be at least 1, not {num_buckets}")
     return Spec(dtypes.int64, x.shape)
 
 
-def _bucketing(op_type: str, hashed: Callable[[bytes], int]) -> OpDef:
+def _bucketing(op_type: str, hashed: Callable[..., int]) -> OpDef:
     return host_op(op_type, _buckets_shape, FileForm())(
-        lambda x, num_buckets: [for_each(lambda text: hashed(text) % num_buckets, x, dtypes.int64)]
+        lambda x, num_buckets, **key: [for_each(lambda text: hashed(text, **key) % num_buckets, x, dtypes.int64)]
     )
 
 
 HASH_BUCKET_FAST = _bucketing("StringToHashBucketFast", fingerprint64)
 HASH_BUCKET = _bucketing("StringToHashBucket", murmur64)
+HASH_BUCKET_STRONG = _bucketing("StringToHashBucketStrong", siphash)
 
 
 def string_to_hash_bucket_fast(input: Any, num_buckets: int, name: str | None = None) -> Tensor:
@@ -127,3 +151,9 @@ def string_to_hash_bucket(
     """Like `string_to_hash_bucket_fast`, with TensorFlow's older hash."""
     x = convert_to_tensor(either(string_tensor=string_tensor, input=input), dtypes.string)
     return HASH_BUCKET.build(x, num_buckets=int(num_buckets), name=name)
+
+
+def string_to_hash_bucket_strong(input: Any, num_buckets: int, key: Sequence[int], name: str | None = None) -> Tensor:
+    """Like `string_to_hash_bucket_fast`, with a hash that depends on a `key` of two integers."""
+    x = convert_to_tensor(input, dtypes.string)
+    return HASH_BUCKET_STRONG.build(x, num_buckets=int(num_buckets), key=tuple(map(int, key)), name=name)

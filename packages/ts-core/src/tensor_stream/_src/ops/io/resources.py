@@ -12,7 +12,7 @@ from ...ir.op_def import OpDef, ShapeRule, no_gradient
 from ..basic.callbacks import box, on_host, outputs_from_host
 from .host_ops import STRING, Compute, blamed_on, plan_call
 
-Resources: TypeAlias = dict[bytes, Any]
+Resources: TypeAlias = dict[bytes, tuple[Any, dict[str, Any]]]  # each object, and the attributes that it was made from
 
 HANDLE = Spec(dtypes.string, ())
 
@@ -33,7 +33,9 @@ def resource(op_type: str, file_form: FileForm | Unshared) -> Callable[[Callable
 
             def find(state: Array) -> list[Array]:
                 if handle not in (resources := resources_in(state.item())):
-                    resources.setdefault(handle, make(name, **attrs))
+                    resources.setdefault(handle, (make(name, **attrs), attrs))
+                if (first := resources[handle][1]) != attrs:
+                    raise ValueError(f"the shared name '{name}' is already used with {first}, not {attrs}")
                 return [box(handle)]
 
             return on_host(find, [planner().session_state()], [HANDLE])
@@ -82,4 +84,4 @@ def no_outputs(*_: Spec, **__: Any) -> list[Spec]:
 def _named(handle: bytes, resources: Resources) -> Any:
     if handle not in resources:
         raise errors.NotFoundError(None, None, f"this session has nothing with the handle {handle!r}")
-    return resources[handle]
+    return resources[handle][0]

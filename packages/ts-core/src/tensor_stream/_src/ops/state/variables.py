@@ -13,6 +13,7 @@ from ...graph.tensor import Spec, Tensor, TensorLike
 from ...ir.file_form import FileForm
 from ...ir.nodes import Value, VariableSlot
 from ...ir.op_def import OpDef, no_gradient
+from ...namespaces import upper_layer
 from ..array.slice_updates import with_slice
 from ..basic.control import IDENTITY, group
 from ..basic.shape_rules import common_dtype
@@ -129,6 +130,10 @@ class Variable(TensorLike):
         """The new value, once `delta` has been added."""
         written = assign_add(self, delta, name=name)
         return written if read_value else written.op
+
+    def count_up_to(self, limit: int) -> Any:
+        """`tf.count_up_to` of this variable."""
+        return upper_layer("_src.tf1.queues.producers:count_up_to")(self, limit)
 
     def assign_sub(
         self, delta: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True

@@ -172,6 +172,8 @@ def index_table_from_tensor(
     """A table from each of a vector of words to its position, with the options of `index_table_from_file`."""
     with init_scope(), name_scope(name, "string_to_index"):
         words = convert_to_tensor(either(mapping=mapping, vocabulary_list=vocabulary_list))
+        if words.shape.num_elements() == 0:
+            raise ValueError("the vocabulary is empty")
         if _stored(words.dtype) is not _stored(dtype):
             raise ValueError(f"the vocabulary is {words.dtype.name}, but dtype is {as_dtype(dtype).name}")
         initializer = KeyValueTensorInitializer(cast(words, _stored(dtype)), _positions(words), name="table_init")

@@ -8,6 +8,7 @@ __getattr__ = on_first_use(
     decode_base64="_src.ops.io.strings:decode_base64",
     encode_base64="_src.ops.io.strings:encode_base64",
     decode_csv="_src.ops.io.parsing:decode_csv",
+    decode_json_example="_src.library.examples.parsing:decode_json_example",
     decode_raw="_src.ops.io.parsing:decode_raw",
     FixedLenFeature="_src.library.examples.parsing:FixedLenFeature",
     FixedLenSequenceFeature="_src.library.examples.parsing:FixedLenSequenceFeature",

@@ -196,7 +196,7 @@ class RandomShuffleQueue(QueueBase):
             raise ValueError(
                 f"min_after_dequeue must be from 0 to below the capacity of {capacity}, not {min_after_dequeue}"
             )
-        attrs = {"order": SHUFFLED, "capacity": capacity, "min_after_dequeue": int(min_after_dequeue)}
+        attrs: dict[str, Any] = {"order": SHUFFLED, "capacity": capacity, "min_after_dequeue": int(min_after_dequeue)}
         self._create(dtypes, shapes, names, name, shared_name, **attrs | seed_attributes(seed))
 
 

@@ -11,6 +11,7 @@ from ...graph.scopes import control_dependencies, init_scope, name_scope
 from ...graph.shapes import TensorShape
 from ...graph.tensor import Spec, Tensor, TensorLike
 from ...ir.file_form import Unshared
+from ...ir.op_def import like_input
 from ...namespaces import upper_layer
 from ...ops.array.gathering import gather
 from ...ops.array.ranges import range_
@@ -20,8 +21,10 @@ from ...ops.basic.control import identity
 from ...ops.basic.shapes import shape, size
 from ...ops.basic.sources import convert_to_tensor
 from ...ops.io.files import as_file_names, matching_files
+from ...ops.io.host_ops import host_op, scalar_of
 from ...ops.io.resources import no_outputs, resource, resource_op
 from ...ops.random.sampling import random_shuffle
+from ...ops.state.variables import assign
 from ...runtime.eager import executing_eagerly
 from .classes import FIFOQueue, QueueBase
 from .runners import QueueRunner, add_queue_runner
@@ -41,6 +44,21 @@ def COUNT_EPOCH(counter: Iterator[int], limit: int) -> list[Array]:
 @resource_op("FirstValue", lambda memo, x: Spec(x.dtype, (None,)), Unshared.NAMESAKE)
 def FIRST_VALUE(memo: dict[None, Array], x: Array) -> list[Array]:
     return [memo.setdefault(None, x)]
+
+
+@host_op("BelowLimit", like_input, Unshared.NAMESAKE, dtypes.INTEGERS, pure=False)
+def BELOW_LIMIT(count: Array, limit: int) -> list[Array]:
+    if scalar_of(count, "the count") >= limit:
+        raise errors.OutOfRangeError(None, None, f"Reached limit of {limit}")
+    return [count]
+
+
+def count_up_to(ref: Any, limit: int, name: str | None = None) -> Tensor:
+    """The value of a scalar integer variable, which then grows by one. At `limit` it is an OutOfRangeError."""
+    with name_scope(name, "CountUpTo", [ref]) as scope:
+        count = BELOW_LIMIT.build(identity(ref), limit=int(limit))
+        with control_dependencies([assign(ref, count + 1)]):
+            return identity(count, scope)
 
 
 def match_filenames_once(pattern: Any, name: str | None = None) -> Tensor:

@@ -54,7 +54,7 @@ class QueueRunner:
         self.queue, self.enqueue_ops, self.name = queue, list(enqueue_ops), queue.name
         self.close_op = queue.close() if close_op is None else close_op
         self.cancel_op = queue.close(cancel_pending_enqueues=True) if cancel_op is None else cancel_op
-        self.queue_closed_exception_types = tuple(queue_closed_exception_types or [errors.OutOfRangeError])
+        self.queue_closed_exception_types = queue_closed_exception_types or (errors.OutOfRangeError,)
         self.exceptions_raised: list[Exception] = []  # by threads that have no coordinator
         self._running: weakref.WeakKeyDictionary[Session, int] = weakref.WeakKeyDictionary()
         self._lock = threading.Lock()
@@ -111,7 +111,10 @@ def _workers(session: Session, enqueue_ops: Sequence[Any]) -> list[Session]:
     """The session for each thread. One of its own lets it read and decode while the program's runs a step."""
     if not isinstance(session, Session) or _is_closed(session):
         return [session] * len(enqueue_ops)
-    operations = operations_behind(list(map(session.graph.as_graph_element, flatten(enqueue_ops))))
+    try:
+        operations = operations_behind(list(map(session.graph.as_graph_element, flatten(enqueue_ops))))
+    except (KeyError, TypeError, ValueError):  # the threads will report it
+        return [session] * len(enqueue_ops)
     if any(op.type in (VARIABLE.type, GET_NEXT.type) for op in operations):  # only the program's session has them
         return [session] * len(enqueue_ops)
     if is_seeded(op for op in operations if op.type != QUEUE.type):

@@ -21,6 +21,6 @@ def wait_until(is_done: Callable[[], object], changed: threading.Condition, reso
 def _is_orphan(resource: object) -> bool:
     try:
         owners = [each for each in _SESSIONS if each._store and not isinstance(each, HostSession)]
-        return not any(resource in resources_of(session).values() for session in owners)
+        return not any(resource is each for session in owners for each, _ in resources_of(session).values())
     except RuntimeError:  # another thread has just opened or closed a session; the next poll will tell
         return False

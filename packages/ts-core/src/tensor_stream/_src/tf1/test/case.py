@@ -4,6 +4,7 @@ import random
 import re
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -25,6 +26,21 @@ _SEED = 87654321
 def main(argv: list[str] | None = None) -> None:
     """Run the tests of the main module."""
     absltest.main(argv=argv or sys.argv)
+
+
+class _CheckedThread(threading.Thread):
+    _error: Exception | None = None
+
+    def run(self) -> None:
+        try:
+            super().run()
+        except Exception as error:
+            self._error = error
+
+    def join(self, timeout: float | None = None) -> None:
+        super().join(timeout)
+        if self._error:
+            raise AssertionError(f"a checked thread has failed: {self._error}") from self._error
 
 
 class TestCase(absltest.TestCase):
@@ -88,6 +104,10 @@ class TestCase(absltest.TestCase):
             return map_nested(lambda x: x.numpy() if isinstance(x, TensorLike) else None, tensors)
         with nullcontext(default) if (default := tf.get_default_session()) else self.cached_session() as session:
             return session.run(tensors)
+
+    def checkedThread(self, target: Callable[..., Any], args: Any = None, kwargs: Any = None) -> threading.Thread:
+        """A thread that is yet to be started. If it raises an exception, joining it fails the test."""
+        return _CheckedThread(target=target, args=args or (), kwargs=kwargs, daemon=True)
 
     def _array(self, value: Any) -> Any:
         if any(isinstance(leaf, TensorLike) for leaf in flatten(value)):
