@@ -5,8 +5,10 @@ import shutil
 
 import pytest
 
-from opencl_support import finish, start
+from opencl_support import finish, first_target, start
+from ts_opencl.codegen.launches import KernelSource
 from ts_opencl.quirks import pocl
+from ts_opencl.runtime.building import Builder
 
 pytestmark = pytest.mark.slow
 
@@ -61,3 +63,35 @@ def test_a_read_only_cache_is_left_alone(tmp_path, monkeypatch, closed):
     with pocl.writable_folder() as folder:
         assert os.environ["POCL_CACHE_DIR"] == str(folder) != str(tmp_path)
     assert os.environ["POCL_CACHE_DIR"] == str(tmp_path)
+
+
+MANY_KERNELS = """
+    from ts_opencl.runtime import building
+    building.cores, building.seconds_for = lambda: 2, lambda kernel: 1.0
+    x = tf.placeholder(tf.float32, [None, 300])
+    y = x
+    for function in {}:
+        y = function(y @ tf.eye(300))
+    assert np.isfinite(session.run(y, {{x: np.ones((300, 300))}})).all()
+"""
+
+
+def test_only_the_missing_kernels_are_built_and_another_process_helps(tmp_path):
+    def entries_after(functions):
+        finish(start(MANY_KERNELS.format(functions), POCL_CACHE_DIR=tmp_path, OCL_ICD_VENDORS="pocl.icd"))
+        return len(list(tmp_path.rglob("program.bc"))), len(list(tmp_path.rglob("launch*.so")))
+
+    programs, kernels = entries_after("[tf.abs, tf.sin, tf.cos, tf.tanh]")
+    assert programs == 3  # the probe's, and one from each process
+    assert entries_after("[tf.abs, tf.cos, tf.sin, tf.tanh]") == (programs, kernels)
+    assert entries_after("[tf.abs, tf.sin, tf.floor, tf.tanh]") == (programs + 1, kernels + 1)
+
+
+def test_other_drivers_binaries_are_kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("TS_OPENCL_CACHE", str(tmp_path))
+    kernel = KernelSource("idle", ("kernel void idle() {}",), (), 1)
+    Builder(first_target().driver.queue).programs_for([kernel])
+    assert list(Builder(first_target().driver.queue).stored([kernel])) == ["idle"]
+    for file in (file for file in tmp_path.rglob("*") if file.is_file() and file.name != "idle"):
+        os.truncate(file, 99)
+    assert Builder(first_target().driver.queue).stored([kernel]) == {}

@@ -160,8 +160,8 @@ def test_two_hundred_lengths_need_few_plans_and_builds(opencl, planned, compiled
     while len(lengths) < 200:
         opencl.run(fetches, fed := feeds(random))
         lengths.add(len(next(iter(fed.values()))))
-    assert len(planned) <= 2
-    assert len({launch.kernel.name for each in compiled for launch in each.launches}) <= 16
+    assert len(planned) <= (2 if first_device().kind == "cpu" else 8)  # a GPU's tiles follow the size class
+    assert len({launch.kernel.name for each in compiled for launch in each.launches}) <= 8 * len(planned)
 
 
 def steps_until_no_more_plans(session, planned, step):

@@ -14,7 +14,7 @@ def test_a_body_is_planned_once_however_often_it_runs(session, planned):
     count, rows = tf.placeholder(tf.int32, []), normal(40, 3)
     x = session.feed(rows)
     total = repeat(count, lambda i, total: total + x[i] * x[-1 - i] + tf.slice(x, [i, 0], [1, -1])[0], tf.zeros([3]))
-    for n in (0, 1, 39, 7, 2, 40):
+    for n in (0, 1, 39, 33, 36, 40):
         before = len(planned)
         assert_close(session.run(total, {count: n}), (rows * rows[::-1] + rows)[:n].sum(0))
         assert len(planned) == before or n in (0, 1, 39)

@@ -2,33 +2,30 @@
 
 It lists no device if it cannot write to its cache, and aborts the process if it reads a damaged entry. So each program
 has a random mark in its source, and we keep the checksums of its entry. Unless they hold, it is built with a new mark.
-It compiles a kernel only at its first launch, and only one at a time in a process. So other processes help.
+It compiles a kernel only at its first launch.
 """
 
 import atexit
 import json
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pyopencl as cl
 
 from ..codegen.launches import KernelSource, program_of
 from ..codegen.type_names import bytes_in
-from ..runtime.building import Batch, Builder, cores, largest_group, seconds_for, shared_out
+from ..runtime.building import Batch, Builder, largest_group
 
 PLATFORM = "Portable Computing Language"
 
 _VARIABLE = "POCL_CACHE_DIR"
 _SHELVES = "[A-Z][A-Z]"  # PoCL keeps each entry in one of these folders
-_STARTUP_SECONDS = 1.0  # of another process, until it has loaded the compiler
 _CLOCK_SLACK = 2  # seconds by which a file's time may be early
 
 
@@ -62,9 +59,12 @@ def _is_writable(folder: Path) -> bool:
 class PoclBuilder(Builder):
     """Its binaries would cost a second compilation. So it keeps sources, which PoCL then finds in its own cache."""
 
-    def __init__(self, queue: cl.CommandQueue, folder: Path) -> None:
-        super().__init__(queue, folder / "tensor-stream")
-        self._folder = folder
+    startup_seconds = 1.0
+
+    def __init__(self, queue: cl.CommandQueue, folder: Path | None = None) -> None:
+        self._folder = folder or Path(os.environ[_VARIABLE])
+        super().__init__(queue, self._folder / "tensor-stream")
+        self.environment[_VARIABLE] = str(self._folder)
 
     def load(self, contents: bytes) -> cl.Program | None:
         source, checksums = json.loads(contents)
@@ -72,33 +72,6 @@ class PoclBuilder(Builder):
             if all(_checksum(self._folder / file) == kept for file, kept in checksums.items()):
                 return self.compiled(source)
         return None
-
-    def build_all(self, kernels: Batch) -> dict[str, cl.Program]:
-        helpers = min(cores() - 1, int(sum(map(seconds_for, kernels)) / _STARTUP_SECONDS / 1.5))
-        own, *others = shared_out(kernels, [0] + [_STARTUP_SECONDS] * helpers)
-        with ExitStack() as processes:
-            for batch in filter(None, others):
-                with suppress(OSError):
-                    processes.enter_context(self._built_elsewhere(batch))
-            found = dict.fromkeys((kernel.name for kernel in own), self.build(own))
-        found |= self.stored([kernel for batch in others for kernel in batch])
-        failed = [kernel for kernel in kernels if kernel.name not in found]
-        return found | dict.fromkeys((kernel.name for kernel in failed), self.build(failed)) if failed else found
-
-    @contextmanager
-    def _built_elsewhere(self, batch: Batch) -> Iterator[None]:
-        """The process leaves the program in the cache. If it fails, this one will build it, and report why."""
-        environment = os.environ | {_VARIABLE: str(self._folder), "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-        with tempfile.TemporaryFile("w+") as request:
-            json.dump([self.device.name, batch], request)
-            request.seek(0)
-            command, quiet = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
-            with subprocess.Popen(command, stdin=request, stdout=quiet, stderr=quiet, env=environment) as process:
-                try:
-                    yield
-                except BaseException:
-                    process.kill()
-                    raise
 
     def build(self, batch: Batch) -> cl.Program:
         mark, began = f"mark_{os.urandom(8).hex()}", time.time() - _CLOCK_SLACK
@@ -131,16 +104,3 @@ class PoclBuilder(Builder):
 
 def _checksum(file: Path) -> int:
     return zlib.crc32(file.read_bytes())
-
-
-def _build_for_another_process() -> None:
-    name, batch = json.load(sys.stdin)
-    devices = (
-        device for platform in cl.get_platforms() if platform.name == PLATFORM for device in platform.get_devices()
-    )
-    queue = cl.CommandQueue(cl.Context([next(device for device in devices if device.name == name)]))
-    PoclBuilder(queue, Path(os.environ[_VARIABLE])).build([KernelSource(*kernel) for kernel in batch])
-
-
-if __name__ == "__main__":
-    _build_for_another_process()

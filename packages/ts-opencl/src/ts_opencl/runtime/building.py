@@ -1,11 +1,14 @@
 """Gets kernels from the disk, or builds the missing ones on all cores."""
 
 import os
+import pickle
+import subprocess
+import sys
+import tempfile
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +20,8 @@ from .disk_cache import DiskCache
 
 # pyopencl's own caches fail when they are damaged, and wait a minute when they are read-only.
 cl._PYOPENCL_NO_CACHE = True
+
+_MOST_HELPERS = 7  # each takes some of the device's memory, and more were no faster
 
 Batch = Sequence[KernelSource]  # kernels that are built as one program
 
@@ -47,6 +52,8 @@ def largest_group(kernel: cl.Kernel, device: cl.Device) -> int:
 class Builder:
     """It keeps the driver's binaries, since some drivers have no cache of their own."""
 
+    startup_seconds = 1.5  # of another process, until it can build
+
     def __init__(self, queue: cl.CommandQueue, folder: Path | None = None) -> None:
         self.queue, self.device = queue, (device := queue.device)
         self.options = ["-cl-std=CL1.2", "-w"]
@@ -56,7 +63,8 @@ class Builder:
         if device.type == cl.device_type.CPU:
             self.options.append("-cl-denorms-are-zero")
         folder = Path(os.environ.get("TS_OPENCL_CACHE") or folder or platformdirs.user_cache_dir("tensor-stream"))
-        self.disk = DiskCache(folder, device.name, device.platform.version, device.driver_version, *self.options)
+        self.disk = DiskCache(folder, *_identity(device), *self.options)
+        self.environment = {"TS_OPENCL_CACHE": str(folder.absolute())}  # for the processes that help
 
     def programs_for(self, kernels: Batch) -> dict[str, cl.Program]:
         """The program that has each kernel, by the kernel's name."""
@@ -84,15 +92,53 @@ class Builder:
         return self.compiled([self.device], [contents])
 
     def build_all(self, kernels: Batch) -> dict[str, cl.Program]:
-        batches = list(filter(None, shared_out(kernels, [0] + [0.3] * (cores() - 1))))
-        with ThreadPoolExecutor(len(batches)) as threads:
-            return {
-                kernel.name: program
-                for batch, program in zip(batches, threads.map(self.build, batches))
-                for kernel in batch
-            }
+        """Drivers compile one kernel at a time in a process, so other processes take some, and leave them on the disk."""
+        can_start = sys.executable and not getattr(sys, "frozen", False)  # a frozen program would start itself
+        helpers = min(
+            cores() - 1 if can_start else 0,
+            _MOST_HELPERS,
+            int(sum(map(seconds_for, kernels)) / self.startup_seconds / 1.5),
+        )
+        own, *others = shared_out(kernels, [0] + [self.startup_seconds] * helpers)
+        with ExitStack() as processes:
+            for batch in filter(None, others):
+                with suppress(OSError):
+                    processes.enter_context(self._built_elsewhere(batch))
+            found = dict.fromkeys((kernel.name for kernel in own), self.build(own))
+        found |= self.stored([kernel for batch in others for kernel in batch])
+        if failed := [kernel for kernel in kernels if kernel.name not in found]:  # which now shows why
+            found |= dict.fromkeys((kernel.name for kernel in failed), self.build(failed))
+        return found
+
+    @contextmanager
+    def _built_elsewhere(self, batch: Batch) -> Iterator[None]:
+        environment = os.environ | self.environment | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        command, quiet = [sys.executable, "-P", "-c", f"import {__name__} as it; it.help_build()"], subprocess.DEVNULL
+        with tempfile.TemporaryFile() as request:
+            pickle.dump((type(self), _identity(self.device), batch), request)
+            request.seek(0)
+            with subprocess.Popen(command, stdin=request, stdout=quiet, stderr=quiet, env=environment) as process:
+                try:
+                    yield
+                except BaseException:
+                    process.kill()
+                    raise
 
     def build(self, batch: Batch) -> cl.Program:
         program = self.compiled(program_of(batch))
         self.disk.write((kernel.name for kernel in batch), program.binaries[0])
         return program
+
+
+def _identity(device: cl.Device) -> tuple[str, ...]:
+    return device.name, device.platform.version, device.driver_version
+
+
+def help_build() -> None:
+    """The main function of a helping process."""
+    builder, identity, batch = pickle.load(sys.stdin.buffer)
+    for platform in cl.get_platforms():
+        if platform.version == identity[1]:
+            device = next(device for device in platform.get_devices() if _identity(device) == identity)
+            builder(cl.CommandQueue(cl.Context([device]))).build(batch)
+            return

@@ -170,10 +170,10 @@ class Body:
         return self._builder.emit(node.type, tuple(map(as_matrix, stacks)), node.attrs)[0]
 
     def _plan_departures(self, nodes: Sequence[Node], carried: Sequence[Value]) -> None:
-        """A product that the recurrence does not need comes after the loop, and so does all that follows from it."""
+        """Products and concatenations that the recurrence does not need come after the loop, with what follows."""
         recurrent = set(self.nodes_for(carried))
         for node in nodes:
-            follows = node.type == "MatMul" or not self._after_loop.isdisjoint(node.inputs)
+            follows = node.type in ("MatMul", CONCAT.type) or not self._after_loop.isdisjoint(node.inputs)
             if follows and node not in recurrent and self._is_vectorizable(node):
                 self._after_loop.update(node.outputs)
 
@@ -187,9 +187,7 @@ class Body:
             node = None if each in self._currents else each.node
             if each in stacks:
                 pending.pop()
-            elif node is None or not (
-                each in self._parallel or each in self._after_loop or node.type in (RESHAPE.type, CONCAT.type)
-            ):
+            elif node is None or not (each in self._parallel or each in self._after_loop or node.type == RESHAPE.type):
                 stacks[each] = stack = Value(each.dtype, (self._count, *each.shape))
                 stack.node, self.stacked[stack] = self._scan, each
                 self._scan.outputs += (stack,)

@@ -11,6 +11,7 @@ import numpy as np
 
 import tensor_stream as tf
 
+from ..._src.ir.nodes import current_planner
 from ..._src.ir.op_def import DEFINITIONS
 from ..._src.planning.slots import SNAPSHOT
 from ..._src.plugins.registry import installed
@@ -68,7 +69,8 @@ def _watching() -> Iterator[list[tuple[Node, Device]]]:
     compiled: list[tuple[Node, Device]] = []
 
     def watched(original: Any, segment: Segment) -> Program:
-        compiled.extend((node, segment.device) for node, _ in segment.steps)
+        if current_planner.get(None) is None:  # what planning works out for itself is the host's work anyway
+            compiled.extend((node, segment.device) for node, _ in segment.steps)
         program: Program = original(segment)
         return program
 
@@ -79,10 +81,10 @@ def _watching() -> Iterator[list[tuple[Node, Device]]]:
 
 
 def _routes(compiled: list[tuple[Node, Device]], device: Device) -> defaultdict[str, set[Route]]:
-    """By the outermost name scope. What planning folds, and Python's callbacks, are the host's work anyway."""
+    """By the outermost name scope. Python's callbacks are the host's work anyway."""
     nodes_of = defaultdict(list)
     for node, where in compiled:
-        if node.type != "Callback" and all(value.constant is None for value in node.outputs):
+        if node.type != "Callback":
             nodes_of[node.origin].append((node, NATIVE if where is device else FELL_BACK))
     routes: defaultdict[str, set[Route]] = defaultdict(set)
     for op, nodes in nodes_of.items():
