@@ -18,7 +18,8 @@ DOWNLOADED = {
     "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
 }
 EXPORTED = {"resnet50": "microsoft/resnet-50", "vit": "google/vit-base-patch16-224"}
-TOLERANCE = 1e-3  # of the largest output
+# Of the largest output. The voice amplifies rounding: onnxruntime's own levels of optimisation differ on it by 2e-3.
+TOLERANCES = {"minilm": 1e-4, "piper": 1e-2, "resnet50": 1e-4, "vit": 1e-4}
 
 
 def inputs_for(model):
@@ -94,7 +95,7 @@ def compare(model, options):
     error = abs(got - expected).max() / abs(expected).max() if got.shape == expected.shape else np.inf
     speeds = f"{np.median(peer_times) * 1e6:15,.0f} {speed_columns(times, peer_times)}"
     print(f"{model:10} {speeds} {first:14.1f} {error:10.1e}")
-    return error <= TOLERANCE
+    return error <= TOLERANCES[model]
 
 
 def main():
