@@ -28,7 +28,7 @@ def test_the_report_has_versions_aliases_and_limits(capsys):
 
 def test_the_report_says_how_to_get_a_driver(tmp_path):
     """In a process of its own, since the loader looks for drivers once."""
-    command = [sys.executable, "-c", "from tensor_stream import cli; exit(cli.main(['devices']))"]
+    command = [sys.executable, "-c", "from tensor_stream._src import cli; exit(cli.main(['devices']))"]
     environment = os.environ | {"OCL_ICD_VENDORS": str(tmp_path)}
     report = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     assert "unavailable: no OpenCL device was found; install your GPU's OpenCL driver" in report.stdout

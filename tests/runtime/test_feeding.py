@@ -44,6 +44,7 @@ def test_a_variables_value_is_fed_to_all_its_readers(session):
     assert session.run([once, v * 2], {once: 5}) == [5, 2]
     session.run(train, {v.value(): 3})
     assert session.run(v) == 1 - 2 * 3
+    assert session.run(tf.gradients(v * v, v.value())) == [-10]
 
 
 def test_a_tensor_inside_a_loop_cannot_be_fed(reference):

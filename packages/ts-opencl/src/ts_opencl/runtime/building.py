@@ -92,7 +92,7 @@ class Builder:
         return self.compiled([self.device], [contents])
 
     def build_all(self, kernels: Batch) -> dict[str, cl.Program]:
-        """Drivers compile one kernel at a time in a process, so other processes take some, and leave them on the disk."""
+        """Drivers compile one kernel at a time in a process, so other processes take some, and store them."""
         can_start = sys.executable and not getattr(sys, "frozen", False)  # a frozen program would start itself
         helpers = min(
             cores() - 1 if can_start else 0,

@@ -1,7 +1,7 @@
 """The kernels that have been built for one device. The unit of caching is the kernel, in memory and on disk."""
 
 import weakref
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Iterable, Sequence
 
 import pyopencl as cl
@@ -11,7 +11,7 @@ from tensor_stream.backend import errors
 from ..codegen.launches import KernelSource
 from .building import Builder
 
-_KERNELS_KEPT = 4096
+_KERNELS_KEPT, _SEGMENTS_EXPECTED = 4096, 64
 
 
 class _Built:
@@ -32,17 +32,18 @@ class Programs:
     def __init__(self, builder: Builder) -> None:
         self.builder, self._device = builder, builder.device
         self._built: OrderedDict[str, _Built] = OrderedDict()
-        self._expected: weakref.WeakKeyDictionary[object, Sequence[KernelSource]] = weakref.WeakKeyDictionary()
+        self._expected: deque[tuple[weakref.ref[object], Sequence[KernelSource]]] = deque(maxlen=_SEGMENTS_EXPECTED)
 
     def expect(self, user: object, sources: Sequence[KernelSource]) -> None:
         """These will be needed soon. A program has a fixed cost, so they are built along with the next that are."""
-        self._expected[user] = sources
+        self._expected.append((weakref.ref(user), sources))
 
     def kernels(self, sources: Sequence[KernelSource], user: object) -> list[cl.Kernel]:
         """An object for each source, whose arguments no one else sets while `user` lives."""
         try:
             if missing := self._missing(sources):
-                expected, self._expected = list(self._expected.values()), weakref.WeakKeyDictionary()
+                waiting = [self._expected.popleft() for _ in range(len(self._expected))]
+                expected = (others for their_user, others in waiting if their_user())
                 for name, program in self.builder.programs_for(
                     [*(missing | self._missing(*expected)).values()]
                 ).items():

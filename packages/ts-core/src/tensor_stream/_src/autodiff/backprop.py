@@ -118,8 +118,9 @@ def _as_list(items: Any) -> list[Any]:
 
 
 def _tensors(items: Any) -> list[Tensor]:
-    """A variable stands for its reference, which collects the gradients of all its reads."""
-    return [item._tensor if isinstance(item, TensorLike) else convert_to_tensor(item) for item in _as_list(items)]
+    """A variable and its `value()` stand for its reference, which collects the gradients of all its reads."""
+    tensors = (item._tensor if isinstance(item, TensorLike) else convert_to_tensor(item) for item in _as_list(items))
+    return [tensor if tensor._stands_for is None else tensor._stands_for for tensor in tensors]
 
 
 def _between(xs: Iterable[Tensor], ys: Iterable[Tensor], stops: set[Tensor]) -> tuple[list[Operation], set[Tensor]]:

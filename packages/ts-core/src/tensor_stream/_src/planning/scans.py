@@ -59,7 +59,7 @@ def plan_scan(outer: Lowering, loop: Loop) -> bool:
                 outputs, tape = _ScanLowering(outer, loop, shapes).planned()
         except _FirstWrite as first:
             shapes |= first.shapes
-        except (_NotAScan, ValueError, TypeError, errors.OpError):
+        except (_NotAScan, ValueError, TypeError, OverflowError, errors.OpError):
             break
         else:
             outer.values |= tape.items()
@@ -149,7 +149,7 @@ class _ScanLowering(Lowering):
         for parameter, final in zip(loop.parameters, loop.finals):
             first, current = self._initial[parameter], self.value_of(parameter)
             if parameter in self._counters:
-                outputs[final] = first + count * loop.counters[parameter].step
+                outputs[final] = _advanced(first, first.like(count), loop.counters[parameter].step)
             else:
                 outputs[final] = first + totals[current] if current in totals else lasts.get(current, current)
         return outputs, tape
@@ -215,9 +215,8 @@ class _ScanLowering(Lowering):
         earlier = IOTA(size=count, dtype=dtypes.int32)
         earlier = (count - 1) - earlier if self._loop.is_backward else earlier
         for parameter, row in self._counters.items():
-            step, steps = self._loop.counters[parameter].step, CAST(earlier, DstT=row.dtype)
-            first = self._initial[parameter]
-            sequences[row] = first + steps * step if step > 0 else first - steps * -step
+            first, step = self._initial[parameter], self._loop.counters[parameter].step
+            sequences[row] = _advanced(first, CAST(earlier, DstT=row.dtype), step)
         for row, draw in list(builder.draws.items())[self._before[3] :]:
             builder.draws[first := Value(row.dtype, ())] = draw._replace(iterations=count)
             sequences[row] = first + CAST(earlier, DstT=row.dtype)
@@ -264,6 +263,11 @@ class _ScanLowering(Lowering):
         scan.inputs, scan.attrs = (*whole.scan.resident, *invariant), {"segment": segment}
         scan.outputs += tuple(lasts.values())
         return lasts
+
+
+def _advanced(counter: Value, iterations: Value, step: int) -> Value:
+    """A negative step would not fit an unsigned counter's dtype."""
+    return counter + iterations * step if step > 0 else counter - iterations * -step
 
 
 def _stacked_if_varying(body: Body, value: Value) -> Value:

@@ -98,7 +98,7 @@ class Variable(TensorLike):
         return read
 
     def value(self) -> Tensor:
-        """Like `read_value`. Feeding it gives that value to everything that reads the variable."""
+        """Like `read_value`. To feed or differentiate it is to do so for all that reads the variable."""
         return self._read()
 
     def initialized_value(self) -> Tensor:
