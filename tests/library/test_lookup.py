@@ -25,7 +25,7 @@ def test_a_table_needs_its_initializer_in_each_session(reference):
     assert dict(zip(*reference.run(table.export()))) == {b"a": 1.5, b"b": 2.5}
 
 
-@pytest.mark.parametrize("data", [b"a\nb\nc\n", b"a\r\nb\r\nc", b"\xef\xbb\xbfa\r\nb\r\nc\r\n", b"a\rb\rc\r"])
+@pytest.mark.parametrize("data", [b"a\nb\nc\n\n", b"a\r\nb\r\nc", b"\xef\xbb\xbfa\r\nb\r\nc\r\n", b"a\rb\rc\r"])
 def test_a_vocabulary_file_both_ways(reference, tmp_path, data):
     ids = lookup.index_table_from_file(path := file_of(tmp_path, data), default_value=7)
     words = lookup.index_to_string_table_from_file(path, vocab_size=2)

@@ -223,3 +223,9 @@ def test_queues_of_one_shared_name_are_one_if_they_are_alike(session):
     assert session.run(second.dequeue()) == 1
     with pytest.raises(tf.errors.InvalidArgumentError, match="'both' is already used"):
         session.run(other.size())
+
+
+def test_joined_sources_of_other_lengths_are_padded(session):
+    sources = [[tf.train.limit_epochs(tf.fill([size], size), 1)] for size in (1, 2)]
+    (batch,) = drained(session, tf.train.batch_join(sources, 2, dynamic_pad=True))
+    assert sorted(batch.tolist()) == [[1, 0], [2, 2]]

@@ -51,7 +51,8 @@ def files():
     parsed = tf.data.TFRecordDataset(records()).map(lambda x: tf.parse_single_sequence_example(x, *described)[1]["x"])
     names = Dataset.list_files(LICENSE)
     read = names.map(tf.read_file, 2)
-    datasets = [parsed.prefetch(1), tf.data.TextLineDataset(names), tf.data.FixedLengthRecordDataset(names, 3), read]
+    datasets = [parsed.prefetch(1), tf.data.TextLineDataset(names), tf.data.FixedLengthRecordDataset(names, 1), read]
+    datasets.append(experimental.CsvDataset(names, [[""]]).map(lambda text: text))
     context = tf.parse_single_example(tf.decode_json_example("{}"), described[0])["n"]
     sparse = tf.string_split(["a b", "c"])
     restored = [

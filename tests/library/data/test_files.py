@@ -61,9 +61,11 @@ def test_listed_files_are_shuffled_at_each_pass(reference, tmp_path):
 def test_fixed_length_records_lie_between_a_header_and_a_footer(reference, tmp_path):
     whole, cut = files_of(tmp_path, b"Haab\0FFF", b"HaabFFF")
     assert outcomes(reference, tf.data.FixedLengthRecordDataset([whole] * 2, 2, 1, 3)) == [b"aa", b"b\0"] * 2
-    first, error = outcomes(reference, tf.data.FixedLengthRecordDataset(cut, 2, 1, 3))
+    (error,) = outcomes(reference, tf.data.FixedLengthRecordDataset(cut, 2, 1, 3))
+    assert isinstance(error, tf.errors.DataLossError) and cut in error.message
+    (packed,) = files_of(tmp_path, gzip.compress(b"HaabFFF"))
+    first, error = outcomes(reference, tf.data.FixedLengthRecordDataset(packed, 2, 1, 3, compression_type="GZIP"))
     assert (first, type(error)) == (b"aa", tf.errors.DataLossError)
-    assert cut in error.message
 
 
 def test_a_damaged_or_missing_file_fails_one_run_and_is_named(reference, tmp_path):
@@ -77,7 +79,8 @@ def test_a_damaged_or_missing_file_fails_one_run_and_is_named(reference, tmp_pat
     assert outcomes(reference, dataset.apply(tf.data.experimental.ignore_errors())) == [b"one", b"one", b"two"]
 
 
-def test_csv_files_lose_their_headers(reference, tmp_path):
-    names = files_of(tmp_path, b'n,s\r\n1,"a,b"\r\n', b"n,s\n2,\n")
-    dataset = tf.data.experimental.CsvDataset(names, [tf.int32, ["?"]], header=True)
-    assert outcomes(reference, dataset) == [(1, b"a,b"), (2, b"?")]
+def test_csv_rows_may_span_lines_and_have_blank_lines_between(reference, tmp_path):
+    names = files_of(tmp_path, b'n,s\r\n1,"a,\r\n""b"""\r\n\r\n', b"n,s\n \n2,\n", b"1\n\n3\n")
+    dataset = tf.data.experimental.CsvDataset(names[:2], [tf.int32, ["?"]], header=True)
+    assert outcomes(reference, dataset) == [(1, b'a,\n"b"'), (2, b"?")]
+    assert outcomes(reference, tf.data.experimental.CsvDataset(names[2], [[0]])) == [(1,), (0,), (3,)]

@@ -73,6 +73,16 @@ CASES = [
     (lambda: Dataset.range(5).interleave(repeated, 2), [1, 2, 2, 3, 3, 4, 3, 4, 4, 4]),
     (lambda: Dataset.range(1, 6).interleave(repeated, 3, 2), [1, 2, 2, 3, 3, 4, 4, 3, 4, 4, 5, 5, 5, 5, 5]),
     (lambda: Dataset.range(3).map(inverse).flat_map(Dataset.from_tensors), ["error", 1, 0.5]),
+    (
+        lambda: (
+            Dataset.from_tensors(tf.SparseTensor([[0, 1], [2, 0]], [5, 6], [3, 2]))
+            .unbatch()
+            .window(2)
+            .flat_map(lambda window: window.batch(2))
+            .map(tf.sparse_tensor_to_dense)
+        ),
+        [[[0, 5], [0, 0]], [[6, 0]]],
+    ),
     (captured_dataset, [5, 6, 10, 12]),
     (looked_up, [([1, 0], [1, 0]), ([-1], [-1])]),
     (lambda: Dataset.from_tensors(([1, 2], {"a": ["x", "y"]})).unbatch(), [(1, {"a": b"x"}), (2, {"a": b"y"})]),

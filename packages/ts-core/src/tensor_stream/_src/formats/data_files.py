@@ -4,6 +4,7 @@ import codecs
 import errno
 import io
 import os
+import stat
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -93,11 +94,30 @@ def read_lines(path: PathName, compression: str = "") -> Iterator[bytes]:
             yield line.translate(None, b"\r\n")
 
 
+def read_csv_rows(path: PathName, compression: str, has_header: bool, has_quotes: bool) -> Iterator[bytes]:
+    """The lines of a CSV file, joined where a quoted field goes on in the next one."""
+    lines = read_lines(path, compression)
+    for number, row in enumerate(lines):
+        parts, quotes = [row], row.count(b'"')
+        while has_quotes and quotes % 2:
+            if (more := next(lines, None)) is None:
+                raise damaged(path, f"a quote in row {number + 1} is never closed")
+            parts.append(more)
+            quotes += more.count(b'"')
+        if number or not has_header:
+            yield b"\n".join(parts)
+
+
 def read_fixed_length(
     path: PathName, compression: str, size: int, header: int, footer: int, hop: int = 0
 ) -> Iterator[bytes]:
     """Records of `size` bytes between a header and a footer. With `hop`, they start so far apart."""
     with opened(path, compression) as file:
+        # A wrong size would give nonsense, so it is refused at the start where the file's length is known by then.
+        if not (hop or compression) and stat.S_ISREG((status := os.fstat(file.fileno())).st_mode):
+            body = status.st_size - header - footer
+            if body < 0 or body % size:
+                raise damaged(path, f"its {body} bytes of records are truncated, or no records of {size} bytes")
         window, count = bytearray(), 0
         is_short = len(file.read(header)) < header
         while True:

@@ -31,7 +31,7 @@ def _parsed(
 ) -> Operation:
     if ragged_value_types:
         raise ValueError("there are no ragged tensors")
-    features = [(key, _parser("SPARSE"), dtype, (), False) for key, dtype in zip(sparse_keys, sparse_types)]
+    features: list[Any] = [(key, _parser("SPARSE"), dtype, (), False) for key, dtype in zip(sparse_keys, sparse_types)]
     for key, default, shape in zip(dense_keys, defaults, dense_shapes):
         is_padded = shape[:1] == (None,)
         features.append((key, _parser("PADDED" if is_padded else "FIXED"), default.dtype, shape[is_padded:], is_padded))

@@ -189,10 +189,10 @@ class Dataset(Described):
         return Dataset(handle, self._specs)
 
     def unique(self, name: str | None = None) -> Dataset:
-        """The first occurrence of each element. They must be scalar integers or strings."""
+        """The first occurrence of each element. They must be tensors of integers or strings."""
         spec = self._specs
-        if type(spec) is not Spec or spec.shape or not (spec.dtype.is_integer or spec.dtype is dtypes.string):
-            raise TypeError(f"unique needs scalar integers or strings, not {spec}")
+        if type(spec) is not Spec or not (spec.dtype.is_integer or spec.dtype is dtypes.string):
+            raise TypeError(f"unique needs a tensor of integers or strings, not {spec}")
         return Dataset(definitions.UNIQUE.build(self._handle, name=name), spec)
 
     def ignore_errors(self, name: str | None = None) -> Dataset:

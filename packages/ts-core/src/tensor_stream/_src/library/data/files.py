@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from ...formats.data_files import compression_of, read_fixed_length, read_lines
+from ...formats.data_files import compression_of, read_csv_rows, read_fixed_length, read_lines
 from ...graph import dtypes
 from ...graph.dtypes import Array, DType
 from ...graph.operation import Operation
@@ -49,6 +49,17 @@ def TEXT_LINES(op: Operation, *inputs: Array) -> Stream:
 def FIXED_LENGTH(op: Operation, names: Array, compression: Array, cycle: Array, *sizes: Array) -> Stream:
     size, header, footer = map(scalar_of, sizes, ("record_bytes", "header_bytes", "footer_bytes"), (1, 0, 0))
     return _records(partial(read_fixed_length, size=size, header=header, footer=footer), names, compression, cycle)
+
+
+@dataset_op("CsvRowDataset")
+def CSV_ROWS(op: Operation, names: Array, compression: Array, cycle: Array, *flags: Array) -> Stream:
+    has_header, has_quotes, keeps_blanks = map(bool, flags)
+
+    def rows(path: bytes, kind: str) -> Iterator[bytes]:
+        found = read_csv_rows(path, kind, has_header, has_quotes)
+        return (row or b'""' * has_quotes for row in found if keeps_blanks or row.strip(b" "))
+
+    return _records(rows, names, compression, cycle)
 
 
 def _names(filenames: Any) -> Dataset:
@@ -121,7 +132,7 @@ class FixedLengthRecordDataset(_FileDataset):
 
 
 class CsvDataset(Dataset):
-    """A tuple of scalars for each line of some CSV files, as `tf.decode_csv` gives them. A default may be a dtype."""
+    """A tuple of scalars for each row of some CSV files, as `tf.decode_csv` gives them. A default may be a dtype."""
 
     def __init__(
         self,
@@ -139,6 +150,7 @@ class CsvDataset(Dataset):
             defaults = [constant([], each) if isinstance(each, DType) else each for each in record_defaults]
             return decode_csv(line, defaults, field_delim, use_quote_delim, None, na_value, select_cols)
 
-        lines = _names(filenames).flat_map(lambda name: TextLineDataset(name, compression_type).skip(int(header)))
-        rows = lines.map(parsed)
+        keeps_blanks = len(record_defaults) == 1 and not select_cols  # there, a blank line is a missing value
+        flags = int(header), int(use_quote_delim), int(keeps_blanks)
+        rows = _FileDataset(CSV_ROWS, filenames, compression_type, None, None, *flags).map(parsed)
         super().__init__(rows._handle, rows._specs)

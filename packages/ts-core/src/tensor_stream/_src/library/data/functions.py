@@ -58,9 +58,9 @@ def trace_scan(function: Callable[[Any, Any], Any], state: Any, element: Any) ->
     while True:
         traced = trace(step, (state, element))
         given = specs_of(traced.results[0])
-        relaxed = map_components(common_spec, state, given)
         if [(type(x), x.dtype) for x in components(given)] != [(type(x), x.dtype) for x in components(state)]:
             raise TypeError(f"the next state must be like the first, {state}, but is {given}")
+        relaxed = map_components(common_spec, state, given)
         if [x.shape for x in components(relaxed)] == [x.shape for x in components(state)]:
             return traced
         state = relaxed

@@ -233,7 +233,8 @@ def distinct(source: Stream) -> Stream:
 
         def is_new(element: Element) -> bool:
             count = len(seen)
-            seen.add(arrays_of(element)[0].item())
+            (array,) = arrays_of(element)
+            seen.add((array.shape, *array.flat))
             return len(seen) > count
 
         return filter(is_new, source(state))

@@ -61,6 +61,8 @@ def FROM_TEXT_FILE(
 ) -> list[Array]:
     path = os.fsdecode(scalar_of(filename, "the file's name"))
     lines = list(itertools.islice(read_lines(path), None if vocab_size < 0 else vocab_size))
+    while lines and not lines[-1]:
+        lines.pop()
     if len(lines) < max(vocab_size, 1):
         raise ValueError(f"{path} has {len(lines)} lines, but the table needs {max(vocab_size, 1)}")
 

@@ -103,7 +103,7 @@ def murmur64(data: bytes) -> int:
 
 def siphash(data: bytes, key: Sequence[int]) -> int:
     """SipHash-2-4."""
-    state = [word ^ key[at % 2] & _MASK for at, word in enumerate(struct.unpack(">4Q", _SIPHASH_START))]
+    state: list[int] = [word ^ key[at % 2] & _MASK for at, word in enumerate(struct.unpack(">4Q", _SIPHASH_START))]
 
     def rounds(count: int) -> None:
         for first, second, bits in [(0, 1, 13), (2, 3, 16), (0, 3, 21), (2, 1, 17)] * count:

@@ -30,12 +30,13 @@ def resource(op_type: str, file_form: FileForm | Unshared) -> Callable[[Callable
         def rewrite(shared_name: str = "", **attrs: Any) -> Sequence[Value]:
             name = shared_name or planner().origin.name
             handle = f"{op_type}:{name}".encode()
+            kind = {key: value for key, value in attrs.items() if key not in ("seed", "seed2")}
 
             def find(state: Array) -> list[Array]:
                 if handle not in (resources := resources_in(state.item())):
-                    resources.setdefault(handle, (make(name, **attrs), attrs))
-                if (first := resources[handle][1]) != attrs:
-                    raise ValueError(f"the shared name '{name}' is already used with {first}, not {attrs}")
+                    resources.setdefault(handle, (make(name, **attrs), kind))
+                if (first := resources[handle][1]) != kind:
+                    raise ValueError(f"the shared name '{name}' is already used with {first}, not {kind}")
                 return [box(handle)]
 
             return on_host(find, [planner().session_state()], [HANDLE])

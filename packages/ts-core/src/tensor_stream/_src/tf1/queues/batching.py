@@ -89,6 +89,13 @@ def _enqueue(queue: QueueBase, tensors: list[Tensor], inputs: _Inputs) -> Operat
     return group(cond(keep, lambda: put(tensors), no_op))
 
 
+def _loosest(first: TensorShape, second: TensorShape) -> TensorShape:
+    if first.ndims is None or second.ndims is None:
+        return first.merge_with(second)
+    second.assert_has_rank(first.ndims)
+    return TensorShape([a if a == b else None for a, b in zip(first.as_list(), second.as_list())])
+
+
 def _batched(inputs: _Inputs, kind: _Ordered | _Shuffled, size: Any, allows_fewer: bool, name: str) -> Any:
     sources = list(map(_values, inputs.sources))
     if not sources or not all(sources):
@@ -102,7 +109,8 @@ def _batched(inputs: _Inputs, kind: _Ordered | _Shuffled, size: Any, allows_fewe
         if others := [row for row in rows if [tensor.dtype for tensor in row] != types]:
             raise TypeError(f"all the lists of tensors must have the dtypes {types}, but one is {others[0]}")
         static = [[x.shape.with_rank_at_least(1)[1:] if inputs.are_batches else x.shape for x in row] for row in rows]
-        merged = [reduce(TensorShape.merge_with, each) for each in zip(*static)]
+        combine = _loosest if isinstance(kind, _Ordered) and kind.pads else TensorShape.merge_with
+        merged = [reduce(combine, each) for each in zip(*static)]
         queue = kind.build(types, merged if inputs.shapes is None else inputs.shapes)
         enqueue_ops = [_enqueue(queue, row, inputs) for row in rows] * inputs.threads
         start_filling(queue, enqueue_ops, *kind.fullness(cast(queue.size(), dtypes.float32)))

@@ -67,13 +67,19 @@ class QueueRunner:
             if self._running.get(sess):
                 return []
             self._running[sess], self.exceptions_raised = len(self.enqueue_ops), []
-        name = f"QueueRunner-{self.name}"
-        jobs = zip(_workers(sess, self.enqueue_ops), self.enqueue_ops)
-        threads = [threading.Thread(target=self._fill, args=(sess, *job, coord), name=name) for job in jobs]
+        name = f"QueueRunnerThread-{self.name}"
+        threads = [
+            threading.Thread(
+                target=self._fill, args=(sess, worker, op, coord), name=f"{name}-{getattr(op, 'name', op)}"
+            )
+            for worker, op in zip(_workers(sess, self.enqueue_ops), self.enqueue_ops)
+        ]
         if daemon:
             _daemons.update(threads)
         if coord:
-            threads.append(threading.Thread(target=self._close_on_stop, args=(sess, coord), name=f"{name}-stop"))
+            threads.append(
+                threading.Thread(target=self._close_on_stop, args=(sess, coord), name=f"{name}-close_on_stop")
+            )
         for thread in threads:
             thread.daemon = daemon
             if coord:
