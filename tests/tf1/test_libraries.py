@@ -78,6 +78,11 @@ def test_fine_tuning_restores_what_the_checkpoint_has(reference, tmp_path, caplo
         slim.assign_from_checkpoint(prefix, [kept, new])
 
 
+def test_slim_has_the_modules_that_held_its_functions():
+    assert slim.initializers.xavier_initializer is slim.xavier_initializer is tf.contrib.layers.xavier_initializer
+    assert slim.variables.model_variable is slim.model_variable is tf.contrib.framework.model_variable
+
+
 def test_a_vocabulary_is_numbered_by_frequency_and_saved(tmp_path):
     kind = tf.contrib.learn.preprocessing.VocabularyProcessor
     documents = ["it's a well-known fact, a FACT", "a fact it's"]

@@ -3,9 +3,13 @@
 # ruff: noqa: F401, F403
 
 from .... import namespaces as _namespaces
-from .. import layers, losses
+from .. import framework, layers, losses
 from ..framework import *
 from ..layers import *
+
+# The modules that held these functions.
+initializers = optimizers = regularizers = layers
+variables = framework
 
 __all__ = _namespaces.public_names(__name__)
 __getattr__ = _namespaces.on_first_use(
