@@ -204,7 +204,7 @@ def test_convert_fixes_placeholders_and_refuses_mistakes(tmp_path, capsys, refer
         "not among the inputs, and has no fixed value ('keep')": [prefix, path, "--outputs", "y", "--inputs", "x"],
         "the variable 'w' needs a value": [tmp_path / "graph.pb", path, "--outputs", "y"],
         "no installed plugin writes": [prefix, tmp_path / "out.tflite"],
-        "there is no file or checkpoint": [tmp_path / "nothing", path],
+        "there is no file or checkpoint": [FIXTURES, path],
         "name a new file": [file, file],
     }
     for problem, arguments in mistakes.items():

@@ -1,6 +1,5 @@
 """Computing once, while a model loads, what does not depend on its inputs: axes, shapes and rearranged weights."""
 
-import math
 from collections.abc import Callable, Sequence
 
 import onnx
@@ -27,7 +26,8 @@ def folded(build: Callable[[Operands], list[Operand]], inputs: Operands, is_pure
         pending = {at: x.tensor for at, x in enumerate(results) if isinstance(x, Value) and x.array is None}
         sizes = [array.size for array in arrays if array is not None]
         limit = max(_SMALL, *sizes, min(sum(sizes), _MODERATE))
-        is_small = all(x.shape.is_fully_defined() and math.prod(x.shape.as_list()) <= limit for x in pending.values())
+        counts = [x.shape.num_elements() for x in pending.values()]
+        is_small = all(count is not None and count <= limit for count in counts)
         if is_small and not any(isinstance(x, list) for x in results):
             with tf.Session(evaluator="reference") as session:
                 computed = session.run(pending) if pending else {}

@@ -41,7 +41,7 @@ def main(arguments: argparse.Namespace) -> None:
     output, checkpoint = Path(arguments.output), _checkpoint_at(arguments.source)
     file_format = _format_for(output)
     graph_file = Path(arguments.graph or (graph_saved_with(checkpoint) if checkpoint else arguments.source))
-    if not graph_file.exists():
+    if not locate_graph(graph_file).file.is_file():
         missing = f"the checkpoint has no graph {graph_file}; name one with --graph"
         raise FileNotFoundError(missing if checkpoint else f"there is no file or checkpoint at {graph_file}")
     refuse_to_overwrite(output, graph_file)

@@ -41,14 +41,14 @@ def slice_(x: Value, starts: Value, ends: Value, axes: Value | None = None, step
     named = list(range(len(begins))) if axes is None else axes.ints()
     if x.shape is None and named is not None:
         result = x.tensor
-        for axis, *bounds in zip(named, begins, stops, strides, strict=True):
-            result = sliced(result, axis, *bounds)
+        for axis, *span in zip(named, begins, stops, strides, strict=True):
+            result = sliced(result, axis, *span)
         return Value(result)
     layout = Layout.of(x)
     given = ((begins, 0), (stops, _END), (strides, 1))
-    bounds: list[list[Size]] = [layout.arranged(by_axis(axes, items, default, x.rank)) for items, default in given]
+    bounds = [layout.arranged(by_axis(axes, items, default, x.rank)) for items, default in given]
     whole = sum(1 << axis for axis, each in enumerate(zip(*bounds)) if each == (0, _END, 1))
-    first, last, step = (vector(each) for each in bounds)
+    first, last, step = map(vector, bounds)
     return layout.value(tf.strided_slice(layout.tensor(x), first, last, step, begin_mask=whole, end_mask=whole))
 
 
