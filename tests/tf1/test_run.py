@@ -137,7 +137,7 @@ def test_the_inner_modules_of_the_libraries(run):
         from tensorflow.contrib.slim.nets import resnet_v2
         from tensorflow.contrib.slim.python.slim.nets import inception_v3, vgg
         from tensorflow.python.eager import context
-        from tensorflow.python.ops import gen_nn_ops, nccl_ops, rnn_cell_impl
+        from tensorflow.python.ops import gen_nn_ops, metrics_impl, nccl_ops, rnn_cell_impl
 
         for name in _SOURCES:
             __import__(name)
@@ -146,8 +146,10 @@ def test_the_inner_modules_of_the_libraries(run):
         x = tf.constant([[-1.0, 2.0]])
         dense = rnn_cell_impl._linear([x, x], 1, True, tf.ones_initializer(), tf.ones_initializer())
         pooled = gen_nn_ops._max_pool_grad(x[None, ..., None], None, [[[[5.0]]]], [1, 1, 2, 1], [1] * 4, "VALID")
+        _, confused = metrics_impl._streaming_confusion_matrix([0, 1], [1, 1], 2)
         with tf.Session() as session:
-            session.run(tf.global_variables_initializer())
+            session.run([tf.global_variables_initializer(), tf.local_variables_initializer()])
+            assert [session.run(confused) for _ in range(2)][1].tolist() == [[0, 2], [0, 2]]
             found = session.run([gen_nn_ops.relu_grad(x + 5, x), nccl_ops.all_sum([x, x])[1], dense, pooled])
         print(*(each.ravel().tolist() for each in found))
     """

@@ -9,6 +9,7 @@ import tensor_stream as tf
 from formats.saved_models.loop_models import X, observe
 from support import ROOT
 from tensor_stream._src.cli import main
+from tensor_stream._src.formats.saved_models import read_meta_graph_with
 
 FIXTURES = ROOT / "tests/fixtures/saved_models"
 with np.load(FIXTURES / "results.npz") as recorded:
@@ -36,6 +37,19 @@ def test_a_frozen_lstm_runs_on_mapped_input_and_has_a_gradient(evaluator):
     if evaluator == "reference":
         above, below = (session.run(y, {x: X + step}).sum() for step in (0.01, -0.01))
         assert session.run(tf.gradients(y, x))[0].sum() == pytest.approx((above - below) / 0.02, rel=1e-2)
+
+
+def test_inference_needs_nothing_that_only_the_gradient_does():
+    meta_graph = read_meta_graph_with(FIXTURES / "lstm-1", None)
+    pushed = [node.input[1] for node in meta_graph.graph_def.node if node.op == "StackPushV2"]
+    saved = next(node for node in meta_graph.graph_def.node if node.name in pushed and node.op == "Shape")
+    shrinking = [f"rnn/while/{name}" for name in ("Identity", "Less/Enter", "add/y")]
+    saved.CopyFrom(tf.NodeDef(name=saved.name, op="Range", input=shrinking))
+    with tf.Session(evaluator="reference") as session:
+        tf.train.import_meta_graph(meta_graph).restore(session, FIXTURES / "lstm-1")
+        assert_like(session.run("result:0", {"x:0": X}), RESULTS["lstm-1"][:18])
+        with pytest.raises(tf.errors.InvalidArgumentError, match="same shape"):
+            session.run("train", {"x:0": X})
 
 
 def test_an_imported_loop_can_be_written_again(tmp_path):
@@ -76,6 +90,14 @@ def test_the_folder_serves_as_a_graph_and_as_a_checkpoint(tmp_path):
     assert main(["freeze", str(folder), str(tmp_path / "frozen.pb"), "--outputs", "result"]) == 0
     session = tf.Session(graph=tf.load_graph(tmp_path / "frozen.pb"), evaluator="reference")
     assert_like(session.run("result:0", {"x:0": X}), RESULTS["lstm-1"][:18])
+
+
+def test_the_command_line_shows_the_signatures(capsys):
+    assert main(["inspect", str(FIXTURES / "lstm-1")]) == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "Signature 'serving_default': input x x:0 output result result:0 " in printed
+    assert "a TensorFlow checkpoint of 264 values" in printed
+    assert "Stack" not in printed.partition("Cannot run here")[2]
 
 
 def test_faults_are_named(tmp_path, reference):

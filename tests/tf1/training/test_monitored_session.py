@@ -149,7 +149,7 @@ def test_a_supervisor_raises_what_its_loop_raised():
 
 
 def test_a_warm_start_renames_and_follows_vocabularies(tmp_path):
-    (tmp_path / "old.txt").write_bytes(b"a\r\nb\r\nc\r\n")
+    (tmp_path / "old.txt").write_bytes(b"\xef\xbb\xbfa\r\nb\r\nc\r\n\r\n")
     (tmp_path / "new.txt").write_text("c\nz\na\n")
     with tf.Session(graph=tf.Graph()) as session:
         tf.Variable([[1.0], [2], [3]], name="words"), tf.Variable(7.0, name="old"), tf.Variable(8.0, name="head")

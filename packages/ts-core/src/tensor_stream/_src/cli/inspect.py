@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..formats.checkpoints import open_checkpoint
+from ..formats.checkpoints.prefixes import saved_model_file
 from ..formats.checkpoints.reader import Checkpoint
 from ..formats.graph_files import OUTPUTS, load_graph, locate_graph, read_graph_file
 from ..formats.introspection import attributes, written_by
@@ -30,7 +31,9 @@ _BOOKKEEPING = re.compile(
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a graph file, or a checkpoint's prefix, file or folder")
+    parser.add_argument(
+        "file", metavar="FILE", help="a graph file, a SavedModel, or a checkpoint's prefix, file or folder"
+    )
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -41,8 +44,8 @@ def main(arguments: argparse.Namespace) -> None:
             checkpoint = open_checkpoint(arguments.file)
     if is_plugin_graph:
         print(*_graph_report(path, _contents_of(load_graph(path))), sep="\n")
-    elif checkpoint is None:
-        if not path.is_file():
+    elif checkpoint is None or saved_model_file(path):
+        if not (path.is_file() or saved_model_file(path)):
             raise FileNotFoundError(f"there is no file or checkpoint at {path}")
         print(*_graph_report(path, _graph_def_contents(path)), sep="\n")
     if checkpoint is not None:
@@ -67,6 +70,7 @@ class _Contents(NamedTuple):
     op_types: list[str]  # of every node
     collections: Iterable[str]
     outputs: Sequence[Tensor] = ()  # if the file declares them
+    signatures: Mapping[str, Any] = {}
 
 
 def _graph_def_contents(path: Path) -> _Contents:
@@ -78,7 +82,7 @@ def _graph_def_contents(path: Path) -> _Contents:
     with Graph().as_default():
         built = read_graph_def(meta_graph.graph_def, {}, "").operations
     used = {name for node in nodes if not _is_gradient(node.name) for name in needed_by(node)}
-    return _Contents(built, used, [node.op for node in nodes], meta_graph.collection_def)
+    return _Contents(built, used, [node.op for node in nodes], meta_graph.collection_def, (), meta_graph.signature_def)
 
 
 def _contents_of(graph: Graph) -> _Contents:
@@ -105,6 +109,10 @@ def _graph_report(path: Path, contents: _Contents) -> Iterator[str]:
         return _tensors(op.outputs[0] for op in shown if op.type in op_types)
 
     yield f"{path}: a graph of {len(contents.op_types):,} nodes"
+    for key, signature in sorted(contents.signatures.items()):
+        sides = ("input", signature.inputs), ("output", signature.outputs)
+        rows = [(f"{side} {name}", tensors[name].name) for side, tensors in sides for name in sorted(tensors)]
+        yield from () if key.startswith("__") else _section(f"Signature '{key}'", rows)
     yield from _section("Inputs", outputs_of("Placeholder", "PlaceholderWithDefault"))
     yield from _section("Outputs", _tensors(outputs))
     yield from _section("Operations to run", [(op.name, op.type) for op in actions])

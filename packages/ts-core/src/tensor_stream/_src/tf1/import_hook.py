@@ -80,7 +80,7 @@ _SOURCES = {
         ("python.ops", "embedding_ops nn nn_impl nn_ops", f"{_V1}:nn"),
         ("python.ops", "gen_image_ops image_ops image_ops_impl", f"{_V1}:image"),
         ("python.ops", "gen_nn_ops", f"{_INNER}.gen_nn_ops"),
-        ("python.ops", "metrics metrics_impl", f"{_V1}:metrics"),
+        ("python.ops", "metrics metrics_impl", f"{_INNER}.metrics_impl"),
         ("python.ops", "nccl_ops", f"{_V1}:contrib.nccl"),
         ("python.ops", "resource_variable_ops variables", f"{_INNER}.variables"),
         ("python.ops", "rnn rnn_cell rnn_cell_impl", f"{_INNER}.rnn"),

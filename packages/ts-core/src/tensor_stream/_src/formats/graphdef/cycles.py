@@ -24,7 +24,6 @@ from .nodes import SHAPES, reference, source_of
 from .ordering import in_topological_order
 
 _ENTERS = {"Enter": "Identity", "RefEnter": "RefIdentity"}
-_INSIDE = {"NextIteration": "Identity", "ControlTrigger": "NoOp"}
 
 # Builds some nodes, of which those in the mapping only stand for its tensors. It gives the tensors that are named.
 Build: TypeAlias = Callable[[Sequence[NodeDef], Mapping[str, Tensor], Sequence[str]], list[Tensor]]
@@ -71,6 +70,7 @@ class Loop:
     def folded(self, stacks: Mapping[str, str]) -> list[NodeDef]:
         """The nodes that take the place of the frame's. `stacks` names the output that holds each stack's values."""
         self.pops = {stack: node for stack, node in self.pops.items() if stack in stacks}
+        self._stack_users = {node.name for node in (*self.pushes.values(), *self.pops.values())}
         inputs = [*self._firsts, *self._captured, *(stacks[stack] for stack in self.pops)]
         outside = [_retyped(enter, _ENTERS[enter.op]) for enter in self._enters.values()]
         outside.append(NodeDef(name=self.name, op="While", input=inputs, device=self._condition.device))
@@ -116,18 +116,16 @@ class Loop:
         return build([needed[name] for name in self._nodes if name in needed], given, results)
 
     def _as_read(self, node: NodeDef) -> NodeDef:
-        if any(node.name == push.name for push in self.pushes.values()):
-            return NodeDef(name=node.name, op="NoOp")
-        is_ours = node.name in self._nexts or node.op == "ControlTrigger"
-        node = _retyped(node, _INSIDE[node.op] if is_ours else node.op)
-        if node.op != "Merge":
-            node.input[:] = [x for x in node.input if not (x.startswith("^") and self._is_pivot(x[1:]))]
+        node = _retyped(node, "Identity" if node.name in self._nexts else node.op)
+        node.input[:] = [x for x in node.input if not (x.startswith("^") and self._is_bookkeeping(x[1:]))]
         return node
 
-    def _is_pivot(self, name: str) -> bool:
-        """Whether to wait for this node only puts another in the frame."""
+    def _is_bookkeeping(self, name: str) -> bool:
+        """Whether to wait for this node only puts another in the frame, or keeps the stacks in step."""
         node = self._nodes[name]
-        return node.op == "Identity" and len(node.input) == 1 and source_of(node.input[0])[0] in self._places
+        if node.op == "Identity" and len(node.input) == 1:
+            node = self._nodes[source_of(node.input[0])[0]]
+        return node.name in self._places or node.name in self._stack_users or node.op == "ControlTrigger"
 
 
 def fold_loops(nodes: Mapping[str, NodeDef]) -> tuple[dict[str, NodeDef], dict[str, Loop]]:
@@ -141,6 +139,9 @@ def fold_loops(nodes: Mapping[str, NodeDef]) -> tuple[dict[str, NodeDef], dict[s
             owners |= {node.name: found.name for node in (*own, *inner)}
     stacks = {stack: output for found in loops.values() for stack, output in found.stacks().items()}
     folded = {node.name: node for found in loops.values() for node in found.folded(stacks)}
+    folded |= {
+        stack: _retyped(nodes[stack], "Identity") for stack in stacks if stack in nodes
+    }  # its handle is not used
     return {name: folded.get(name, node) for name, node in nodes.items() if name in folded or name not in owners}, loops
 
 

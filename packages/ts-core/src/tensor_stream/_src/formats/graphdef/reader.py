@@ -14,7 +14,7 @@ from ...graph.shapes import Dims
 from ...graph.tensor import Spec, Tensor
 from ...ir.op_def import GradientRule
 from ...ops.basic.control import IDENTITY
-from ...ops.basic.stand_ins import UNSUPPORTED
+from ...ops.basic.stand_ins import IDENTITY_N, UNSUPPORTED
 from ..building import as_one_operation, rename_newest
 from ..introspection import written_by
 from . import nodes
@@ -125,6 +125,8 @@ class Reader:
         rename_newest(op, name)
         op._own_gradient = op._own_gradient or self._gradient_of(node, op, inputs)
         self.operations[node.name] = op
+        if node.name in self._loops and op.type == IDENTITY_N.type:  # which would make each result need all the others
+            self._passed[node.name] = op.inputs, []
         self._last_writes |= dict.fromkeys(written_by(op), op)
 
     def _gradient_of(self, node: NodeDef, op: Operation, inputs: Sequence[Tensor]) -> GradientRule | str | None:

@@ -131,7 +131,8 @@ def _read_const(value: Any, dtype: DType, shape: Any = None, **_: Any) -> Any:
     if dtype is dtypes.string:
         is_listed = shape and isinstance(value, str) and value.startswith("---")  # the older form, as YAML of its own
         return tf.constant(safe_yaml.parse(value.encode()) if is_listed else value, dtype)
-    if isinstance(value, bytes | str):  # the older form packs an array, and Ruby writes the bytes as text if it can
+    # The older form packs an array, and Ruby writes the bytes as text if it can.
+    if isinstance(value, bytes) or (isinstance(value, str) and shape):
         value = np.frombuffer(tf.compat.as_bytes(value), dtype.numpy.newbyteorder("<")).reshape(shape or ())
     array = np.array(value)
     is_mislabelled = array.size and not dtype.is_floating and not np.array_equal(array, array.astype(dtype.numpy))

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...formats.data_files import read_lines
 from ...formats.files import PathName
 from ...graph.dtypes import Array
 from ...graph.graph import Graph
@@ -16,6 +16,7 @@ from ...ops.basic.sources import convert_to_tensor
 from ...ops.state.variables import Variable, global_variables, trainable_variables
 from ...runtime.session import Session
 from ...variable_scopes.partitions import PartitionedVariable
+from .. import logging
 
 
 class VocabInfo(NamedTuple):
@@ -92,12 +93,16 @@ def _remapped(old: Array, variable: Variable, shape: tuple[int, ...], info: Voca
         )
     old_rows = {word: row for row, word in enumerate(old_words)}
     kept = [row for row, word in enumerate(new_words) if word in old_rows]
+    if not kept:
+        logging.warning("The vocabularies %s and %s have no word in common.", info.old_vocab, info.new_vocab)
     new[kept] = old[[old_rows[new_words[row]] for row in kept]]
     return value
 
 
 def _words(file: str, count: int) -> list[bytes]:
-    words = Path(file).read_bytes().splitlines()
+    words = list(read_lines(file))
+    while words and not words[-1].strip():
+        words.pop()
     if count > len(words):
         raise ValueError(f"the vocabulary {file} has {len(words)} words, not {count}")
     return words if count < 0 else words[:count]
