@@ -11,7 +11,7 @@ from ..namespaces import upper_layer
 from .device_names import merged
 from .dtypes import Array
 from .operation import Operation
-from .tensor import Spec, Tensor, TensorLike
+from .tensor import Spec, Tensor, TensorLike, unwrapped
 
 DeviceRequest: TypeAlias = str | Callable[[Operation], str | None] | None
 
@@ -243,7 +243,7 @@ class Graph:
         """The tensor or operation of this graph that a name, variable, tensor or operation stands for."""
         if isinstance(obj, str):
             return self.get_tensor_by_name(obj) if ":" in obj else self.get_operation_by_name(obj)
-        if not isinstance(obj, TensorLike | Operation):
+        if not isinstance(obj, TensorLike | Operation) and not isinstance(obj := unwrapped(obj), TensorLike):
             raise TypeError(f"expected a tensor, a variable, an operation or a name, but got {type(obj).__name__}")
         if obj.graph is not self:
             raise ValueError(f"'{obj.name}' belongs to another graph")

@@ -32,6 +32,11 @@ class Spec:
         return f"{self.dtype.name}{describe(self.shape)}"
 
 
+def unwrapped(value: Any) -> Any:
+    """What another library's object stands for here, if it has TensorFlow's method `__tf_tensor__`."""
+    return value.__tf_tensor__() if hasattr(type(value), "__tf_tensor__") else value
+
+
 class TensorLike(Operators["Tensor"]):
     """What tensors and variables share. Each stands for one tensor of the graph."""
 

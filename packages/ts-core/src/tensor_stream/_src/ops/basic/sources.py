@@ -12,7 +12,7 @@ from ...graph.dtypes import Array, DType, as_dtype
 from ...graph.graph import graph_of
 from ...graph.indexed_slices import IndexedSlices
 from ...graph.shapes import Dims, TensorShape, as_dims, describe, merge
-from ...graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor, TensorLike
+from ...graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor, TensorLike, unwrapped
 from ...ir.file_form import FileForm
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
@@ -83,7 +83,7 @@ def convert_to_tensor(
 
     Without a `dtype`, a constant takes `preferred_dtype`, also spelled `dtype_hint`, if it can.
     """
-    if isinstance(value, TensorLike):
+    if isinstance(value := unwrapped(value), TensorLike):
         if dtype is not None and value.dtype is not as_dtype(dtype):
             raise ValueError(f"expected a tensor of {as_dtype(dtype).name}, but '{value.name}' is {value.dtype.name}")
         return value._read()
@@ -102,7 +102,7 @@ def _first_tensor(value: Any) -> TensorLike | None:
     if isinstance(value, list | tuple):
         found = (_first_tensor(item) for item in value if not isinstance(item, int | float))
         return next((tensor for tensor in found if tensor is not None), None)
-    value = value.values if isinstance(value, IndexedSlices) else value
+    value = value.values if isinstance(value, IndexedSlices) else unwrapped(value)
     return value if isinstance(value, TensorLike) else None
 
 
