@@ -20,7 +20,7 @@ def run(tmp_path):
         (tmp_path / name).write_text("raise SystemExit('the installed TensorFlow was imported')")
     (tmp_path / "my code").mkdir()
     path = os.pathsep.join([str(tmp_path / "site"), *filter(None, [os.environ.get("PYTHONPATH")])])
-    environment = os.environ | {"PYTHONPATH": path, "TS_EVALUATOR": "reference"}
+    environment = os.environ | {"PYTHONPATH": path, "TS_EVALUATOR": "reference", "KERAS_BACKEND": "jax"}
 
     def run(source, *arguments, command=COMMAND):
         (tmp_path / "my code" / "main.py").write_bytes(

@@ -2,7 +2,11 @@
 
 import argparse
 import builtins
+import importlib.util
+import json
+import os
 import sys
+from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +16,20 @@ from ..tf1.import_hook import stand_in_for_tensorflow
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("program", nargs=argparse.PARSER, metavar="SCRIPT", help="a Python file, and its arguments")
+
+
+def _offer_keras_backend() -> None:
+    """If ts-keras is installed, Keras runs on it, unless the user has chosen another backend."""
+    if importlib.util.find_spec("keras_tensorstream") is None:
+        return
+    chosen = os.environ.get("KERAS_BACKEND")
+    with suppress(OSError, ValueError, KeyError, TypeError, RuntimeError):
+        settings = Path(os.environ.get("KERAS_HOME", "~/.keras")).expanduser() / "keras.json"
+        # Keras itself writes "tensorflow" there, and here that means us.
+        if not chosen and (saved := json.loads(settings.read_bytes())["backend"]) != "tensorflow":
+            chosen = saved
+    if not chosen or chosen == "tensorstream":
+        os.environ.update(KERAS_BACKEND="tensorstream", KERAS_ALLOW_UNOFFICIAL_BACKEND="1")
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -25,6 +43,7 @@ def main(arguments: argparse.Namespace) -> int:
     if not sys.flags.safe_path:
         sys.path[0] = str(script.resolve().parent)
     stand_in_for_tensorflow()
+    _offer_keras_backend()
     try:
         exec(compile(source, script, "exec"), vars(program))
     except Exception as error:
