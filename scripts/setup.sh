@@ -46,7 +46,8 @@ need_packages() {
         echo "Installing the Python packages" >&2
         "$venv/bin/python" -m pip install --quiet --disable-pip-version-check -r "$root/scripts/requirements/$1.txt" \
             -e "$root/packages/ts-core[all]" -e "$root/packages/ts-reference" \
-            -e "$root/packages/ts-opencl" -e "$root/packages/ts-mpi" -e "$root/packages/ts-onnx"
+            -e "$root/packages/ts-opencl" -e "$root/packages/ts-mpi" -e "$root/packages/ts-onnx" \
+            -e "$root/packages/ts-keras"
         echo "$wanted" >"$stamp"
     fi
 }

@@ -29,6 +29,7 @@ PACKAGES = {
     "ts-opencl": "ts_opencl",
     "ts-mpi": "ts_mpi",
     "ts-onnx": "ts_onnx",
+    "ts-keras": "keras_tensorstream",
 }
 VARIABLES = {name: value for name, value in os.environ.items() if not name.startswith(("PIP_", "PYTHON", "GIT_"))}
 VARIABLES |= {"PIP_CONFIG_FILE": os.devnull, "PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_CACHE_DIR": "1"}
@@ -56,6 +57,16 @@ x = tf.placeholder(tf.float32, [None], "x")
 ts_onnx.export(tf.Session(), x, {"y": tf.nn.relu(x)}, "model.onnx")
 loaded = tf.Session(graph=tf.load_graph("model.onnx"))
 print(loaded.run("y:0", {"x:0": [-1, 2]}), ts_onnx.backend.run_model("model.onnx", [[3]]).y)
+"""
+
+KERAS = """
+import numpy as np
+import tensorflow as tf
+
+model = tf.keras.Sequential([tf.keras.layers.Dense(1, use_bias=False)])
+model.compile(tf.keras.optimizers.SGD(0.5), "mse")
+model.fit(np.eye(2), np.array([3.0, 4.0]), epochs=30, verbose=0)
+print(tf.keras.config.backend(), model.get_weights()[0].round(3).tolist())
 """
 
 
@@ -137,6 +148,10 @@ def test_wheels_from_core_alone_to_opencl(built, tmp_path):
     environment.install({"ts-onnx": wheels["ts-onnx"]})
     assert environment("python", "-c", ONNX) == "[0. 2.] [3.]\n"
     assert environment("tensor-stream", "convert", "model.onnx", "copy.onnx").startswith("Wrote copy.onnx")
+
+    environment.install({"ts-keras": wheels["ts-keras"]})
+    (tmp_path / "fit.py").write_text(KERAS)
+    assert environment("tensor-stream", "run", tmp_path / "fit.py") == "tensorstream [[3.0], [4.0]]\n"
 
     environment.install({"ts-opencl": wheels["ts-opencl"]})
     assert environment("python", "train.py", "opencl") == "built\n[[3.0], [4.0]] /ts:opencl:0\n"

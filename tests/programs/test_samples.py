@@ -63,6 +63,10 @@ def test_logistic_regression_separates_two_species(sample):
     assert figure(output, "Test accuracy") >= 90
 
 
+def test_keras_lstm_tells_words_from_their_reversals(sample):
+    assert figure(sample("keras_lstm", "--epochs", 3), "Test accuracy") >= 80
+
+
 @on_both_evaluators
 def test_iris_names_held_out_flowers(sample, evaluator):
     assert figure(sample("iris", evaluator=evaluator), "Test accuracy") >= 95

@@ -1,0 +1,154 @@
+import gc
+
+import numpy as np
+import onnxruntime
+import pytest
+
+import keras_tensorstream
+import tensor_stream as tf
+from keras_support import keras, layers, ops
+from support import ROOT, normal
+
+FIXTURES = ROOT / "tests" / "fixtures" / "keras"
+MODELS = ["convolutional", "recurrent", "transformer"]
+
+
+def recorded(name):
+    with np.load(FIXTURES / "recorded.npz") as arrays:
+        results = {key.split("/")[1]: arrays[key] for key in arrays if key.startswith(name)}
+    return keras.saving.load_model(FIXTURES / f"{name}.keras"), results
+
+
+def check_training_follows_jax(name):
+    model, expected = recorded(name)
+    x, y, weights = expected["x"], expected["y"], {0: 1.0, 1: 2.0, 2: 0.5}
+    history = model.fit(x, y, 8, 3, shuffle=False, verbose=0, class_weight=weights, validation_data=(x, y)).history
+    for key in ("loss", "val_loss"):
+        np.testing.assert_allclose(history[key], expected[key], rtol=1e-4)
+    np.testing.assert_allclose(model.predict(x, verbose=0), expected["predictions"], atol=1e-4)
+    return model
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_saved_by_jax_goes_on_training_as_it_does_there(name):
+    check_training_follows_jax(name)
+
+
+@pytest.mark.on_device
+@pytest.mark.large
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name != "recurrent")) for name in MODELS]
+)
+def test_it_does_so_on_opencl_where_the_weights_stay(name, monkeypatch):
+    monkeypatch.setenv("TS_EVALUATOR", "opencl")
+    model = check_training_follows_jax(name)
+    assert all("opencl" in weight.value.array.device for weight in model.trainable_weights)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_onnxruntime_predicts_the_same_from_an_export(name, tmp_path):
+    model, expected = recorded(name)
+    model.export(path := tmp_path / "model.onnx", format="onnx", verbose=False)
+    session, x = onnxruntime.InferenceSession(path), expected["x"].astype(model.inputs[0].dtype)
+    [outputs] = session.run(None, {session.get_inputs()[0].name: x})
+    np.testing.assert_allclose(outputs, model.predict_on_batch(x), atol=1e-5)
+
+
+class Spy(layers.Layer):
+    def __init__(self, function=lambda x: x):
+        super().__init__()
+        self.function, self.shapes = function, []
+
+    def call(self, x):
+        self.shapes.append(x.shape)
+        return self.function(x)
+
+
+def test_one_trace_serves_all_batch_sizes_and_lengths():
+    model = keras.Sequential([keras.Input([None, 2]), spy := Spy(), layers.SimpleRNN(1, return_sequences=True)])
+    model.compile("sgd", "mse")
+    model.train_on_batch(normal(2, 3, 2), normal(2, 3, 1))
+    assert spy.shapes[-1] == (None, None, 2)
+    spy.shapes.clear()
+    model.fit(((normal(n, n + 2, 2), normal(n, n + 2, 1)) for n in range(1, 5)), shuffle=False, verbose=0)
+    assert not spy.shapes
+
+
+def test_a_layer_may_use_the_batch_size_as_a_python_number():
+    model = keras.Sequential([Spy(lambda x: x * x.shape[0])])
+    assert model.predict(np.ones((5, 1)), batch_size=3, verbose=0).ravel().tolist() == [3, 3, 3, 2, 2]
+
+
+def test_images_may_change_in_size():
+    model = keras.Sequential([keras.Input([None, None, 1]), layers.CenterCrop(4, 4)])
+    assert {model.predict_on_batch(np.ones((1, size, size, 1))).shape for size in (6, 5, 2)} == {(1, 4, 4, 1)}
+
+
+def test_python_may_branch_on_a_value_only_when_running_eagerly():
+    model = keras.Sequential([keras.Input([1]), layers.Dense(1, use_bias=False, kernel_initializer="ones")])
+    options = {"optimizer": keras.optimizers.SGD(0.25), "loss": lambda y, z: z if ops.sum(z) > 0 else -z}
+    model.compile(**options, run_eagerly=True)
+    model.train_on_batch(np.ones((1, 1)), np.ones((1, 1)))
+    assert model.get_weights()[0] == 0.75
+    model.compile(**options)
+    with pytest.raises(TypeError, match="run_eagerly=True"):
+        model.train_on_batch(np.ones((1, 1)), np.ones((1, 1)))
+
+
+def test_a_step_that_fails_changes_no_variable():
+    model = keras.Sequential([keras.Input([2], dtype="int32"), layers.Embedding(3, 1)])
+    model.compile("adam", "mse")
+    before = model.get_weights()[0]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="7"):
+        model.train_on_batch(np.array([[1, 7]]), np.ones((1, 2, 1)))
+    assert int(model.optimizer.iterations) == 0
+    np.testing.assert_array_equal(model.get_weights()[0], before)
+
+
+@pytest.mark.parametrize("run_eagerly", [False, True])
+def test_a_train_step_of_ones_own_with_accumulated_gradients(run_eagerly):
+    class Line(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.slope, self.unused = self.add_weight((), "ones"), self.add_weight((), "ones")
+
+        def train_step(self, x):
+            gradient, nothing = keras_tensorstream.gradients(loss := ops.sum(self.slope * x), [self.slope, self.unused])
+            assert nothing is None
+            self.optimizer.apply([gradient], [self.slope])
+            return {"total": loss}
+
+    model = Line()
+    model.compile(keras.optimizers.SGD(1.0, gradient_accumulation_steps=2), run_eagerly=run_eagerly)
+    history = model.fit(np.array([2.0, 4.0, 10.0]), batch_size=1, shuffle=False, verbose=0).history
+    assert (float(model.slope), history["total"]) == (-2, [-20])
+
+
+def test_mixed_float16_trains_and_skips_a_step_that_overflows():
+    model = keras.Sequential([keras.Input([2]), layers.Dense(1, dtype="mixed_float16")])
+    model.compile(keras.optimizers.LossScaleOptimizer(keras.optimizers.SGD(0.1), initial_scale=2.0**20), "mse")
+    x = normal(32, 2)
+    model.fit(x, x @ [[1], [2]], epochs=60, verbose=0)
+    assert model(x).dtype == "float16"
+    assert float(model.optimizer.dynamic_scale) < 2**20
+    np.testing.assert_allclose(model.get_weights()[0], [[1], [2]], atol=0.02)
+
+
+def test_dropout_draws_anew_in_each_step():
+    model = keras.Sequential([keras.Input([1000]), layers.Dropout(0.25), layers.Dense(1)])
+    model.compile(keras.optimizers.SGD(0.0), "mse")
+    assert len({model.train_on_batch(np.ones((1, 1000)), np.ones(1)) for _ in range(4)}) == 4
+
+
+def test_epochs_and_eager_ops_leave_nothing_behind():
+    model = keras.Sequential([keras.Input([2]), layers.Dense(1, activity_regularizer="l2")])
+    model.compile("adam", "mse", metrics=["mae"])
+
+    def alive_after(sizes):
+        model.fit(normal(9, 2), normal(9, 1), 4, len(sizes), verbose=0, validation_split=0.3)
+        for size in sizes:
+            ops.sum(ops.ones([size]) * (size + 0.5))
+        gc.collect()
+        return sum(type(each) in (tf.Operation, tf.DeviceArray) for each in gc.get_objects())
+
+    assert alive_after(range(2, 5)) >= alive_after(range(5, 25))
