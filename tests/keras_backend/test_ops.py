@@ -114,14 +114,14 @@ def test_a_distributions_moments(name, arguments, mean, variance):
 @pytest.mark.parametrize(
     ("named", "attempt"),
     [
-        ("bfloat16", lambda: keras.layers.Dense(1, dtype="mixed_bfloat16")(X)),
+        ("bfloat16", lambda: keras.Sequential([keras.Input([1]), keras.layers.Dense(1, dtype="bfloat16")])),
         ("complex", lambda: ops.abs(np.array([1j]))),
         ("sparse", lambda: ops.one_hot([1], 2, sparse=True)),
         ("ragged", lambda: ops.convert_to_tensor([[1], [2, 3]], ragged=True)),
     ],
 )
 def test_what_is_not_supported_is_named(named, attempt):
-    with pytest.raises(NotImplementedError, match=named):
+    with pytest.raises(ValueError, match=named):
         attempt()
 
 

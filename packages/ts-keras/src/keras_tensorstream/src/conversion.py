@@ -21,8 +21,9 @@ _SUPPORTED = {name: np.dtype(name) for name in ("bool", "float16", "float32", "f
 _NAMES = {dtype: name for name, dtype in _SUPPORTED.items()}  # NumPy is slow to give a dtype's name
 
 
-def unsupported(what: str) -> NotImplementedError:
-    return NotImplementedError(f"the tensorstream backend does not support {what}")
+def unsupported(what: str) -> ValueError:
+    """Not a NotImplementedError, which Keras takes as a sign to go on without building a layer."""
+    return ValueError(f"the tensorstream backend does not support {what}")
 
 
 def supported(dtype: Any) -> str:
