@@ -45,6 +45,18 @@ def test_it_does_so_on_opencl_where_the_weights_stay(name, monkeypatch):
     assert all("opencl" in weight.value.array.device for weight in model.trainable_weights)
 
 
+@pytest.mark.on_device
+def test_a_step_of_a_recurrent_model_is_one_stage(monkeypatch, planned):
+    """A loop that the host had to drive would end a stage."""
+    monkeypatch.setenv("TS_EVALUATOR", "opencl")
+    model = keras.Sequential([keras.Input([None, 2]), layers.Masking(), layers.SimpleRNN(2)])
+    model.compile("sgd", "mse")
+    model.train_on_batch(normal(2, 3, 2), normal(2, 2))
+    planned.clear()
+    model.make_train_function(force=True)([(normal(2, 3, 2), normal(2, 2))])
+    assert len(planned) == 1
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_onnxruntime_predicts_the_same_from_an_export(name, tmp_path):
     model, expected = recorded(name)

@@ -67,8 +67,14 @@ def _typed_like(values: Sequence[Any], models: Sequence[Any]) -> list[Tensor]:
     ]
 
 
+def _predicate(value: Any) -> Tensor:
+    """A scalar is left alone: planning must see a loop's comparison to know that the loop is a scan."""
+    holds = cast(value, "bool")
+    return knp.reshape(holds, []) if holds.ndim else holds
+
+
 def cond(pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any]) -> Any:
-    pred = cast(pred, "bool")
+    pred = _predicate(pred)
     if not (trace_of([pred]) and (trace := _compiling(pred))):
         return true_fn() if pred else false_fn()
     (if_true, assigned), (if_false, also) = _rehearse(trace, true_fn), _rehearse(trace, false_fn)
@@ -87,7 +93,7 @@ def cond(pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any]) -> 
     others = (None, None) if like is None else (if_false, if_true)
     with trace.graph.as_default():
         first, second = (functools.partial(branch, *each) for each in zip((true_fn, false_fn), others))
-        nodes = tf.cond(trace.node(knp.reshape(pred, [])), first, second, strict=True)
+        nodes = tf.cond(trace.node(pred), first, second, strict=True)
     results = [Tensor(node, trace) for node in nodes]
     with tracing(trace):
         _assign(variables, results[len(_leaves(like)) :])
@@ -120,7 +126,7 @@ def _loop(
 
     def condition(index: tf.Tensor, carried: Any, stacks: Any) -> Any:
         with undoing_assignments(trace):
-            return trace.node(knp.reshape(cast(test(Tensor(index, trace), enter(carried)), "bool"), []))
+            return trace.node(_predicate(test(Tensor(index, trace), enter(carried))))
 
     def body(index: tf.Tensor, carried: Any, stacks: Any) -> Any:
         with undoing_assignments(trace):
