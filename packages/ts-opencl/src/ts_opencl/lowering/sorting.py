@@ -89,12 +89,8 @@ def _grouped(schedule: Schedule, ids: Term, segments: int) -> tuple[Term, Term, 
 
 
 def _sums(lowering: TermBuilder, node: Node, weighting: Mapping[str, Term]) -> Term:
-    rows, ids, result, schedule = (
-        widened(lowering.dense(node.inputs[0])),
-        node.inputs[1],
-        node.outputs[0],
-        lowering.schedule,
-    )
+    rows, ids = widened(lowering.dense(node.inputs[0])), node.inputs[1]
+    result, schedule = node.outputs[0], lowering.schedule
     segments, inner = result.shape[0], math.prod(result.shape[1:])
     starts, order, order_start = _grouped(schedule, lowering.dense(ids), segments)
     lanes = 1 if is_open(inner) else math.gcd(inner, schedule.lanes)

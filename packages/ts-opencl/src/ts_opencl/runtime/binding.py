@@ -112,10 +112,8 @@ class Binding:
         if (values := self._size_table()) is not self._sizes:
             self._bind_sizes(values)
         if (grids := self._grid_table()) is not self._grids:
-            self._launches, self._grids = (
-                [(kernel, items, group) for kernel, (items, group) in zip(self.kernels, grids)],
-                grids,
-            )
+            self._launches = [(kernel, items, group) for kernel, (items, group) in zip(self.kernels, grids)]
+            self._grids = grids
         self.buffers.add_outputs(arrays := list(inputs))
         if (keys := [array.key for array in arrays]) != self._bound_keys:
             self._bind_arrays(arrays, list[object](keys))

@@ -20,7 +20,7 @@ _LARGEST_STACK = 2**26  # in elements; a loop may be there to keep such arrays f
 _WORTH_HOISTING = ("MatMul", "Take")
 
 
-class Body:
+class ScanBody:
     """The nodes of a scan whose values differ between iterations. `sequences` has the stack that each row is from."""
 
     def __init__(
@@ -109,12 +109,8 @@ class Body:
         terms, start = [], 0
         for is_recurrent, parts in runs:
             part = CONCAT(*parts, axis=1)
-            terms.append(
-                (
-                    is_recurrent,
-                    self._times(product, part, CROP(weights, **along(weights.shape, 0, part.shape[1], start))),
-                )
-            )
+            rows = CROP(weights, **along(weights.shape, 0, part.shape[1], start))
+            terms.append((is_recurrent, self._times(product, part, rows)))
             start += part.shape[1]
         first, *others = (term for _, term in sorted(terms, key=lambda pair: pair[0]))
         return sum(others, first)
@@ -126,14 +122,10 @@ class Body:
         terms: dict[Value, list[Node]] = {}
         for current, following in carried.items():
             node = following.node
-            is_sum = (
-                node
-                and node.type == "AddV2"
-                and current in node.inputs
-                and node.inputs[0].shape == node.inputs[1].shape
-            )
-            is_alone = node and is_sum and uses.count(current) == uses.count(following) == 1
-            if node and is_alone and (found := self._reductions_in(node.inputs[node.inputs[0] is current])):
+            if not (node and _adds_alike(node) and current in node.inputs):
+                continue
+            is_alone = uses.count(current) == uses.count(following) == 1
+            if is_alone and (found := self._reductions_in(node.inputs[node.inputs[0] is current])):
                 terms[current] = found
         self._plan_departures(nodes, [value for current, value in carried.items() if current not in terms])
         totals = {}
@@ -151,7 +143,7 @@ class Body:
             if (node := each.node) is None or not self.varying.issuperset(node.inputs) or each in self._currents:
                 return None
             is_outer_product = node.type == "MatMul" and node.attrs["transpose_a"] and not node.attrs["transpose_b"]
-            if node.type == "AddV2" and node.inputs[0].shape == node.inputs[1].shape:
+            if _adds_alike(node):
                 pending += node.inputs
             elif node.type == SUM.type or (is_outer_product and len(each.shape) == 2):
                 found.append(node)
@@ -203,6 +195,11 @@ class Body:
         for node in self.nodes_for(results):
             if node.type in _WORTH_HOISTING and node.outputs[0] in self._parallel:
                 self.sequences[node.outputs[0]] = self.stack_of(node.outputs[0])
+
+
+def _adds_alike(node: Node) -> bool:
+    """Whether it is a sum with no broadcasting."""
+    return node.type == "AddV2" and node.inputs[0].shape == node.inputs[1].shape
 
 
 def _takes_columns(node: Node) -> bool:

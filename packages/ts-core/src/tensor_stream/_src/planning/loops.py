@@ -11,7 +11,7 @@ from ..ir.nodes import Node, Value
 from ..ir.op_def import DEFINITIONS
 from ..ops.array.row_primitives import PUT
 from ..ops.basic.shapes import RESHAPE
-from ..ops.flow.loop_bodies import LOOP_VARIABLE, LOOPS, WHILE_GRAD, body_of, forward_loop, operations_in, owner
+from ..ops.flow.loop_bodies import LOOP_VARIABLE, LOOPS, WHILE_GRAD, Body, body_of, forward_loop, operations_in, owner
 from .folding import integers_of
 from .lowering import Lowering
 from .nans import forbid_nans
@@ -26,8 +26,7 @@ _COMPARISONS = {
     "GreaterEqual": (False, True),
 }
 
-
-PASSED = "passed"
+PASSED = "passed"  # the key of whether all of a loop's checks have held so far
 
 
 class Counter(NamedTuple):
@@ -66,24 +65,29 @@ class Loop:
         self.unchanged = {x for x, result in zip(self.parameters, self.results) if _source_of(result) is x}
         self.bounds = self._bounds(self.predicate) if self.predicate is not None else []
 
-        done = {*op.control_inputs, *(operations_in(forward_loop(op)) if self.is_backward else ())}
-        fetches = [*self.results, *self.collected, *body.predicate]
-        self.iteration = Iteration(self, outer, fetches, [*body.parameters, *outside], done, body.outputs)
-        self.first_test = Iteration(self, outer, body.predicate, [*body.tested, *outside], {*op.control_inputs})
         gradients = [body_of(other) for other in used if isinstance(other, Operation) and _is_gradient_of(other, op)]
         self.has_tape = bool(gradients)
-        self.iteration.kept = {tensor: None for each in gradients for tensor in each.taped if tensor in used}
-        measured = (tensor for each in gradients for tensor in each.measured)
-        self.iteration.measured = {tensor: None for tensor in measured if tensor not in self.iteration.kept}
-        self.iteration.counters = self.counters
+        self.iteration = self._iteration(outer, gradients)
+        self.first_test = Iteration(self, outer, body.predicate, [*body.tested, *outside], {*op.control_inputs})
+        self.first_test.counters = [x for x, own in zip(self.tested, self.parameters) if own in self.counters]
         # It need not wait for each iteration's checks, if it can be run again to find the one that failed.
         self.unchecked_iteration = None
         if (self.bounds or self.is_backward) and not any(map(_is_effect_in_loop, used)):
             self.unchecked_iteration = copy(self.iteration)
             self.unchecked_iteration.defers_checks = True
-        self.first_test.counters = [
-            x for x, parameter in zip(self.tested, self.parameters) if parameter in self.counters
-        ]
+
+    def _iteration(self, outer: Subgraph, gradients: Sequence[Body]) -> "Iteration":
+        """It keeps what the loop's gradients read, or just the shape if that is all they need."""
+        op, body = self.op, body_of(self.op)
+        done = {*op.control_inputs, *(operations_in(forward_loop(op)) if self.is_backward else ())}
+        fetches = [*self.results, *self.collected, *body.predicate]
+        given = [*body.parameters, *op.inputs[len(body.parameters) :]]
+        iteration = Iteration(self, outer, fetches, given, done, body.outputs)
+        iteration.kept = {tensor: None for each in gradients for tensor in each.taped if tensor in outer.used}
+        measured = (tensor for each in gradients for tensor in each.measured)
+        iteration.measured = {tensor: None for tensor in measured if tensor not in iteration.kept}
+        iteration.counters = self.counters
+        return iteration
 
     def _bounds(self, predicate: Tensor) -> list[Bound]:
         """The bounds that make up the whole condition, or none if it has anything else."""
@@ -195,9 +199,8 @@ class Iteration(Subgraph):
         predicate = self._loop.predicate
         if predicate is None or integers_of(results[predicate]) is not None:
             return []
-        return [
-            results[x] for x in (predicate, *self._loop.collected) if x in results and x not in self._loop.results
-        ] or [results[predicate]]
+        awaited = [results[x] for x in (predicate, *self._loop.collected) if x not in self._loop.results]
+        return awaited or [results[predicate]]
 
     def write_rows_in_place(
         self, lowering: Lowering, results: dict[Tensor, Value]

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Container, Hashable, Sequence
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from ..ops.flow.tensor_array import is_unwritten
 from ..plugins.evaluator import Kernel, Scan, Segment
 from .builder import Check, ValueNeeded
 from .data import Taped
-from .hoisting import Body
+from .hoisting import ScanBody
 from .loops import Bound, Loop, check_invariant, row_write
 from .lowering import START, Lowering
 from .segments import SCAN, needed_nodes
@@ -32,6 +33,15 @@ _MOST_ITERATIONS = 2**22  # a counter's values are an array
 
 class _NotAScan(Exception):
     pass
+
+
+class _Counts(NamedTuple):
+    """How much had been planned when a loop began."""
+
+    nodes: int
+    effects: int
+    checks: int
+    draws: int
 
 
 class _FirstWrite(Exception):
@@ -87,7 +97,7 @@ class _ScanLowering(Lowering):
             elif parameter not in loop.unchanged and first.size:
                 first = self._carried[parameter] = SNAPSHOT(first)
             self.values[parameter] = first
-        self._before = len(builder.nodes), len(builder.effects), len(builder.checks), len(builder.draws)
+        self._before = _Counts(len(builder.nodes), len(builder.effects), len(builder.checks), len(builder.draws))
 
     def find(self, key: Hashable, like: Tensor) -> Value | None:
         if like in self.subgraph.given or not self._loop.is_backward:
@@ -116,43 +126,62 @@ class _ScanLowering(Lowering):
         count = count or functools.reduce(least_of, map(self._iterations_within, loop.bounds))
         if not 1 <= count <= _MOST_ITERATIONS:
             raise _NotAScan
-        nodes, _, first_check, _ = self._before
-        planned = list(builder.nodes)[nodes:]
+        scan = Node(SCAN, (), {}, (), loop.op)
+        body = self._body(scan, count, following)
+
         collected = {joined: self.value_of(tensor) for tensor, joined in loop.collected.items()}
         kept = {x: self.values[x] for x in self.subgraph.kept if isinstance(x, Tensor) and x in self.values}
-        measured = {tensor: self.values[tensor] for tensor in self.subgraph.measured if tensor in self.values}
-        scan = Node(SCAN, (), {}, (), loop.op)
-        body = Body(builder, scan, count, self._all_sequences(count), following)
-        body.classify(planned)
-        self._place(scan, [node for node in planned if body.varying.issuperset(node.outputs)])
-
-        checks = [check for check in builder.checks[first_check:] if check.condition in body.varying]
-        shown = [value for check in checks if check.diagnostic for value in check.diagnostic.values]
-        results = [*collected.values(), *kept.values(), *(check.condition for check in checks), *shown]
+        results = [*collected.values(), *kept.values(), *self._checked_values(body)]
         body.split_products([*following.values(), *results])
         totals = body.sums_after_loop(following, results)
-        builder.checks[first_check:] = [
-            _of_all_iterations(body, check, loop.is_backward) if check in checks else check
-            for check in builder.checks[first_check:]
-        ]
-        tape = {
-            Taped(loop.tape, x, value in body.varying): _stacked_if_varying(body, value) for x, value in kept.items()
-        }
-        tape |= {Taped(loop.tape, x): Value(value.dtype, value.shape) for x, value in measured.items()}
+        self._check_after_loop(body)
+        tape = self._tape(body, kept)
         stacks = {joined: body.stack_of(value) for joined, value in collected.items()}
 
         builder.begin(loop.op, builder.nodes[scan].device)
-        tape |= {Taped(loop.tape, loop.tape): builder.constant(count, dtypes.int32)} if loop.has_tape else {}
+        if loop.has_tape:
+            tape[Taped(loop.tape, loop.tape)] = builder.constant(count, dtypes.int32)
         outputs = {x: RESHAPE(stack, shape=(count * stack.shape[1], *stack.shape[2:])) for x, stack in stacks.items()}
         outputs[loop.op.outputs[-1]] = builder.constant(box(None), dtypes.string)
         lasts = self._close(scan, body, count, {x: value for x, value in following.items() if x not in totals})
-        for parameter, final in zip(loop.parameters, loop.finals):
+        return outputs | self._finals(count, totals, lasts), tape
+
+    def _body(self, scan: Node, count: int, following: dict[Value, Value]) -> ScanBody:
+        planned = list(self.builder.nodes)[self._before.nodes :]
+        body = ScanBody(self.builder, scan, count, self._all_sequences(count), following)
+        body.classify(planned)
+        self._place(scan, [node for node in planned if body.varying.issuperset(node.outputs)])
+        return body
+
+    def _checked_values(self, body: ScanBody) -> list[Value]:
+        checks = [check for check in self.builder.checks[self._before.checks :] if check.condition in body.varying]
+        shown = [value for check in checks if check.diagnostic for value in check.diagnostic.values]
+        return [*(check.condition for check in checks), *shown]
+
+    def _check_after_loop(self, body: ScanBody) -> None:
+        checks = self.builder.checks
+        for at in range(self._before.checks, len(checks)):
+            if checks[at].condition in body.varying:
+                checks[at] = _of_all_iterations(body, checks[at], self._loop.is_backward)
+
+    def _tape(self, body: ScanBody, kept: dict[Tensor, Value]) -> dict[Taped, Value]:
+        tape = {}
+        for tensor, value in kept.items():
+            tape[Taped(self._loop.tape, tensor, value in body.varying)] = _stacked_if_varying(body, value)
+        for tensor in self.subgraph.measured:
+            if (measured := self.values.get(tensor)) is not None:
+                tape[Taped(self._loop.tape, tensor)] = Value(measured.dtype, measured.shape)
+        return tape
+
+    def _finals(self, count: int, totals: dict[Value, Value], lasts: dict[Value, Value]) -> dict[Tensor, Value]:
+        finals = {}
+        for parameter, final in zip(self._loop.parameters, self._loop.finals):
             first, current = self._initial[parameter], self.value_of(parameter)
             if parameter in self._counters:
-                outputs[final] = _advanced(first, first.like(count), loop.counters[parameter].step)
+                finals[final] = _advanced(first, first.like(count), self._loop.counters[parameter].step)
             else:
-                outputs[final] = first + totals[current] if current in totals else lasts.get(current, current)
-        return outputs, tape
+                finals[final] = first + totals[current] if current in totals else lasts.get(current, current)
+        return finals
 
     def _forward_count(self) -> int:
         key, inputs = Taped(self._loop.tape, self._loop.tape), self.inputs
@@ -163,7 +192,7 @@ class _ScanLowering(Lowering):
 
     def _walk(self) -> None:
         """It is no scan if it has effects or other loops, or if planning needs a value of each iteration."""
-        effects = self._before[1]
+        effects = self._before.effects
         try:
             if self.advance() or len(self.builder.effects) > effects:
                 raise _NotAScan
@@ -173,7 +202,7 @@ class _ScanLowering(Lowering):
             raise
 
     def _varies(self, value: Value) -> bool:
-        draws = list(self.builder.draws)[self._before[3] :]
+        draws = list(self.builder.draws)[self._before.draws :]
         seeds = {*self._counters.values(), *self._carried.values(), *self._sequences, *draws}
         nodes = needed_nodes([value.node], (), self.builder.nodes)
         return value in seeds or any(x in seeds for node in nodes for x in node.inputs)
@@ -217,7 +246,7 @@ class _ScanLowering(Lowering):
         for parameter, row in self._counters.items():
             first, step = self._initial[parameter], self._loop.counters[parameter].step
             sequences[row] = _advanced(first, CAST(earlier, DstT=row.dtype), step)
-        for row, draw in list(builder.draws.items())[self._before[3] :]:
+        for row, draw in list(builder.draws.items())[self._before.draws :]:
             builder.draws[first := Value(row.dtype, ())] = draw._replace(iterations=count)
             sequences[row] = first + CAST(earlier, DstT=row.dtype)
         return sequences
@@ -228,9 +257,9 @@ class _ScanLowering(Lowering):
         device, *others = {placed[node].device for node in (*nodes, *firsts)} or [self.builder.placer.preferred]
         if others or not device.runs_scans:
             raise _NotAScan
-        self.builder.add(scan, device, Kernel(device.evaluator.name, SCAN, _NotAScan))
+        self.builder.add(scan, device, Kernel(device.evaluator.name, SCAN, _run_by_its_segment))
 
-    def _close(self, scan: Node, body: Body, count: int, following: dict[Value, Value]) -> dict[Value, Value]:
+    def _close(self, scan: Node, body: ScanBody, count: int, following: dict[Value, Value]) -> dict[Value, Value]:
         """Give the scan its inputs, and give the last of each carried value."""
         builder, lasts = self.builder, {}
         for current, value in following.items():
@@ -248,10 +277,8 @@ class _ScanLowering(Lowering):
             nodes = body.nodes_for([*stacks.values(), *(x for node in endings for x in node.inputs)]) + endings
             read = [*(x for node in nodes for x in node.inputs), *stacks.values()]
             rows = {row: body.sequences[row] for row in read if row in body.sequences}
-            steps, replaces = (
-                [(node, builder.nodes[node].kernel) for node in nodes],
-                {x: old for old, x in lasts.items()},
-            )
+            steps = [(node, builder.nodes[node].kernel) for node in nodes]
+            replaces = {last: current for current, last in lasts.items()}
             loop = Scan(count, self._loop.is_backward, replaces, rows, stacks)
             return Segment(
                 builder.nodes[scan].device, steps, outputs=[*replaces, *stacks], replaces=replaces, scan=loop
@@ -265,16 +292,20 @@ class _ScanLowering(Lowering):
         return lasts
 
 
+def _run_by_its_segment(*inputs: object) -> NoReturn:
+    raise AssertionError("a scan's node stands for a segment, and has no kernel of its own")
+
+
 def _advanced(counter: Value, iterations: Value, step: int) -> Value:
     """A negative step would not fit an unsigned counter's dtype."""
     return counter + iterations * step if step > 0 else counter - iterations * -step
 
 
-def _stacked_if_varying(body: Body, value: Value) -> Value:
+def _stacked_if_varying(body: ScanBody, value: Value) -> Value:
     return body.stack_of(value) if value in body.varying else value
 
 
-def _of_all_iterations(body: Body, check: Check, is_backward: bool) -> Check:
+def _of_all_iterations(body: ScanBody, check: Check, is_backward: bool) -> Check:
     """A check that is made after the loop. Its message is that of the first iteration to fail."""
     conditions, diagnostic = body.stack_of(check.condition), check.diagnostic
     holds = ALL(conditions, axes=(0,), keep_dims=False)

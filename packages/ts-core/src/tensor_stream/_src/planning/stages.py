@@ -177,10 +177,8 @@ def _end_run(stage: Stage, lowering: Lowering) -> dict[Value, Value]:
         is_variable = tensor.op.type == VARIABLE.type and tensor not in subgraph.fed
         stage.results.append(inputs.slot(tensor).value if is_variable else lowering.value_of(tensor))
     if subgraph.keeps_results:
-        stage.keeps_results, stage.results = (
-            True,
-            [_own_copy(builder, *each) for each in zip(subgraph.fetches, stage.results)],
-        )
+        stage.keeps_results = True
+        stage.results = [_own_copy(builder, *each) for each in zip(subgraph.fetches, stage.results)]
     written = {variable: slot for variable, slot in inputs.slots.items() if slot.was_written}
     forbid_nans(lowering, [*stage.results, *(slot.value for slot in written.values())])
     builder.end()
@@ -229,7 +227,8 @@ def _hand_on(stage: Stage, lowering: Lowering, start: Point) -> dict[Value, Valu
     stage.done = [op for op in lowering.done if op not in subgraph.position]
     if stage.loop:
         lowering.move_on()
-        stage.done += [stage.loop.op] * (stage.loop.op not in subgraph.position)
+        if stage.loop.op not in subgraph.position:
+            stage.done.append(stage.loop.op)
         stage.next = lowering.point
     return old_values
 
@@ -245,15 +244,13 @@ def _later_use(lowering: Lowering, key: Hashable) -> str | None:
 
 def _arrange(stage: Stage, old_values: dict[Value, Value]) -> None:
     builder = stage.builder
-    fetched = [
-        *stage.results * (not stage.keeps_results),
-        *(check.condition for check in builder.checks),
-        *stage.fetched,
-    ]
-    kept = [
-        output.value for output in stage.outputs if not output.is_only_measured and output.value not in stage.fetched
-    ]
-    kept += [*stage.writes.values(), *stage.results * stage.keeps_results]
+    fetched = [*(check.condition for check in builder.checks), *stage.fetched]
+    kept = [each.value for each in stage.outputs if not each.is_only_measured and each.value not in stage.fetched]
+    kept += stage.writes.values()
+    if stage.keeps_results:
+        kept += stage.results
+    else:
+        fetched = [*stage.results, *fetched]
     kept += [value for node in builder.effects if builder.checks for value in node.outputs]  # for the diagnostics
     waves = waves_for(builder, [*fetched, *kept], builder.effects)
     waves = postpone_row_writes(waves) if stage.ends_run else waves
