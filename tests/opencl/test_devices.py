@@ -12,7 +12,7 @@ from support import assert_close, normal
 from tensor_stream._src import cli
 from tensor_stream._src.plugins import registry
 from ts_opencl import discovery
-from ts_opencl.runtime.building import Builder
+from ts_opencl.runtime.building import KernelBuilder
 
 
 def test_listing():
@@ -39,7 +39,7 @@ def test_the_report_says_how_to_get_a_driver(tmp_path):
 @pytest.mark.parametrize(("working", "verdict"), [(0, "unavailable: "), (1, "an OpenCL device is ignored: ")])
 @pytest.mark.parametrize(("slip", "fault"), [("*= C", "cannot build a kernel"), ("+= 3", "runs a kernel wrongly")])
 def test_the_report_names_a_faulty_device(tmp_path, monkeypatch, capsys, working, verdict, slip, fault):
-    made, build = [], Builder.compiled
+    made, build = [], KernelBuilder.compiled
 
     def faulty(self, source):
         made.append(self)
@@ -48,7 +48,7 @@ def test_the_report_names_a_faulty_device(tmp_path, monkeypatch, capsys, working
     monkeypatch.setenv("TS_OPENCL_CACHE", str(tmp_path))
     device = next(iter(discovery._listed().values()))
     monkeypatch.setattr(discovery, "_listed", lambda: {"/ts:opencl:0:0": device, "/ts:opencl:0:1": device})
-    monkeypatch.setattr(Builder, "compiled", faulty)
+    monkeypatch.setattr(KernelBuilder, "compiled", faulty)
     fresh = registry._load.__wrapped__()
     monkeypatch.setattr(registry, "_load", lambda: fresh)
     assert cli.main(["devices"]) == 0

@@ -8,7 +8,7 @@ import pytest
 from opencl_support import finish, first_target, start
 from ts_opencl.codegen.launches import KernelSource
 from ts_opencl.quirks import pocl
-from ts_opencl.runtime.building import Builder
+from ts_opencl.runtime.building import KernelBuilder
 
 pytestmark = pytest.mark.slow
 
@@ -90,8 +90,8 @@ def test_only_the_missing_kernels_are_built_and_another_process_helps(tmp_path):
 def test_other_drivers_binaries_are_kept(tmp_path, monkeypatch):
     monkeypatch.setenv("TS_OPENCL_CACHE", str(tmp_path))
     kernel = KernelSource("idle", ("kernel void idle() {}",), (), 1)
-    Builder(first_target().driver.queue).programs_for([kernel])
-    assert list(Builder(first_target().driver.queue).stored([kernel])) == ["idle"]
+    KernelBuilder(first_target().driver.queue).programs_for([kernel])
+    assert list(KernelBuilder(first_target().driver.queue).stored([kernel])) == ["idle"]
     for file in (file for file in tmp_path.rglob("*") if file.is_file() and file.name != "idle"):
         os.truncate(file, 99)
-    assert Builder(first_target().driver.queue).stored([kernel]) == {}
+    assert KernelBuilder(first_target().driver.queue).stored([kernel]) == {}

@@ -321,3 +321,20 @@ def test_a_check_that_was_put_off_still_names_its_value(session):
     numbers = decoded(tf.constant([1, 2, 7]), session.feed([0], "int32"), 9)
     with pytest.raises(tf.errors.InvalidArgumentError, match=r"outside the range \[0, 3\); found 7"):
         session.run(numbers)
+
+
+def test_a_tensor_array_splits_a_tensor(session):
+    value, lengths = tf.placeholder(tf.float32, [None, 2]), tf.placeholder(tf.int32, [3])
+    rows = np.arange(12, dtype=np.float32).reshape(6, 2)
+    even = tf.TensorArray(tf.float32, 3).split(value, lengths).stack()
+    uneven = tf.TensorArray(tf.float32, 3, infer_shape=False).split(value, lengths)
+    pieces = [uneven.read(at) for at in range(3)]
+    (gradient,) = tf.gradients(tf.reduce_sum(pieces[0]) + 2 * tf.reduce_sum(pieces[2]), value)
+
+    assert session.run(even, {value: rows, lengths: [2, 2, 2]}).tolist() == rows.reshape(3, 2, 2).tolist()
+    found, gradient = session.run([pieces, gradient], {value: rows, lengths: [4, 0, 2]})
+    assert [piece.tolist() for piece in found] == [rows[:4].tolist(), [], rows[4:].tolist()]
+    assert gradient.tolist() == [[1, 1]] * 4 + [[2, 2]] * 2
+    for wrong, message in [([4, 0, 2], "infer_shape=False"), ([1, 1, 1], "add up"), ([7, -1, 0], "negative")]:
+        with pytest.raises(tf.errors.InvalidArgumentError, match=message):
+            session.run(even, {value: rows, lengths: wrong})

@@ -20,7 +20,7 @@ from .quirks import oclgrind, pocl
 from .quirks.loop_watch import Watched
 from .quirks.probe import runs_long_loops
 from .quirks.short_loops import ShortLoopSchedule
-from .runtime.building import Builder
+from .runtime.building import KernelBuilder
 from .runtime.driver import Driver
 from .runtime.replay import Replay
 
@@ -86,11 +86,11 @@ def _tried(device: cl.Device, pocl_folder: Path) -> Target:
     wanted = os.environ.get("TS_OPENCL_SCHEDULE") or ("gpu" if _is_gpu(device) else "cpu")
     if wanted not in ("cpu", "gpu"):
         raise ValueError(f"TS_OPENCL_SCHEDULE must be 'cpu' or 'gpu', not {wanted!r}")
-    builders: dict[str, Callable[[cl.CommandQueue], Builder]] = {
+    builders: dict[str, Callable[[cl.CommandQueue], KernelBuilder]] = {
         pocl.PLATFORM: partial(pocl.PoclBuilder, folder=pocl_folder),
         oclgrind.PLATFORM: oclgrind.OclgrindBuilder,
     }
-    driver, local_bytes = Driver(device, builders.get(device.platform.name, Builder)), device.local_mem_size
+    driver, local_bytes = Driver(device, builders.get(device.platform.name, KernelBuilder)), device.local_mem_size
     limits = Limits(
         cores=device.max_compute_units,
         vector_bytes=4 * min(max(device.native_vector_width_float, 4), 16 if local_bytes >= 4096 else 4),

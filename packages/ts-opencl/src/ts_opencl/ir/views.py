@@ -11,26 +11,26 @@ from .sizes import common_run, contiguous_strides, divides, is_open
 from .terms import Extent, Lookup, Position, Term
 
 
-class Run(NamedTuple):
+class AxisRun(NamedTuple):
     size: int
     stride: int
 
 
-def merged_runs(shape: Sequence[int], strides: Sequence[int]) -> list[Run]:
+def merged_runs(shape: Sequence[int], strides: Sequence[int]) -> list[AxisRun]:
     """A strided layout in as few dimensions as can describe it."""
-    runs: list[Run] = []
+    runs: list[AxisRun] = []
     for size, stride in zip(shape, strides):
         if runs and size != 1 and runs[-1].stride == size * stride:
-            runs[-1] = Run(runs[-1].size * size, stride)
+            runs[-1] = AxisRun(runs[-1].size * size, stride)
         elif size != 1:
-            runs.append(Run(size, stride))
+            runs.append(AxisRun(size, stride))
     return runs
 
 
 class View(Lookup):
     """A transposition, broadcast or slice."""
 
-    def __init__(self, source: Term, runs: Sequence[Run], offset: int) -> None:
+    def __init__(self, source: Term, runs: Sequence[AxisRun], offset: int) -> None:
         super().__init__(source.dtype, math.prod(run.size for run in runs), [source])
         self.source, self.runs, self.offset = source, runs, offset
         self.run = runs[-1].size if runs else 1
@@ -65,7 +65,7 @@ def strided(term: Term, shape: tuple[int, ...]) -> tuple[Term, list[int], int]:
     return term, [0] * len(shape) if term.size == 1 else contiguous_strides(shape), 0
 
 
-def _split_runs(runs: Sequence[Run], shape: tuple[int, ...]) -> list[int] | None:
+def _split_runs(runs: Sequence[AxisRun], shape: tuple[int, ...]) -> list[int] | None:
     """The strides of `shape`, unless one of its dimensions straddles two runs."""
     remaining, strides, covered = list(runs), [], 1
     for size in reversed(shape):

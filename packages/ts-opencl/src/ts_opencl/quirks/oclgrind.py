@@ -3,12 +3,12 @@
 import pyopencl as cl
 
 from ..codegen.launches import program_of
-from ..runtime.building import Batch, Builder
+from ..runtime.building import Batch, KernelBuilder
 
 PLATFORM = "Oclgrind"
 
 
-class OclgrindBuilder(Builder):
+class OclgrindBuilder(KernelBuilder):
     """It crashes if two threads build at once. Its binaries depend on its own command line, so none is kept."""
 
     def stored(self, kernels: Batch) -> dict[str, cl.Program]:

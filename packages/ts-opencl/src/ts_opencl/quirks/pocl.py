@@ -20,7 +20,7 @@ import pyopencl as cl
 
 from ..codegen.launches import KernelSource, program_of
 from ..codegen.type_names import bytes_in
-from ..runtime.building import Batch, Builder, largest_group
+from ..runtime.building import Batch, KernelBuilder, largest_group
 
 PLATFORM = "Portable Computing Language"
 
@@ -56,7 +56,7 @@ def _is_writable(folder: Path) -> bool:
         return False
 
 
-class PoclBuilder(Builder):
+class PoclBuilder(KernelBuilder):
     """Its binaries would cost a second compilation. So it keeps sources, which PoCL then finds in its own cache."""
 
     startup_seconds = 1.0

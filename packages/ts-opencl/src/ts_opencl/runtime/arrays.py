@@ -24,7 +24,7 @@ class Allocation:
 Spares = dict[Allocation, object]  # the memory of dropped arrays, for others of their size
 
 
-class DeviceArray:
+class BufferArray:
     """When it is dropped, its memory joins `spares`, if there are any."""
 
     def __init__(self, memory: Allocation, shape: tuple[int, ...], dtype: np.dtype[Any], spares: Spares | None) -> None:
@@ -60,10 +60,10 @@ class Heap:
 
     def empty(
         self, shape: tuple[int, ...], dtype: np.dtype[Any], spares: Spares | None = None, room: int = 0
-    ) -> DeviceArray:
+    ) -> BufferArray:
         """Spares all have `room` bytes, if that is given."""
         memory = spares.popitem()[0] if spares else self.allocate(room or math.prod(shape) * dtype.itemsize)
-        return DeviceArray(memory, shape, dtype, spares)
+        return BufferArray(memory, shape, dtype, spares)
 
     def _allocate(self, size: int) -> Allocation:
         if self._at_most + size > self.capacity:

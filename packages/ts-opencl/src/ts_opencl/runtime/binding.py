@@ -15,7 +15,7 @@ from ..compiler import Compiled
 from ..ir.sizes import formula_of, is_open
 from ..ir.terms import Memory, Term
 from . import driver as drivers
-from .arrays import DeviceArray
+from .arrays import BufferArray
 from .buffers import Buffers
 
 Places = list[tuple[cl.Kernel, int]]  # kernels, each with an index among its arguments
@@ -98,7 +98,7 @@ class Binding:
                     _set_bytes(kernel, index, packed)
         self._sizes = values
 
-    def _bind_arrays(self, arrays: Sequence[DeviceArray], keys: list[object]) -> None:
+    def _bind_arrays(self, arrays: Sequence[BufferArray], keys: list[object]) -> None:
         before, self._bound_keys = self._bound_keys, [None] * len(keys)
         for array, places, bound in zip(arrays, self._array_places, before):
             if array.key is not bound:
@@ -106,7 +106,7 @@ class Binding:
                     _set_buffer(kernel, index, array.buffer)
         self._bound_keys = keys
 
-    def run(self, feeds: Sequence[Array], inputs: Sequence[DeviceArray]) -> tuple[list[Array], list[DeviceArray]]:
+    def run(self, feeds: Sequence[Array], inputs: Sequence[BufferArray]) -> tuple[list[Array], list[BufferArray]]:
         if not self._has_buffers or self.buffers.are_too_small:
             self._bind_buffers()
         if (values := self._size_table()) is not self._sizes:

@@ -10,7 +10,7 @@ from ..compiler import Compiled
 from ..ir.sizes import formula_of, is_open
 from ..ir.terms import Memory, Term
 from ..passes.memory import assign_blocks
-from .arrays import DeviceArray, Spares
+from .arrays import BufferArray, Spares
 from .driver import Driver
 
 _WORTH_SAVING = 2**26  # in bytes; a smaller buffer that is outgrown doubles, as it will be outgrown again
@@ -71,7 +71,7 @@ class Buffers:
         except errors.ResourceExhaustedError as error:
             raise error._at(self._compiled.origin(term), error) from None
 
-    def add_outputs(self, arrays: list[DeviceArray]) -> None:
+    def add_outputs(self, arrays: list[BufferArray]) -> None:
         """Append new memory for each of the `fresh` outputs."""
         first, empty = len(arrays), self._driver.heap.empty
         try:

@@ -49,7 +49,7 @@ def largest_group(kernel: cl.Kernel, device: cl.Device) -> int:
     return kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, device)
 
 
-class Builder:
+class KernelBuilder:
     """It keeps the driver's binaries, since some drivers have no cache of their own."""
 
     startup_seconds = 1.5  # of another process, until it can build

@@ -17,8 +17,8 @@ import pyopencl as cl
 
 from tensor_stream.backend import Array, errors
 
-from .arrays import Allocation, DeviceArray, Heap
-from .building import Builder
+from .arrays import Allocation, BufferArray, Heap
+from .building import KernelBuilder
 from .programs import Programs
 
 Writes = Sequence[tuple[cl.Buffer, Array]]
@@ -37,7 +37,7 @@ class MemoryHolder(Protocol):
 class Driver:
     """Work is queued in order, and under `lock`."""
 
-    def __init__(self, device: cl.Device, builder_for: Callable[[cl.CommandQueue], Builder]) -> None:
+    def __init__(self, device: cl.Device, builder_for: Callable[[cl.CommandQueue], KernelBuilder]) -> None:
         self.device, self.context = device, cl.Context([device])
         self.queue = cl.CommandQueue(self.context)
         self.lock: AbstractContextManager[Any] = threading.RLock()
@@ -71,14 +71,14 @@ class Driver:
             constant = self._constants[id(array)] = _Constant(array, self.upload(array))
         return constant
 
-    def upload(self, array: Array) -> DeviceArray:
+    def upload(self, array: Array) -> BufferArray:
         with self.lock:
             uploaded = self.heap.empty(array.shape, array.dtype)
             if array.size:
                 self.run([(uploaded.buffer, np.ascontiguousarray(array))], (), ())
         return uploaded
 
-    def download(self, array: DeviceArray) -> Array:
+    def download(self, array: BufferArray) -> Array:
         result = np.empty(array.shape, array.dtype)
         with self.lock:
             if result.size:
@@ -138,7 +138,7 @@ class Driver:
 
 
 class _Constant:
-    def __init__(self, original: Array, uploaded: DeviceArray) -> None:
+    def __init__(self, original: Array, uploaded: BufferArray) -> None:
         self.buffer, self._kept = uploaded.buffer, (original, uploaded)  # no other array may get the original's id
 
 

@@ -9,7 +9,7 @@ import pyopencl as cl
 from tensor_stream.backend import errors
 
 from ..codegen.launches import KernelSource
-from .building import Builder
+from .building import KernelBuilder
 
 _KERNELS_KEPT, _SEGMENTS_EXPECTED = 4096, 64
 
@@ -29,7 +29,7 @@ class _Built:
 
 
 class Programs:
-    def __init__(self, builder: Builder) -> None:
+    def __init__(self, builder: KernelBuilder) -> None:
         self.builder, self._device = builder, builder.device
         self._built: OrderedDict[str, _Built] = OrderedDict()
         self._expected: deque[tuple[weakref.ref[object], Sequence[KernelSource]]] = deque(maxlen=_SEGMENTS_EXPECTED)

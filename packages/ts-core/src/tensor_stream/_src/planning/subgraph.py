@@ -76,7 +76,7 @@ class Subgraph:
                 inputs = [x for x in op._needed_inputs if op.type not in LOOPS or x in self.used]
                 pending += (x.op for x in (*inputs, *_new_predicates(op, branches)) if x not in self.given)
         operations = sorted(needed, key=lambda op: op._index)
-        refuse_unsupported(operations)
+        refuse_unsupported(op for op in operations if self.is_outermost or op in self.used)
         return operations
 
     @functools.cached_property

@@ -17,14 +17,14 @@ from ..planning.subgraph import Subgraph
 Data = dict[Hashable, Any]
 
 
-class Runner(Protocol):
+class StageRunner(Protocol):
     def through(self, subgraph: Subgraph, data: Data) -> object: ...
 
     def restore_point(self) -> Callable[[], None]:
         """A function that takes back the draws and the writes from now on."""
 
 
-def run_loop(loop: Loop, outer: Data, runner: Runner) -> None:
+def run_loop(loop: Loop, outer: Data, runner: StageRunner) -> None:
     """Put a loop's outputs among the `outer` data."""
     if loop.unchecked_iteration:
         take_back = runner.restore_point()

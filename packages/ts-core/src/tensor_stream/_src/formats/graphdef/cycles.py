@@ -29,7 +29,7 @@ _ENTERS = {"Enter": "Identity", "RefEnter": "RefIdentity"}
 Build: TypeAlias = Callable[[Sequence[NodeDef], Mapping[str, Tensor], Sequence[str]], list[Tensor]]
 
 
-class Loop:
+class Cycle:
     """`own` are the nodes of one frame, and `inner` those of the frames in it. ValueError if they are no loop."""
 
     def __init__(self, own: Sequence[NodeDef], inner: Sequence[NodeDef]) -> None:
@@ -128,13 +128,13 @@ class Loop:
         return node.name in self._places or node.name in self._stack_users or node.op == "ControlTrigger"
 
 
-def fold_loops(nodes: Mapping[str, NodeDef]) -> tuple[dict[str, NodeDef], dict[str, Loop]]:
+def fold_loops(nodes: Mapping[str, NodeDef]) -> tuple[dict[str, NodeDef], dict[str, Cycle]]:
     """The nodes with each loop folded, and the loops by name. A frame that is no loop is left as it is."""
-    loops: dict[str, Loop] = {}
+    loops: dict[str, Cycle] = {}
     owners: dict[str, str] = {}
     for own, inner in _frames(nodes) if any(node.op == "LoopCond" for node in nodes.values()) else ():
         with suppress(ValueError, LookupError):
-            found = Loop(own, inner)
+            found = Cycle(own, inner)
             loops[found.name] = found
             owners |= {node.name: found.name for node in (*own, *inner)}
     stacks = {stack: output for found in loops.values() for stack, output in found.stacks().items()}

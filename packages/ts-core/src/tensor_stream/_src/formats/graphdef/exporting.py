@@ -28,7 +28,7 @@ from ..introspection import written_by
 from . import nodes
 from .attributes import decode, encode, shape_proto
 from .branches import Branches, conditions_of, loop_of
-from .frames import Frame, Tape, Taped, taped_tensors
+from .frames import LoopFrame, Tape, TapeColumn, taped_tensors
 from .input_forms import parser_node
 from .messages import GraphDef, NodeDef
 from .sequencing import VariableNode, sequence
@@ -220,7 +220,7 @@ class _Writer:
 
     def _loop(self, op: Operation, name: str) -> None:
         others = self._additions()
-        frame = Frame(op, self._steps.by_node, self._after, others)
+        frame = LoopFrame(op, self._steps.by_node, self._after, others)
         outputs = frame.forward(self._columns(self._taped[op]) if op in self._taped else None)
         if frame.tape:
             self._tapes[op] = frame.tape
@@ -235,20 +235,20 @@ class _Writer:
         else:
             self._plain(op, name)
 
-    def _columns(self, tensors: Iterable[Tensor]) -> dict[nodes.Source, Taped]:
+    def _columns(self, tensors: Iterable[Tensor]) -> dict[nodes.Source, TapeColumn]:
         """What a loop tapes for these tensors of its body. The tape of an inner loop has several parts."""
-        columns: dict[nodes.Source, Taped] = {}
+        columns: dict[nodes.Source, TapeColumn] = {}
         for x in tensors:
             is_tape = x.op in self._tapes and x is x.op.outputs[-1]
             parts = self._tapes[x.op].parts() if is_tape else {(x.op.name, x.value_index): x.dtype}
             columns |= {
-                source: Taped(kind, self._branches.skipped(conditions_of(x.op))) for source, kind in parts.items()
+                source: TapeColumn(kind, self._branches.skipped(conditions_of(x.op))) for source, kind in parts.items()
             }
         return columns
 
     def _loop_gradient(self, op: Operation, name: str) -> None:
         others = self._additions()
-        outputs = Frame(op, self._steps.by_node, self._after, others).backward(self._tapes[forward_loop(op)])
+        outputs = LoopFrame(op, self._steps.by_node, self._after, others).backward(self._tapes[forward_loop(op)])
         self._disguised(op, name, IDENTITY_N.type, others, *outputs, T=[y.dtype for y in op.outputs])
 
     def _sparse_update(self, op: Operation, name: str) -> None:

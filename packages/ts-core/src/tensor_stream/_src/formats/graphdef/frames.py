@@ -23,7 +23,7 @@ from .steps import Additions, Step
 _LIST = AttrValue(type=DataType.Value("DT_VARIANT"))
 
 
-class Taped(NamedTuple):
+class TapeColumn(NamedTuple):
     """A value of a loop's body that its gradient needs."""
 
     kind: Any  # a dtype, or _LIST
@@ -50,7 +50,7 @@ def taped_tensors(operations: Iterable[Operation]) -> dict[Operation, dict[Tenso
     return taped
 
 
-class Frame:
+class LoopFrame:
     """`steps` has the step of each node written so far, and `after` the loop's control inputs."""
 
     def __init__(self, loop: Operation, steps: Mapping[str, Step], after: Sequence[str], additions: Additions) -> None:
@@ -59,7 +59,7 @@ class Frame:
         self._after, self._is_backward = list(after), loop.type == WHILE_GRAD.type
         self._captured: dict[Source, str] = {}
 
-    def forward(self, taped: Mapping[Source, Taped] | None) -> list[str]:
+    def forward(self, taped: Mapping[Source, TapeColumn] | None) -> list[str]:
         """Add a While's nodes, and give those that stand for its outputs. Unless `taped` is None, it has a `tape`."""
         body, columns = self._body, taped or {}
         count = None if taped is None else self._constant(0, dtypes.int32)

@@ -26,7 +26,7 @@ from .messages import DataType, GraphDef, NodeDef
 from .nodes import Source, source_of
 from .ordering import by_name, in_building_order, is_ordered
 from .signatures import Signature, fixed_dtype
-from .switches import SWITCHES, Choice, Switches, conditional, is_pivot
+from .switches import SWITCHES, Sides, Switches, conditional, is_pivot
 from .tensor_arrays import with_arrays_described
 from .translation import definition_of, translate
 
@@ -48,7 +48,7 @@ class Reader:
         self._passed: dict[str, tuple[Sequence[Tensor], list[Operation]]] = {}
         # We write a conditional as a Merge for each result, and one node that gathers them.
         self._gathered = {name for node in self.nodes.values() if nodes.LAZY in node.attr for name in node.input}
-        self._choices: dict[str, Choice] = {}
+        self._choices: dict[str, Sides] = {}
         self._last_writes: dict[Tensor, Operation] = {}
         self._library: dict[str, Any] = (
             caller._library if caller else {x.signature.name: x for x in graph_def.library.function}
@@ -104,7 +104,7 @@ class Reader:
             return self._passed[name][1]
         return [self.operations[name]] if index is None and not (self._is_ours and is_pivot(name, self.nodes)) else []
 
-    def _build(self, node: NodeDef, inputs: list[Tensor], after: list[Operation], choice: Choice | None) -> None:
+    def _build(self, node: NodeDef, inputs: list[Tensor], after: list[Operation], choice: Sides | None) -> None:
         graph, name = self.graph, self._prefix + node.name
         name = graph._unused(name) if name in graph._operations else name
         placed = graph.device(node.device) if node.device else nullcontext()
@@ -147,7 +147,7 @@ class Reader:
         is_noted = nodes.SHAPES in node.attr and not (self.replacements or is_opaque)
         return decode(node.attr[nodes.SHAPES]) or () if is_noted else ()
 
-    def _results(self, node: NodeDef, inputs: list[Tensor], choice: Choice | None) -> Any:
+    def _results(self, node: NodeDef, inputs: list[Tensor], choice: Sides | None) -> Any:
         if choice:
             sides = [[inputs[at], at] for at in (choice.if_true, choice.if_false)]
             return conditional(choice.predicate, sides, (False, False))

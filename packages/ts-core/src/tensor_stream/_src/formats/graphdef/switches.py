@@ -23,7 +23,7 @@ Conditions: TypeAlias = tuple[tuple[Tensor, bool], ...]
 _PREDICATE_ALIAS = re.compile(r"(.*/)?pred_id(_\d+)?")
 
 
-class Choice(NamedTuple):
+class Sides(NamedTuple):
     """What a Merge chooses between, as positions among its inputs."""
 
     predicate: Tensor
@@ -59,12 +59,12 @@ class Switches:
             return (*conditions, (self._predicates[name], bool(index)))
         return conditions if not self._by_pivots or (conditions and is_pivot(name, self._nodes)) else ()
 
-    def choice(self, node: NodeDef) -> Choice | None:
+    def choice(self, node: NodeDef) -> Sides | None:
         """For a Merge of two branches, the predicate that tells them apart."""
         inputs = [dict(self._of_input(x)) for x in node.input if node.op == "Merge" and not x.startswith("^")]
         for predicate, side in reversed(inputs[0].items()) if len(inputs) == 2 else ():
             if inputs[1].get(predicate, side) != side:
-                return Choice(predicate, int(not side), int(side))
+                return Sides(predicate, int(not side), int(side))
         return None
 
     @contextmanager

@@ -13,7 +13,7 @@ from ...graph.tensor import Spec, Tensor
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..array.concatenation import concat
-from ..array.cumulative import reduce_prod
+from ..array.cumulative import cumsum, reduce_prod
 from ..array.gathering import gather
 from ..array.masks import boolean_mask
 from ..array.ranges import range_
@@ -21,12 +21,12 @@ from ..array.row_primitives import PUT, checked
 from ..array.slice_primitives import EMBED
 from ..array.slice_primitives import zeros as zero_value
 from ..array.sorting import sort
-from ..basic.arithmetic import maximum
+from ..basic.arithmetic import maximum, minimum
 from ..basic.assertions import ASSERT
 from ..basic.casts import cast
 from ..basic.checks import ensure_shape
 from ..basic.control import identity, no_op
-from ..basic.filling import zeros, zeros_like
+from ..basic.filling import ones_like, zeros, zeros_like
 from ..basic.logic import equal, not_equal, select
 from ..basic.reductions import reduce_max, reduce_sum
 from ..basic.shapes import broadcast_to, expand_dims, rank, reshape, shape
@@ -172,6 +172,27 @@ class TensorArray(Carrier):
         ):
             return self._with_rows(indices, rows, name)
 
+    def split(self, value: Any, lengths: Any, name: str | None = None) -> Self:
+        """The array with its elements set to pieces of `value`, which have these lengths along its first axis."""
+        value = convert_to_tensor(value, self.dtype)
+        known = (lengths := as_indices(lengths, [value]))._static_value
+        lengths = ensure_shape(cast(lengths, dtypes.int32), [None])
+        longest = maximum(reduce_max(lengths), 0) if known is None else int(known.max(initial=0))
+        with (
+            _requiring(
+                equal(size_of(lengths), self.size()) | self.dynamic_size, "split needs a length for each element"
+            ),
+            _requiring(lengths >= 0, "split's lengths cannot be negative"),
+            _requiring(equal(reduce_sum(lengths), shape(value)[0]), "split's lengths must add up to the value's"),
+        ):
+            return self._with_pieces(value, lengths, longest, name)
+
+    def _with_pieces(self, value: Tensor, lengths: Tensor, longest: Tensor | int, name: str | None) -> Self:
+        with _requiring(equal(lengths, longest), "pieces of different lengths need infer_shape=False"):
+            rows = reshape(value, concat([[size_of(lengths), longest], shape(value)[1:]], 0))
+        rows.set_shape(TensorShape([None, longest if isinstance(longest, int) else None]).concatenate(value.shape[1:]))
+        return self._with_rows(range_(size_of(lengths)), rows, name)
+
     def _with_rows(self, indices: Any, value: Any, name: str | None) -> Self:
         rows = self._as_rows(value)
         self._element_shape[0] = rows.shape[1:]
@@ -293,14 +314,24 @@ class _Ragged(TensorArray):
         return joined
 
     def _with_rows(self, indices: Any, value: Any, name: str | None) -> Self:
-        (rows, shapes), value = self.flow, self._as_rows(value)
-        count, sizes = shape(value)[0], shape(value)[1:]
-        new = reshape(value, [count, reduce_prod(sizes)])
+        value = self._as_rows(value)
+        marked = broadcast_to(concat([[1], shape(value)[1:]], 0), [shape(value)[0], rank(value)])
+        return self._with_padded(indices, value, marked, name)
+
+    def _with_pieces(self, value: Tensor, lengths: Tensor, longest: Tensor | int, name: str | None) -> Self:
+        count, column = size_of(lengths), expand_dims(lengths, 1)
+        positions = minimum(cumsum(column, exclusive=True) + range_(longest), shape(value)[0] - 1)
+        others = broadcast_to(shape(value)[1:], [count, rank(value) - 1])
+        marked = concat([ones_like(column), column, others], 1)
+        rows = reshape(value, [shape(value)[0], reduce_prod(shape(value)[1:])])
+        return self._with_padded(range_(count), gather(rows, positions), marked, name)
+
+    def _with_padded(self, indices: Any, padded: Tensor, marked: Tensor, name: str | None) -> Self:
+        rows, shapes = self.flow
+        new = reshape(padded, [shape(padded)[0], reduce_prod(shape(padded)[1:])])
         width = maximum(shape(rows.flow)[1], shape(new)[1])
         old, new = (concat([x, zeros([shape(x)[0], width - shape(x)[1]], self.dtype)], 1) for x in (rows.flow, new))
-        rows = rows._with_flow(old)._put(indices, new, name)
-        marked = broadcast_to(concat([[1], sizes], 0), [count, rank(value)])
-        return self._with_flow((rows, shapes._put(indices, marked, None)))
+        return self._with_flow((rows._with_flow(old)._put(indices, new, name), shapes._put(indices, marked, None)))
 
 
 def _requiring(condition: Tensor, problem: str) -> AbstractContextManager[Any]:
