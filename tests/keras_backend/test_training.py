@@ -96,6 +96,20 @@ def test_images_may_change_in_size():
     assert {model.predict_on_batch(np.ones((1, size, size, 1))).shape for size in (6, 5, 2)} == {(1, 4, 4, 1)}
 
 
+def test_each_epoch_is_validated_on_the_same_batches():
+    model, data = keras.Sequential([layers.Dense(1, kernel_initializer="zeros")]), (np.ones((6, 1)), np.arange(6.0))
+    model.compile(keras.optimizers.SGD(0.0), "mae")
+    history = model.fit(*data, 2, 3, verbose=0, validation_data=data, validation_steps=1).history
+    assert history["val_loss"] == [0.5] * 3
+
+
+def test_a_stateful_layer_keeps_its_state_from_batch_to_batch():
+    layer, x = layers.GRU(2, stateful=True), normal(3, 4, 2)
+    predictions = keras.Sequential([keras.Input([4, 2], batch_size=1), layer]).predict(x, 1, verbose=0)
+    layer.reset_state()
+    np.testing.assert_allclose(predictions, [np.asarray(layer(row[None]))[0] for row in x], atol=1e-6)
+
+
 def test_python_may_branch_on_a_value_only_when_running_eagerly():
     model = keras.Sequential([keras.Input([1]), layers.Dense(1, use_bias=False, kernel_initializer="ones")])
     options = {"optimizer": keras.optimizers.SGD(0.25), "loss": lambda y, z: z if ops.sum(z) > 0 else -z}

@@ -178,6 +178,8 @@ class Trainer(BaseTrainer):  # type: ignore[misc]
             if validation_data is not None and self._should_eval(epoch, validation_freq):
                 results = self.evaluate(**validation, callbacks=callbacks, return_dict=True)
                 logs |= {f"val_{name}": value for name, value in results.items()}
+                if validation_steps:  # every epoch is judged on the same batches
+                    validation["_batches"].reset()
             callbacks.on_epoch_end(epoch, logs)
             if self.stop_training:
                 break
