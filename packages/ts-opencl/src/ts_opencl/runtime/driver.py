@@ -91,9 +91,8 @@ class Driver:
         try:
             # Dropping the event of a copy waits for it.
             copies = [cl.enqueue_copy(queue, to, x, is_blocking=x.nbytes >= self._worth_a_wait) for to, x in writes]
-            deque(
-                starmap(self._launch, launches), 0
-            )  # from a list, with no Python code at which Ctrl-C could part them
+            # From a list, this runs no Python code at which Ctrl-C could part the launches.
+            deque(starmap(self._launch, launches), 0)
             self._unfinished += 1
             if reads or not may_return_early or self._unfinished > _MOST_UNFINISHED:
                 self._wait(reads)

@@ -241,6 +241,8 @@ class Graph:
 
     def as_graph_element(self, obj: Any) -> Tensor | Operation:
         """The tensor or operation of this graph that a name, variable, tensor or operation stands for."""
+        if type(obj) is Tensor and obj._op.graph is self:  # each run asks this of its fetches and feeds
+            return obj
         if isinstance(obj, str):
             return self.get_tensor_by_name(obj) if ":" in obj else self.get_operation_by_name(obj)
         if not isinstance(obj, TensorLike | Operation) and not isinstance(obj := unwrapped(obj), TensorLike):

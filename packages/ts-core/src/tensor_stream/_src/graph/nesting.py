@@ -19,11 +19,16 @@ class Carrier:
         return twin
 
 
+_CONTAINERS = (list, tuple, dict, IndexedSlices, Sparse, Carrier)
+
+
 def map_nested(function: Callable[[Any], Any], nested: Any, whole: type | tuple[type, ...] = ()) -> Any:
     """The same lists, tuples, named tuples and dicts, with `function` applied to everything else in them.
 
     IndexedSlices, sparse tensors and Carriers are taken apart too, unless their class is to be left `whole`.
     """
+    if not isinstance(nested, _CONTAINERS):
+        return function(nested)
     if isinstance(nested, list | tuple):
         items = [map_nested(function, item, whole) for item in nested]
         return type(nested)(*items) if hasattr(nested, "_fields") else type(nested)(items)

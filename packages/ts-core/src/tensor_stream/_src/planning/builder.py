@@ -80,9 +80,8 @@ class Builder:
         self.answers: dict[Question, Value] = {}
         self.chosen: dict[Operation, Device] = {}
         self.endings = dict(endings)
-        self.choices: set[Hashable] = (
-            set()
-        )  # the data that has steered planning, so that other data may need another plan
+        # The data that has steered planning, so that other data may need another plan.
+        self.choices: set[Hashable] = set()
         self.is_steered = False  # whether data has decided a size of the current operation
         self.may_block = False
         self._shared: dict[Any, Any] = {}

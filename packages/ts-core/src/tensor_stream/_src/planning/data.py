@@ -1,6 +1,6 @@
 """The arrays of a run in progress, as plans find them."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from typing import Any, NamedTuple, Protocol
 
 from ..graph import errors
@@ -82,6 +82,8 @@ class RunState(Protocol):
 
     def variable(self, op: Operation) -> Datum:
         """A variable's value, after the stages that have run."""
+
+    def variables(self, ops: Collection[Operation]) -> list[Datum]: ...
 
     def draw(self, op: Operation, is_seeded: bool, count: int) -> Datum:
         """The first of a random op's next draws."""

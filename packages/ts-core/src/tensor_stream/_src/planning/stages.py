@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -50,6 +50,7 @@ class Work(NamedTuple):
 
     waves: list[Wave]
     sources: dict[Value, Source]
+    variables: dict[Value, Operation]  # a model has hundreds, so they are read all at once
 
     @property
     def segments(self) -> list[Segment]:
@@ -85,7 +86,11 @@ class Stage:
         def is_fed(value: Value, device: Device) -> bool:
             return homes[value] is not device if value in homes else value not in received or value.formula is not None
 
-        return Work(waves, {value: self._source(value) for value in connect(waves, is_fed, fetched, kept)})
+        return self._work(waves, connect(waves, is_fed, fetched, kept))
+
+    def _work(self, waves: list[Wave], needed: Collection[Value]) -> Work:
+        variables = {slot.stored: variable for variable, slot in self.inputs.slots.items() if slot.stored in needed}
+        return Work(waves, {value: self._source(value) for value in needed if value not in variables}, variables)
 
     def _source(self, value: Value) -> Source:
         builder = self.builder
@@ -102,7 +107,7 @@ class Stage:
         given = set(filter(self.is_given, at_hand))
         waves = waves_for(self.builder, values, (), given)
         needed = connect(waves, lambda value, device: True, values, ())
-        return Work(waves, {value: self._source(value) for value in needed if value not in given})
+        return self._work(waves, {value: None for value in needed if value not in given})
 
 
 def plan_stage(subgraph: Subgraph, point: Point, frame: Frame, placer: Placer) -> Stage:
@@ -123,7 +128,7 @@ def _is_plainly_large(subgraph: Subgraph, frame: Frame) -> bool:
 def _is_worth_a_device(stage: Stage, repeats: int) -> bool:
     """A run that updates variables is taken for a training step, which will be repeated."""
     segments = stage.work.segments
-    is_update = any(stage.inputs.slots[variable].stored in stage.work.sources for variable in stage.writes)
+    is_update = any(stage.inputs.slots[variable].stored in stage.work.variables for variable in stage.writes)
     if is_update and sum(len(segment.steps) for segment in segments) >= _WORTH_FUSING:
         return True
     return repeats * sum(map(work_of, segments)) >= WORTH_A_DEVICE

@@ -27,16 +27,21 @@ class Job(NamedTuple):
     segment: Segment
     program: Program
     shapes: SizeTable  # of its outputs
+    replaced: list[int | None]  # for each output, the position of the variable's value that it may overwrite
 
     def run(self, data: Data) -> None:
         segment, device = self.segment, self.segment.device
+        given = list(map(data.__getitem__, segment.inputs))
         try:
-            inputs = [data[value].on(device) for value in segment.inputs]
+            inputs = [each.copies[device] if device in each.copies else each.on(device) for each in given]
         except errors.ResourceExhaustedError as error:
             raise error._at(_blamed(segment, data), error) from None
         fetches, outputs = self.program([data[value].on(None) for value in segment.feeds], inputs)
-        for value, array, shape in zip(segment.outputs, outputs, self.shapes()):
-            data[value] = Datum({device: array}, shape)
+        for value, array, shape, at in zip(segment.outputs, outputs, self.shapes(), self.replaced):
+            if at is not None and array is inputs[at] and len(given[at].copies) == 1:
+                data[value] = given[at]
+            else:
+                data[value] = Datum({device: array}, shape)
         for value, array in zip(segment.fetches, fetches):
             data.setdefault(value, Datum({}, array.shape)).copies[None] = array
 
@@ -105,9 +110,15 @@ class Executable:
         large.sort(key=lambda each: not each.device.evaluator.is_host)  # the host may call the user's functions
         compiled = _Wave([], [])
         for segment in wave:
-            job = Job(segment, self._compile(self.stage, segment), SizeTable(value.shape for value in segment.outputs))
+            shapes = SizeTable(value.shape for value in segment.outputs)
+            job = Job(segment, self._compile(self.stage, segment), shapes, self._replaced_by(segment))
             (compiled.beside if segment in large[1:] else compiled.here).append(job)
         return compiled
+
+    def _replaced_by(self, segment: Segment) -> list[int | None]:
+        position = {value: at for at, value in enumerate(segment.inputs) if value in self.stage.work.variables}
+        in_place = {new: position.get(old) for new, old in segment.replaces.items() if new not in segment.fetches}
+        return list(map(in_place.get, segment.outputs))
 
     @property
     def jobs(self) -> list[Job]:
@@ -142,7 +153,7 @@ class Executable:
         """The fetches, each an array of its own. No variable changes unless all of the run succeeds."""
         data, results = _gathered(self.stage.work, frame), self.stage.results
         given = {at: data[value].to_host() for at, value in enumerate(results) if value in data}
-        if in_use := [*in_use, *(data[value] for value in self._received if data[value].variable)]:
+        if in_use := [*in_use, *[data[value] for value in self._received if data[value].variable]]:
             data |= {old: Datum.of(data[old].to_host()) for old in self._overwritten if data[old] in in_use}
         for wave in self._waves[:-1]:
             wave.run(data)
@@ -168,7 +179,9 @@ class Executable:
         ]
 
     def _new_values(self, data: Data) -> dict[Operation, Datum]:
-        return {variable: as_value_of(variable, data[value]) for variable, value in self.stage.writes.items()}
+        """But for those that were overwritten in place, which are their variables' already."""
+        writes = self.stage.writes.items()
+        return {op: as_value_of(op, data[value]) for op, value in writes if data[value].variable is not op}
 
     def _check(self, data: Data, frame: Frame) -> None:
         for check in self.stage.builder.checks:
@@ -188,7 +201,9 @@ class Executable:
 
 
 def _gathered(work: Work, frame: Frame) -> Data:
-    return {value: source(frame) for value, source in work.sources.items()}
+    data = {value: source(frame) for value, source in work.sources.items()}
+    data.update(zip(work.variables, frame.run.variables(work.variables.values())))
+    return data
 
 
 def _writes_in_place(segment: Segment) -> bool:

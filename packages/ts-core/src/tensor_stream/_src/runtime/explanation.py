@@ -114,7 +114,8 @@ class _Survey:
     def _count(self, executable: Executable, frame: Frame) -> dict[Value, Datum]:
         stage, draws = executable.stage, executable.stage.builder.draws
         data = {x: Datum({None: None}, ()) if x in draws else source(frame) for x, source in stage.work.sources.items()}
-        for segment, program, _ in executable.jobs:
+        data.update(zip(stage.work.variables, frame.run.variables(stage.work.variables.values())))
+        for segment, program, *_ in executable.jobs:
             self.launches += program.launches
             self.transfers += program.transfers
             for value in (*segment.feeds, *segment.inputs):

@@ -1,6 +1,6 @@
 """One call of `Session.run`: it goes from stage to stage, and stores the variables once all of them have succeeded."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from typing import Any
 
 from ..graph.deadlines import seconds_left
@@ -62,6 +62,13 @@ class Run:
             return self.written[op]
         self._read.add(datum := self.store.value_of(op))
         return datum
+
+    def variables(self, ops: Collection[Operation]) -> list[Datum]:
+        stored: list[Any] = list(map(self.store.variables.get, ops))
+        if self.written or not all(stored):
+            return list(map(self.variable, ops))
+        self._read.update(stored)
+        return stored
 
     def restore_point(self) -> Callable[[], None]:
         states: list[dict[Operation, Any]] = [self.written, self.store.draws, self.store.unseeded_draws]
