@@ -1,8 +1,9 @@
 """The kernels that have been built for one device. The unit of caching is the kernel, in memory and on disk."""
 
 import weakref
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import pyopencl as cl
 
@@ -32,21 +33,18 @@ class Programs:
     def __init__(self, builder: KernelBuilder) -> None:
         self.builder, self._device = builder, builder.device
         self._built: OrderedDict[str, _Built] = OrderedDict()
-        self._expected: deque[tuple[weakref.ref[object], Sequence[KernelSource]]] = deque(maxlen=_SEGMENTS_EXPECTED)
+        self._expected: weakref.WeakKeyDictionary[object, Sequence[KernelSource]] = weakref.WeakKeyDictionary()
 
     def expect(self, user: object, sources: Sequence[KernelSource]) -> None:
         """These will be needed soon. A program has a fixed cost, so they are built along with the next that are."""
-        self._expected.append((weakref.ref(user), sources))
+        self._expected[user] = sources
 
     def kernels(self, sources: Sequence[KernelSource], user: object) -> list[cl.Kernel]:
         """An object for each source, whose arguments no one else sets while `user` lives."""
         try:
             if missing := self._missing(sources):
-                waiting = [self._expected.popleft() for _ in range(len(self._expected))]
-                expected = (others for their_user, others in waiting if their_user())
-                for name, program in self.builder.programs_for(
-                    [*(missing | self._missing(*expected)).values()]
-                ).items():
+                missing |= self._missing(*self._take_expected())
+                for name, program in self.builder.programs_for([*missing.values()]).items():
                     self._built[name] = _Built(name, program)
             kernels = [self._built[source.name].lent_to(user) for source in sources]
         except cl.Error as error:
@@ -57,6 +55,14 @@ class Programs:
         while len(self._built) > _KERNELS_KEPT:
             self._built.popitem(last=False)
         return kernels
+
+    def _take_expected(self) -> list[Sequence[KernelSource]]:
+        """The latest ones. Other threads may add to them, or drop their users, at any time."""
+        taken = []
+        with suppress(KeyError):
+            while True:
+                taken.append(self._expected.popitem()[1])
+        return taken[:_SEGMENTS_EXPECTED]
 
     def _missing(self, *groups: Iterable[KernelSource]) -> dict[str, KernelSource]:
         return {source.name: source for sources in groups for source in sources if source.name not in self._built}
