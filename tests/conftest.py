@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 import tensor_stream as tf
@@ -8,6 +10,10 @@ from ts_opencl.runtime import replay
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the slow suites, as CI does")
+
+
+def pytest_configure():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts a background job with Ctrl-C ignored
 
 
 @pytest.hookimpl(tryfirst=True)

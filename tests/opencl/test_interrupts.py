@@ -13,7 +13,7 @@ import tensor_stream as tf
 
 def interrupted(action, moment):
     """Presses Ctrl-C at the `moment`th call or return, which is where Python looks for signals, if there is one."""
-    events, handler = itertools.count(), signal.signal(signal.SIGINT, signal.default_int_handler)
+    events = itertools.count()
 
     def press(frame, event, _):
         if (
@@ -33,7 +33,7 @@ def interrupted(action, moment):
         return True
     finally:
         sys.setprofile(None)
-        assert signal.signal(signal.SIGINT, handler) is signal.default_int_handler
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 @pytest.mark.parametrize("homes", [("opencl", "opencl"), ("opencl", "reference"), ("reference", "reference")])

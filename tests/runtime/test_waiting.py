@@ -97,23 +97,17 @@ def test_ctrl_c_at_any_moment_leaves_a_step_on_the_host_whole_and_loses_no_batch
     step, session = tf.group(*(tf.scatter_add(x, [1], [1]) for x in tables), last.assign(element)), tf.Session()
     session.run(tf.global_variables_initializer())
     session.run(step)
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        for moment in itertools.count():
-            events = itertools.count()
-            sys.setprofile(
-                lambda *_, at=moment, events=events: next(events) == at and signal.raise_signal(signal.SIGINT)
-            )
-            try:
-                session.run(step)
-                sys.setprofile(None)
-                break
-            except KeyboardInterrupt:
-                sys.setprofile(None)
-            first, second, latest = session.run([*tables, last])
-            assert first[1] == second[1] == latest + 1, moment
-    finally:
-        signal.signal(signal.SIGINT, handler)
+    for moment in itertools.count():
+        events = itertools.count()
+        sys.setprofile(lambda *_, at=moment, events=events: next(events) == at and signal.raise_signal(signal.SIGINT))
+        try:
+            session.run(step)
+            sys.setprofile(None)
+            break
+        except KeyboardInterrupt:
+            sys.setprofile(None)
+        first, second, latest = session.run([*tables, last])
+        assert first[1] == second[1] == latest + 1, moment
     assert moment > 50
 
 
