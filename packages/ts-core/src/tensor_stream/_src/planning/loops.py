@@ -199,7 +199,8 @@ class Iteration(Subgraph):
         predicate = self._loop.predicate
         if predicate is None or integers_of(results[predicate]) is not None:
             return []
-        awaited = [results[x] for x in (predicate, *self._loop.collected) if x not in self._loop.results]
+        wanted = [x for x in (predicate, *self._loop.collected) if x in results]  # the first test collects nothing
+        awaited = [results[x] for x in wanted if x not in self._loop.results]
         return awaited or [results[predicate]]
 
     def write_rows_in_place(

@@ -101,9 +101,11 @@ def _open_safetensors(file: Path) -> Checkpoint:
 
 def _open_tensorflows(prefix: str) -> Checkpoint:
     if not Path(prefix + INDEX).is_file():
+        if not (shards := v1_files(prefix)):
+            raise FileNotFoundError(prefix)
         from .tensorflow_v1 import TensorFlowV1Checkpoint  # it needs the `exchange` extra
 
-        return TensorFlowV1Checkpoint(prefix, v1_files(prefix))
+        return TensorFlowV1Checkpoint(prefix, shards)
     refuse_other_format(Path(prefix + INDEX))
     from .tensorflow import TensorFlowCheckpoint  # it needs the `exchange` extra
 
