@@ -73,8 +73,12 @@ def _values(session: Session, elements: Any, feed_dict: Mapping[Any, Any] | None
     tensors, targets = [x for x in elements if isinstance(x, Tensor)], [x for x in elements if isinstance(x, Operation)]
     certain = [y for op in Subgraph(tensors, targets, list(feeds)).operations if not op._branch for y in op.outputs]
     found = zip(certain, session.run([certain, elements], feeds)[0])
-    # A dataset's handle and a loop's tape are Python objects that pass for strings.
-    return feeds | {tensor: value for tensor, value in found if isinstance(value, np.ndarray | np.generic | bytes)}
+    return feeds | {tensor: value for tensor, value in found if _is_data(value)}
+
+
+def _is_data(value: object) -> bool:
+    """A dataset's handle and a loop's tape are Python objects that pass for strings."""
+    return isinstance(value, np.ndarray | np.generic) or type(value) is bytes
 
 
 def _add_data(parent: Element, key: str, text: str | None = None) -> Element:

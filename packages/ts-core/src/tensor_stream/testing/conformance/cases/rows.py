@@ -38,6 +38,12 @@ def _run_sums(rows: Array, keys: Array) -> Array:
     return sums
 
 
+def _weighted_row_sums(dense: Array, rows: Array, columns: Array, weights: Array, count: int) -> Array:
+    sums = np.zeros((count, dense.shape[1]), dense.dtype)
+    np.add.at(sums, rows, weights[:, None] * dense[columns])
+    return sums
+
+
 PLACES, KEYS = indices(4, -1, 0, -1, 2), indices(-1, -1, 0, 2, 2, 2, 2, 2, 3, 7, 7)
 
 
@@ -74,6 +80,9 @@ def _other_shapes() -> Iterator[Case]:
     spoilers = np.array([np.inf, 1, np.nan, 1, 2, 3, 4, 5, 6, 7, 8], np.float32)
     for rows, keys in [(spoilers, KEYS), (floats(1, 2, 2), indices(3)), (floats(37), np.zeros(37, np.int32))]:
         yield direct("RunSums", _run_sums, rows, keys, tolerance=SUM)
+    entries = indices(3, 0, 3, 5, 0, 3, 3), indices(1, 1, 0, 2, 3, 1, 2), floats(7)  # unordered, and one is repeated
+    for width in (1, 3, 16):
+        yield direct("WeightedRowSums", _weighted_row_sums, floats(4, width), *entries, count=7, tolerance=SUM)
     yield direct("IsIn", np.isin, between(0, 9, dtypes.int32, 11), indices(1, 5, 5, 8))
 
     many = between(0, 900, dtypes.int32, 5003)
