@@ -174,10 +174,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as cache:
             for state in ("cold", "warm"):
                 first, ours, theirs, agrees = compare(job, cache, options)
-                print(
-                    f"{job:9} {state} {first:15.2f} {ours * 1e3:10.2f} {theirs * 1e3:11.2f} {ours / theirs:5.2f}x",
-                    flush=True,
-                )
+                times = f"{first:15.2f} {ours * 1e3:10.2f} {theirs * 1e3:11.2f}"
+                print(f"{job:9} {state} {times} {ours / theirs:5.2f}x", flush=True)
                 if not agrees:
                     sys.exit(f"the losses differ by more than {LOSS_TOLERANCE:.1%} on {job}")
 

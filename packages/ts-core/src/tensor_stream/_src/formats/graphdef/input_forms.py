@@ -16,7 +16,7 @@ from .written_forms import Form
 
 
 def _parser(name: str) -> Any:
-    return upper_layer(f"_src.library.examples.definitions:{name}")
+    return upper_layer(f"_src.library.example_parsing.definitions:{name}")
 
 
 def _parsed(

@@ -34,7 +34,7 @@ _IMAGE_INPUTS = {
 
 # The private modules above this one that define op types.
 _OTHER_OP_TYPES = [
-    *(f"_src.library.examples.{module}" for module in ("definitions", "serialization")),
+    *(f"_src.library.example_parsing.{module}" for module in ("definitions", "serialization")),
     *(f"_src.tf1.queues.{module}" for module in ("definitions", "producers", "readers")),
 ]
 

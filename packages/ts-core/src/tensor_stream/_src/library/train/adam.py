@@ -12,7 +12,7 @@ from ...ir.nodes import Value, VariableSlot, planner
 from ...ir.op_def import OpDef
 from ...ops.basic.arithmetic import SQRT
 from ...ops.state.variables import Variable
-from .built_in import BuiltInOptimizer, _scalar
+from .update_ops import BuiltInOptimizer, _scalar
 from .updates import update
 
 # The new variable and slots. It is one op so that a compiler can fuse it at once, which makes planning much cheaper.

@@ -8,7 +8,7 @@ from ...graph.tensor import Tensor
 from ...ir.nodes import Value, VariableSlot
 from ...ops.basic.arithmetic import SQRT
 from ...ops.state.variables import Variable
-from .built_in import BuiltInOptimizer
+from .update_ops import BuiltInOptimizer
 from .updates import update
 
 

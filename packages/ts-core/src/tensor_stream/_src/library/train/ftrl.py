@@ -12,8 +12,8 @@ from ...ops.basic.control import group
 from ...ops.math.clipping import clip_by_value
 from ...ops.state.scattering import scatter_update
 from ...ops.state.variables import Variable
-from .built_in import _filled, _scalar
 from .optimizer import Optimizer
+from .update_ops import _filled, _scalar
 
 
 class FtrlOptimizer(Optimizer):

@@ -7,7 +7,7 @@ from ...autodiff.backprop import Gradient
 from ...graph.tensor import Tensor
 from ...ir.nodes import Value, VariableSlot
 from ...ops.state.variables import Variable
-from .built_in import BuiltInOptimizer
+from .update_ops import BuiltInOptimizer
 from .updates import update
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from ...graph import dtypes
 from ...graph.sparse_tensor import Sparse
 from ...graph.tensor import TensorLike
-from ...library.examples.parsing import parse_example
+from ...library.example_parsing.parsing import parse_example
 from ...namespaces import on_first_use
 from ...ops.basic.sources import placeholder
 from ..saved_model import signature_def_utils

@@ -5,7 +5,7 @@ import tensor_stream as tf
 from ...namespaces import upper_layer
 
 _OTHERS = {
-    "parse_sequence_example": "_src.library.examples.parsing:parse_sequence_example",
+    "parse_sequence_example": "_src.library.example_parsing.parsing:parse_sequence_example",
     "regex_full_match": "strings:regex_full_match",
     "string_length": "strings:length",
     "string_lower": "strings:lower",

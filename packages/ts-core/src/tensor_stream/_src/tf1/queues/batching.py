@@ -22,7 +22,7 @@ from ...ops.linalg.sparse import SparseTensor
 from .classes import FIFOQueue, PaddingFIFOQueue, QueueBase, RandomShuffleQueue
 from .producers import start_filling
 
-_SERIALIZATION = "_src.library.examples.serialization"  # only sparse tensors need its extra
+_SERIALIZATION = "_src.library.example_parsing.serialization"  # only sparse tensors need its extra
 
 
 class _Inputs(NamedTuple):
