@@ -51,9 +51,8 @@ for sizes in SIZES.values():
 def batch_for(name: str, size: Size) -> tuple[np.ndarray, np.ndarray]:
     random = np.random.default_rng(1)
     if not size.layers:
-        return random.random((size.batch, size.length, size.length, 3), np.float32), random.integers(
-            0, CLASSES, size.batch
-        )
+        images = random.random((size.batch, size.length, size.length, 3), np.float32)
+        return images, random.integers(0, CLASSES, size.batch)
     words, labels = random.integers(0, WORDS if name == "bert" else LSTM_WORDS, (2, size.batch, size.length))
     return words, labels
 

@@ -24,7 +24,6 @@ from .lowering import START, Lowering, Point
 from .nans import forbid_nans
 from .observer import Observer
 from .placement import Placer
-from .scans import plan_scan
 from .segments import Wave, allow_overwriting, connect, postpone_row_writes, waves_for
 from .slots import SNAPSHOT
 from .subgraph import Subgraph
@@ -160,6 +159,8 @@ def _planned(subgraph: Subgraph, point: Point, frame: Frame, placer: Placer) -> 
 def _walk(stage: Stage, lowering: Lowering) -> None:
     try:
         while op := lowering.advance():
+            from .scans import plan_scan  # most programs have no loop
+
             if not plan_scan(lowering, loop := loop_of(lowering.subgraph, op)):
                 stage.loop = loop
                 break

@@ -4,7 +4,7 @@ import os
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ..graph.deadlines import within
 from ..graph.defaults import sessions
@@ -23,12 +23,14 @@ from .compiler import Compiler
 from .config import ConfigProto
 from .device_arrays import DeviceArray
 from .device_attributes import DeviceAttributes, attributes_of
-from .explanation import Explanation, explain
 from .plans import Plans
 from .profiling import Profile, Profiler
 from .runs import Run
 from .store import Store
 from .turns import Turns
+
+if TYPE_CHECKING:
+    from .explanation import Explanation
 
 _SUBGRAPHS_KEPT = 256
 _SESSIONS: "weakref.WeakSet[Session]" = weakref.WeakSet()
@@ -150,8 +152,10 @@ class Session:
         """The graph as a `tf.GraphDef`, with its static shapes."""
         return self.graph.as_graph_def(add_shapes=True)
 
-    def explain(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Explanation:
+    def explain(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> "Explanation":
         """What `run` would do with these arguments. Nothing runs."""
+        from .explanation import explain  # which few programs need
+
         with self._turns.lock:
             return explain(*self._prepared(fetched_elements(self.graph, fetches), feed_dict, self._profiles_all))
 
