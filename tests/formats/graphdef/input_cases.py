@@ -21,7 +21,7 @@ def fed(value):
 def records():
     path = Path(_FOLDER.name, "records")
     with tf.io.TFRecordWriter(path) as writer:
-        steps = {"feature_list": {"x": {"feature": [{"float_list": {"value": [1.5]}}]}}}
+        steps = {"feature_list": {"x": tf.train.FeatureList(feature=[{"float_list": {"value": [1.5]}}])}}
         writer.write(tf.train.SequenceExample(feature_lists=steps).SerializeToString())
     return str(path)
 

@@ -62,6 +62,7 @@ def tensorflows(op_type, gradient, **attrs):
     tf.constant([0.5, -2.0], name="x")
     graph_def = tf.get_default_graph().as_graph_def()
     attrs |= {"_gradient_op_type": {"s": gradient.encode()}} if gradient else {}
+    attrs = {name: tf.AttrValue(**value) for name, value in attrs.items()}
     graph_def.node.add(name="y", op=op_type, input=["x"] * (3 if op_type == "ClipByValue" else 1), attr=attrs)
     function = graph_def.library.function.add(ret={"result": "square:y:0"})
     function.signature.name = "f"

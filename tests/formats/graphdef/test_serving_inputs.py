@@ -30,7 +30,8 @@ def build():
 def run(data):
     first = {"text": {"bytes_list": {"value": [b"B,tarkus"]}}, "tags": {"int64_list": {"value": [7, 8]}}}
     second = {"text": {"bytes_list": {"value": [b"a"]}}, "more": {"float_list": {"value": [3]}}}
-    examples = [tf.train.Example(features={"feature": each}).SerializeToString() for each in (first, second)]
+    features = [{name: tf.train.Feature(**value) for name, value in each.items()} for each in (first, second)]
+    examples = [tf.train.Example(features={"feature": each}).SerializeToString() for each in features]
     with tf.Session(graph=tf.Graph()) as session:
         tf.import_graph_def(tf.GraphDef.FromString(data), name="")
         session.run("tables")

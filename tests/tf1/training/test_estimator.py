@@ -97,7 +97,8 @@ def test_training_evaluates_and_exports_as_it_goes(tmp_path):
 def test_an_export_may_take_serialized_examples(tmp_path):
     parsing = tf.estimator.export.build_parsing_serving_input_receiver_fn({"x": tf.FixedLenFeature([], tf.float32)})
     folder = new_estimator(tmp_path).train(data(), steps=1).export_saved_model(tmp_path / "export", parsing)
-    example = tf.train.Example(features={"feature": {"x": {"float_list": {"value": [1]}}}}).SerializeToString()
+    features = {"x": tf.train.Feature(float_list={"value": [1]})}
+    example = tf.train.Example(features={"feature": features}).SerializeToString()
     assert tf.contrib.predictor.from_saved_model(folder)({"examples": [example]})["y"][0] == weight_after(1)
 
 
