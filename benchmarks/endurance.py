@@ -77,19 +77,19 @@ def sessions() -> tuple[str, bool]:
 
 
 def batch_sizes() -> tuple[str, bool]:
-    """PoCL builds a kernel at its first launch, so building is what a first pass takes beyond a second one."""
+    """Building is what a first pass takes beyond a second one."""
     fetches, feeds = model(WORKLOADS["mlp"])
     with opened() as session:
         session.run(fetches, feeds)
-        before, built, seconds = memory(), driver().programs._built.cache_info().misses, []
+        before, built, seconds = memory(), len(driver().programs._built), []
         for _ in range(2):
             start = sum(os.times()[:4])
             for size in range(1, 201):
                 session.run(fetches, {x: np.resize(data, (size, data.shape[1])) for x, data in feeds.items()})
             seconds.append(sum(os.times()[:4]) - start)
         report, is_bounded = growth(before, 300 * MIB, 32 * MIB)
-    builds, building = driver().programs._built.cache_info().misses - built, seconds[0] - seconds[1]
-    return f"200 batch sizes: {builds} builds in {building:.1f} s of CPU; {report}", is_bounded and building <= 10
+    builds, building = len(driver().programs._built) - built, seconds[0] - seconds[1]
+    return f"200 batch sizes: {builds} more kernels in {building:.1f} s of CPU; {report}", is_bounded and building <= 10
 
 
 def interrupts() -> tuple[str, bool]:
@@ -101,6 +101,7 @@ def interrupts() -> tuple[str, bool]:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with tf.Session(evaluator="opencl") as session:
         session.run(tf.global_variables_initializer())
+        session.run(step)  # a press ends a build too, and none would fit between two
         for _ in range(1000):
             try:
                 threading.Timer(random.uniform(0.001, 0.005), os.kill, (os.getpid(), signal.SIGINT)).start()
