@@ -18,8 +18,8 @@ DOWNLOADED = {
     "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
 }
 EXPORTED = {"resnet50": "microsoft/resnet-50", "vit": "google/vit-base-patch16-224"}
-# Of the largest output. The voice amplifies rounding: onnxruntime's own levels of optimisation differ on it by 2e-3.
-TOLERANCES = {"minilm": 1e-4, "piper": 1e-2, "resnet50": 1e-4, "vit": 1e-4}
+# Of the largest output. The voice amplifies rounding.
+TOLERANCES = {"minilm": 1e-4, "piper": 1e-3, "resnet50": 1e-4, "vit": 1e-4}
 
 
 def inputs_for(model):
