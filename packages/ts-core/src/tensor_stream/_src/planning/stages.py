@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -87,9 +87,15 @@ class Stage:
 
         return self._work(waves, connect(waves, is_fed, fetched, kept))
 
-    def _work(self, waves: list[Wave], needed: Collection[Value]) -> Work:
-        variables = {slot.stored: variable for variable, slot in self.inputs.slots.items() if slot.stored in needed}
-        return Work(waves, {value: self._source(value) for value in needed if value not in variables}, variables)
+    def _work(self, waves: list[Wave], needed: Iterable[Value]) -> Work:
+        stored = {slot.stored: variable for variable, slot in self.inputs.slots.items()}
+        work = Work(waves, {}, {})
+        for value in needed:
+            if value in stored:
+                work.variables[value] = stored[value]
+            else:
+                work.sources[value] = self._source(value)
+        return work
 
     def _source(self, value: Value) -> Source:
         builder = self.builder
@@ -106,7 +112,7 @@ class Stage:
         given = set(filter(self.is_given, at_hand))
         waves = waves_for(self.builder, values, (), given)
         needed = connect(waves, lambda value, device: True, values, ())
-        return self._work(waves, {value: None for value in needed if value not in given})
+        return self._work(waves, (value for value in needed if value not in given))
 
 
 def plan_stage(subgraph: Subgraph, point: Point, frame: Frame, placer: Placer) -> Stage:
