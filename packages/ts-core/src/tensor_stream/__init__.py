@@ -8,6 +8,7 @@ from ._src.graph.defaults import get_default_session
 from ._src.graph.dtypes import (
     DType,
     as_dtype,
+    bfloat16,
     float16,
     float32,
     float64,
@@ -323,6 +324,7 @@ __all__ = [
     "assign_add",
     "assign_sub",
     "atan",
+    "bfloat16",
     "bool",
     "broadcast_gradient_args",
     "broadcast_to",

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from tensor_stream.backend import Evaluator, Kernel, hookimpl
+from tensor_stream.backend import Evaluator, Kernel, dtypes, hookimpl
 
 from .evaluator import ReferenceEvaluator
+from .halves import WITHOUT_ARITHMETIC, in_float32
 from .images import IMAGE_KERNELS
 from .kernels import KERNELS
 from .pooling import POOLING_KERNELS
@@ -17,5 +18,9 @@ def ts_evaluators() -> Iterable[Evaluator]:
 
 @hookimpl
 def ts_kernels() -> Iterable[Kernel]:
-    kernels = KERNELS | IMAGE_KERNELS | POOLING_KERNELS
-    return [Kernel(ReferenceEvaluator.name, op_type, function) for op_type, function in kernels.items()]
+    for op_type, function in (KERNELS | IMAGE_KERNELS | POOLING_KERNELS).items():
+        if op_type in WITHOUT_ARITHMETIC:
+            yield Kernel(ReferenceEvaluator.name, op_type, function)
+        else:
+            yield Kernel(ReferenceEvaluator.name, op_type, function, dtypes.ALL - dtypes.HALVES)
+            yield Kernel(ReferenceEvaluator.name, op_type, in_float32(function), dtypes.HALVES)

@@ -16,7 +16,7 @@ class ReferenceEvaluator(Evaluator):
 
     name = "reference"
     api_version = 1
-    is_host = takes_open_sizes = True
+    is_host = takes_open_sizes = takes_bfloat16 = True
 
     def devices(self) -> Sequence[Device]:
         return [Device(self, 0, "cpu", f"NumPy {np.__version__}", runs_scans=True)]

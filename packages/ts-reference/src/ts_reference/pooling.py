@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tensor_stream.backend import Array, Sweep, Window, dtypes
+from tensor_stream.backend import Array, Sweep, Window
 
 Index = tuple[slice, ...]
 Ints = tuple[int, ...]
@@ -26,16 +26,6 @@ def _taps(window: Window) -> Iterator[tuple[Ints, Index, Index]]:
     """Indices into the filter, the outputs and the images."""
     for rows, columns in itertools.product(_reach(window.rows), _reach(window.columns)):
         yield (rows[0], columns[0]), (slice(None), rows[1], columns[1]), (slice(None), rows[2], columns[2])
-
-
-def _in_float32(kernel: Callable[..., Array]) -> Callable[..., Array]:
-    """float16 is added up in float32."""
-
-    def widened(*arrays: Array, **attrs: Any) -> Array:
-        wide = (x.astype(dtypes.at_least_float32(dtypes.as_dtype(x.dtype)).numpy, copy=False) for x in arrays)
-        return kernel(*wide, **attrs).astype(arrays[0].dtype, copy=False)
-
-    return widened
 
 
 def _max_pool(images: Array, **attrs: Any) -> Array:
@@ -103,10 +93,10 @@ def _depthwise_backprop_filter(images: Array, grad: Array, filter_sizes: Ints, *
 
 POOLING_KERNELS: dict[str, Callable[..., Any]] = {
     "MaxPool": _max_pool,
-    "MaxPoolGrad": _in_float32(_max_pool_grad),
-    "AvgPool": _in_float32(_avg_pool),
-    "AvgPoolGrad": _in_float32(_avg_pool_grad),
-    "DepthwiseConv2dNative": _in_float32(_depthwise),
-    "DepthwiseConv2dNativeBackpropInput": _in_float32(_depthwise_backprop_input),
-    "DepthwiseConv2dNativeBackpropFilter": _in_float32(_depthwise_backprop_filter),
+    "MaxPoolGrad": _max_pool_grad,
+    "AvgPool": _avg_pool,
+    "AvgPoolGrad": _avg_pool_grad,
+    "DepthwiseConv2dNative": _depthwise,
+    "DepthwiseConv2dNativeBackpropInput": _depthwise_backprop_input,
+    "DepthwiseConv2dNativeBackpropFilter": _depthwise_backprop_filter,
 }

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import dtypes
-from .dtypes import Array, DType, as_dtype
+from .dtypes import Array, DType, as_dtype, kind_of
 from .shapes import Dimension, TensorShape
 
 
@@ -24,7 +24,7 @@ def as_array(value: Any, dtype: DType | None = None) -> Array:
     """A new array for a constant. Python's numbers are 32-bit where they fit; NumPy's keep their dtype."""
     if value is None:
         raise ValueError("None cannot be a tensor's value")
-    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf" and dtype is not dtypes.string:
+    if isinstance(value, np.ndarray | np.generic) and kind_of(value.dtype) in "biuf" and dtype is not dtypes.string:
         return np.array(value, (dtype or as_dtype(value.dtype)).numpy, order="C")
     plain = _without_dimensions(value)
     array = np.array(plain)
@@ -32,11 +32,11 @@ def as_array(value: Any, dtype: DType | None = None) -> Array:
         return as_strings(plain)
     if dtype is None and array.dtype.kind == "O" and all(isinstance(item, str | bytes) for item in array.flat):
         return as_strings(plain)
-    if array.dtype.kind not in "biuf":
+    if kind_of(array.dtype) not in "biuf":
         raise TypeError(f"{reprlib.repr(value)} cannot be converted to a {dtype.name if dtype else 'numeric'} tensor")
     if dtype is None:
         dtype = dtypes.int32 if isinstance(value, TensorShape) and not array.size else _default_dtype(array)
-    elif array.size and array.dtype.kind not in ("b" if dtype.is_bool else "iu" if dtype.is_integer else "biuf"):
+    elif array.size and kind_of(array.dtype) not in ("b" if dtype.is_bool else "iu" if dtype.is_integer else "biuf"):
         raise TypeError(f"expected {dtype.name}, but got {reprlib.repr(value)}")
     elif isinstance(value, TensorShape | Dimension) and dtype.is_integer and array.max(initial=0) > dtype.max:
         raise ValueError(f"the shape {value} has a size that is too large for {dtype.name}")

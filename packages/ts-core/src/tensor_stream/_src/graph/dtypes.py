@@ -1,6 +1,7 @@
 """The types of tensors' elements."""
 
 import builtins
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,14 +16,22 @@ class DType:
     is_complex = is_quantized = False  # there are no such dtypes here
     is_numpy_compatible = True
 
-    def __init__(self, name: str, numpy: npt.DTypeLike, number: int) -> None:
-        self.name, self.as_datatype_enum = name, number  # its number in TensorFlow's files
-        self.numpy: np.dtype[Any] = np.dtype(numpy)
-        self.size = self.numpy.itemsize
-        self.is_floating = self.numpy.kind == "f"
-        self.is_integer = self.numpy.kind in "iu"
-        self.is_unsigned = self.numpy.kind == "u"
-        self.is_bool = self.numpy.kind == "b"
+    def __init__(self, name: str, code: str, number: int) -> None:
+        """`code` is a kind and a size in bytes, as NumPy writes them. `number` stands for it in TensorFlow's files."""
+        self.name, self.as_datatype_enum = name, number
+        kind, self.size = code[0], int(code[1:])
+        self.is_floating = kind == "f"
+        self.is_integer = kind in "iu"
+        self.is_unsigned = kind == "u"
+        self.is_bool = kind == "b"
+
+    @cached_property
+    def numpy(self) -> np.dtype[Any]:
+        if self is bfloat16:
+            import ml_dtypes  # on first use, as it can take longer to load than all of this library
+
+            return np.dtype(ml_dtypes.bfloat16)
+        return np.dtype(object if self is string else self.name)
 
     @property
     def as_numpy_dtype(self) -> Any:
@@ -45,7 +54,7 @@ class DType:
     def _limits(self) -> Any:
         if not (self.is_floating or self.is_integer):
             raise TypeError(f"{self.name} has no least or greatest value")
-        return np.finfo(self.numpy) if self.is_floating else np.iinfo(self.numpy)
+        return finfo(self) if self.is_floating else np.iinfo(self.numpy)
 
     def is_compatible_with(self, other: Any) -> builtins.bool:
         """Whether `other` is a spelling of this dtype."""
@@ -66,21 +75,23 @@ class DType:
         return f"tf.{self.name}"
 
 
-float16 = DType("float16", np.float16, 19)
-float32 = DType("float32", np.float32, 1)
-float64 = DType("float64", np.float64, 2)
-int8 = DType("int8", np.int8, 6)
-int16 = DType("int16", np.int16, 5)
-int32 = DType("int32", np.int32, 3)
-int64 = DType("int64", np.int64, 9)
-uint8 = DType("uint8", np.uint8, 4)
-uint16 = DType("uint16", np.uint16, 17)
-uint32 = DType("uint32", np.uint32, 22)
-uint64 = DType("uint64", np.uint64, 23)
-bool_ = DType("bool", np.bool_, 10)
-string = DType("string", object, 7)
+bfloat16 = DType("bfloat16", "f2", 14)
+float16 = DType("float16", "f2", 19)
+float32 = DType("float32", "f4", 1)
+float64 = DType("float64", "f8", 2)
+int8 = DType("int8", "i1", 6)
+int16 = DType("int16", "i2", 5)
+int32 = DType("int32", "i4", 3)
+int64 = DType("int64", "i8", 9)
+uint8 = DType("uint8", "u1", 4)
+uint16 = DType("uint16", "u2", 17)
+uint32 = DType("uint32", "u4", 22)
+uint64 = DType("uint64", "u8", 23)
+bool_ = DType("bool", "b1", 10)
+string = DType("string", "O8", 7)
 
-FLOATS = frozenset({float16, float32, float64})
+HALVES = frozenset({bfloat16, float16})
+FLOATS = HALVES | {float32, float64}
 SIGNED = frozenset({int8, int16, int32, int64})
 UNSIGNED = frozenset({uint8, uint16, uint32, uint64})
 INTEGERS = SIGNED | UNSIGNED
@@ -88,14 +99,28 @@ NUMBERS = FLOATS | INTEGERS
 ALL = NUMBERS | {bool_, string}
 
 _SPELLINGS: dict[Any, DType] = {dtype.name: dtype for dtype in ALL}
-_SPELLINGS |= {dtype.numpy: dtype for dtype in ALL}
+_SPELLINGS |= {dtype.numpy: dtype for dtype in ALL - {bfloat16}}
 _SPELLINGS |= {dtype.as_datatype_enum: dtype for dtype in ALL}
 _SPELLINGS |= {"half": float16, "float": float32, "double": float64, "int": int32, float: float32, int: int32}
 
 
 def at_least_float32(dtype: DType) -> DType:
-    """The dtype to compute in. float16 has too little range and precision for sums and other intermediate results."""
-    return float32 if dtype is float16 else dtype
+    """The dtype to compute in. The half types are too coarse for sums and other intermediate results."""
+    return float32 if dtype in HALVES else dtype
+
+
+def kind_of(numpy: np.dtype[Any]) -> str:
+    """A NumPy dtype's `kind`, but "f" for bfloat16 too, which NumPy does not know for a float."""
+    return "f" if numpy.type.__name__ == "bfloat16" else numpy.kind
+
+
+def finfo(dtype: Any) -> Any:
+    """`numpy.finfo` for any spelling of a float dtype, and for bfloat16 too."""
+    if (dtype := as_dtype(dtype)) is bfloat16:
+        import ml_dtypes
+
+        return ml_dtypes.finfo(dtype.numpy)
+    return np.finfo(dtype.numpy)
 
 
 def as_dtype(value: Any) -> DType:

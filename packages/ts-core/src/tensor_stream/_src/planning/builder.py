@@ -190,7 +190,7 @@ class Builder:
         return cast(Value, self._shared.setdefault((dtype, array.tobytes()), Value(dtype, (), array)))
 
     def _formula(self, sizes: Array, dtype: DType) -> Value:
-        if dtype is dtypes.float16 or (dtype.is_integer and not all(dtype.min <= n <= dtype.max for n in sizes.flat)):
+        if dtype in dtypes.HALVES or (dtype.is_integer and not all(dtype.min <= n <= dtype.max for n in sizes.flat)):
             return CAST(self._formula(sizes, dtypes.int64 if dtype.is_integer else dtypes.float32), DstT=dtype)
         value = Value(dtype, sizes.shape)
         value.formula = sizes

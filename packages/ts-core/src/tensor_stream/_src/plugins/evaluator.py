@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, NamedTuple, Protocol, cast
 
-from ..graph.dtypes import ALL, Array, DType
+from ..graph.dtypes import ALL, Array, DType, bfloat16
 from ..graph.errors import InvalidArgumentError, ResourceExhaustedError
 from ..ir.nodes import Node, Value
 from ..ir.sizes import SizeTable, open_sizes_in
@@ -31,6 +31,10 @@ class Device:
     aliases: tuple[str, ...] = ()
     limits: Mapping[str, str] = field(default_factory=dict)  # for `tensor-stream devices` to show: {"memory": "8 GiB"}
     runs_scans: bool = False  # whether its evaluator compiles segments that have a `scan`
+
+    def __post_init__(self) -> None:
+        if not self.evaluator.takes_bfloat16:
+            object.__setattr__(self, "dtypes", frozenset(self.dtypes) - {bfloat16})
 
     @property
     def name(self) -> str:
@@ -115,6 +119,7 @@ class Evaluator(ABC):
     api_version: int  # the API_VERSION that it was written for
     is_host = False  # whether its arrays are NumPy arrays, so that it can do a plan's shape arithmetic
     takes_open_sizes = False  # whether one program serves a segment for all the values of its sizes
+    takes_bfloat16 = False  # until it says so, none of its devices holds bfloat16, which NumPy itself does not have
 
     @abstractmethod
     def devices(self) -> Sequence[Device]:

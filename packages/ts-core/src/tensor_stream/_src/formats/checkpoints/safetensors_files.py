@@ -17,8 +17,8 @@ SUFFIX = ".safetensors"
 METADATA = "__metadata__"
 MAX_HEADER_BYTES = 100_000_000  # the format's own limit
 
-DTYPE_NAMES = {dtype: f"{dtype.numpy.kind.upper()}{8 * dtype.size}" for dtype in dtypes.NUMBERS}
-DTYPE_NAMES[dtypes.bool_] = "BOOL"
+DTYPE_NAMES = {dtype: f"{dtype.numpy.kind.upper()}{8 * dtype.size}" for dtype in dtypes.NUMBERS - dtypes.HALVES}
+DTYPE_NAMES |= {dtypes.float16: "F16", dtypes.bfloat16: "BF16", dtypes.bool_: "BOOL"}
 _DTYPES = {name: dtype for dtype, name in DTYPE_NAMES.items()} | {"BF16": dtypes.float32}
 
 

@@ -68,7 +68,7 @@ def _cast_static_value(op: Operation) -> Any:
 
 
 def widened(rule: Callable[..., Any]) -> Callable[..., Any]:
-    """A decomposition that works in float32 on float16, whose range is too small for the steps in between."""
+    """A decomposition that works in float32 on the half types, which are too coarse for the steps in between."""
 
     def in_float32(*inputs: Value, **attrs: Any) -> Any:
         narrow = inputs[0].dtype

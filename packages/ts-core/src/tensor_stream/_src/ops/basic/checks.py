@@ -4,8 +4,7 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
-import numpy as np
-
+from ...graph import dtypes
 from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import as_dims, merge
@@ -71,7 +70,7 @@ def assert_near(
     """An operation that fails unless `abs(x - y) <= atol + rtol * abs(y)`. Both are 10 epsilons by default."""
     with name_scope(name, "assert_near", [x, y]) as scope:
         x, y = as_operands(x, y)
-        rtol, atol = (10 * np.finfo(x.dtype.numpy).eps if limit is None else limit for limit in (rtol, atol))
+        rtol, atol = (10 * dtypes.finfo(x.dtype).eps if limit is None else limit for limit in (rtol, atol))
         problem = with_message(message, f"'{x.name}' and '{y.name}' are not near each other")
         return assertion(
             abs(x - y) <= atol + rtol * abs(y), problem, [x, y] if data is None else data, summarize, scope
