@@ -16,7 +16,8 @@ from .codegen.cpu.schedule import CpuSchedule
 from .codegen.gpu.schedule import GpuSchedule
 from .codegen.schedule import Limits, Schedule
 from .compiler import MOST_ELEMENTS
-from .quirks import oclgrind, pocl
+from .ir.sizes import ceil_div
+from .quirks import intel, oclgrind, pocl
 from .quirks.loop_watch import Watched
 from .quirks.probe import runs_long_loops
 from .quirks.short_loops import ShortLoopSchedule
@@ -60,8 +61,12 @@ def discover(evaluator: Evaluator) -> dict[Device, Target]:
         raise RuntimeError("; ".join([*(problems or ["no OpenCL device was found"]), _ADVICE]))
     for problem in problems:
         warnings.warn(f"an OpenCL device is ignored: {problem}; update or reinstall its driver", stacklevel=1)
-    working.sort(key=lambda pair: -_speed(pair[1]))
-    return {_described(evaluator, index, alias, target): target for index, (alias, target) in enumerate(working)}
+    speeds = _speeds([target for _, target in working])
+    ranked = sorted(zip(speeds, working), key=lambda pair: -pair[0])
+    return {
+        _described(evaluator, index, alias, target, speed): target
+        for index, (speed, (alias, target)) in enumerate(ranked)
+    }
 
 
 def _listed() -> dict[str, cl.Device]:
@@ -92,7 +97,7 @@ def _tried(device: cl.Device, pocl_folder: Path) -> Target:
     }
     driver, local_bytes = Driver(device, builders.get(device.platform.name, KernelBuilder)), device.local_mem_size
     limits = Limits(
-        cores=device.max_compute_units,
+        cores=_cores(device),
         vector_bytes=4 * min(max(device.native_vector_width_float, 4), 16 if local_bytes >= 4096 else 4),
         local_bytes=local_bytes,
         argument_bytes=device.max_parameter_size,
@@ -123,15 +128,33 @@ def _is_gpu(device: cl.Device) -> bool:
     return bool(device.type & (cl.device_type.GPU | cl.device_type.ACCELERATOR))
 
 
+def _is_discrete(device: cl.Device) -> bool:
+    """Whether it is a GPU with memory of its own."""
+    with suppress(cl.Error):  # the query is deprecated
+        return _is_gpu(device) and not device.host_unified_memory
+    return _is_gpu(device)
+
+
+def _cores(device: cl.Device) -> int:
+    return ceil_div(device.max_compute_units, intel.units_per_core(device))
+
+
+def _speeds(targets: Sequence[Target]) -> list[float]:
+    """A discrete card outranks every integrated GPU, which shares the CPU's memory and power, whatever their cores."""
+    rated = [(target.driver.device, _speed(target)) for target in targets]
+    lead = max((speed for device, speed in rated if _is_gpu(device) and not _is_discrete(device)), default=0)
+    return [speed + lead * (_is_discrete(device) and speed > 1) for device, speed in rated]
+
+
 def _speed(target: Target) -> float:
     if target.ends_loops_early:
         return 0.1  # slower than the host, so it is used only when it is asked for
     device = target.driver.device
-    per_unit = 32 if _is_gpu(device) else 1
-    return 1 + device.max_compute_units * per_unit * max(device.max_clock_frequency, 1000) / 2000
+    per_core = 32 if _is_gpu(device) else 1
+    return 1 + _cores(device) * per_core * max(device.max_clock_frequency, 1000) / 2000
 
 
-def _described(evaluator: Evaluator, index: int, alias: str, target: Target) -> Device:
+def _described(evaluator: Evaluator, index: int, alias: str, target: Target, speed: float) -> Device:
     device = target.driver.device
     lacking = {dtypes.string} if "cl_khr_fp64" in device.extensions else {dtypes.string, dtypes.float64}
     return Device(
@@ -139,14 +162,14 @@ def _described(evaluator: Evaluator, index: int, alias: str, target: Target) -> 
         index,
         kind="gpu" if _is_gpu(device) else "cpu",
         description=f"{device.name.strip()}, {device.platform.name.strip()}",
-        speed=_speed(target),
+        speed=speed,
         dtypes=dtypes.ALL - lacking,
         max_elements=MOST_ELEMENTS,
         aliases=(alias,),
         runs_scans=not target.ends_loops_early,
         limits={
             "driver": f"{device.driver_version.strip()}, {device.opencl_c_version.strip()}",
-            "compute units": str(device.max_compute_units),
+            "cores": str(_cores(device)),
             "memory": _in_units(device.global_mem_size),
             "largest buffer": _in_units(device.max_mem_alloc_size),
             "local memory": _in_units(device.local_mem_size),
