@@ -108,6 +108,15 @@ def loops():
     return [[last, *tf.gradients(last, [x, v]), v]] * 2
 
 
+def loss_scaling():
+    table, x = tf.Variable(normal(4, 2)), tf.Variable([1.0, np.inf, 2.0], trainable=False)
+    count = tf.Variable(0)
+    loss = tf.reduce_sum(tf.gather(table, [3, 0, 3])) * x[count]
+    optimizer = tf.mixed_precision.MixedPrecisionLossScaleOptimizer(tf.train.MomentumOptimizer(0.1, 0.9), "dynamic")
+    step = optimizer.minimize(loss, tf.train.get_or_create_global_step())
+    return [[step, count.assign_add(1)], tf.global_variables()] * 3
+
+
 def checks():
     x = fed(normal(3))
     with tf.control_dependencies([tf.assert_equal(x, x), tf.print("x is", {"x": x}, end="!\n")]):
@@ -147,7 +156,7 @@ def datasets():
 CASES = {
     case.__name__: case
     for case in (
-        *(constants, logic, positions, draws, state, optimizers),
+        *(constants, logic, positions, draws, state, optimizers, loss_scaling),
         *(conditionals, loops, checks, texts_and_images, boxes_and_media, datasets),
     )
 }

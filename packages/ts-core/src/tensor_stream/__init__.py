@@ -169,6 +169,7 @@ __getattr__ = on_first_use(
     losses="losses",
     math="math",
     metrics="metrics",
+    mixed_precision="mixed_precision",
     random="random",
     saved_model="_src.tf1.saved_model",
     sparse="sparse",

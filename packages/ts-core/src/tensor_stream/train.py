@@ -10,6 +10,8 @@ from ._src.namespaces import on_first_use
 
 __getattr__ = on_first_use(
     __name__,
+    experimental="mixed_precision",
+    AdamWOptimizer="_src.library.train.weight_decay:AdamWOptimizer",
     Coordinator="_src.library.train.coordinator:Coordinator",
     FtrlOptimizer="_src.library.train.ftrl:FtrlOptimizer",
     BytesList="_src.formats.examples:BytesList",

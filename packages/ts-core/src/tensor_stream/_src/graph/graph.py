@@ -94,6 +94,7 @@ class Graph:
 
     def __init__(self) -> None:
         self.seed: int | None = None
+        self.precision: str | None = None  # "float16" or "bfloat16" asks sessions for mixed precision
         self.finalized = False
         self._operations: dict[str, Operation] = {}
         self._name_uses: dict[str, int] = {}

@@ -23,13 +23,14 @@ from ...ops.array.sorting import invert_permutation, top_k
 from ...ops.array.splitting import split
 from ...ops.basic.casts import cast
 from ...ops.basic.filling import ones, zeros_like
-from ...ops.basic.logic import not_equal
+from ...ops.basic.logic import not_equal, select
 from ...ops.basic.reductions import reduce_all, reduce_sum
 from ...ops.basic.shapes import broadcast_to, rank, reshape, shape, size, transpose
 from ...ops.basic.sources import constant
 from ...ops.linalg.einsum import EINSUM
 from ...ops.nn.cross_entropy import CROSS_ENTROPY, SPARSE_CROSS_ENTROPY
 from ...ops.state.scattering import SCATTER_SUB
+from ...ops.state.variables import ASSIGN
 
 Form = Callable[..., Any]
 
@@ -43,6 +44,7 @@ FORMS: dict[str, Form] = {
     "SparseApplyGradientDescent": lambda variable, rate, rows, indices: SCATTER_SUB.build(
         variable, indices, rate * rows
     ),
+    "AssignSelected": lambda variable, condition, new, old: ASSIGN.build(variable, select(condition, new, old)),
 }
 
 

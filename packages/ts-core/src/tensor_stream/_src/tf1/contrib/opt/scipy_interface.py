@@ -5,20 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ...autodiff.backprop import gradients
-from ...graph.defaults import Runner, get_default_session
-from ...graph.dtypes import Array
-from ...graph.graph import GraphKeys
-from ...graph.tensor import Tensor
-from ...namespaces import from_extra, on_first_use
-from ...ops.array.concatenation import concat
-from ...ops.basic.casts import cast
-from ...ops.basic.control import group
-from ...ops.basic.shapes import reshape
-from ...ops.basic.sources import convert_to_tensor, placeholder
-from ...ops.state.variables import Variable
-
-__getattr__ = on_first_use(__name__)
+from ....autodiff.backprop import gradients
+from ....graph.defaults import Runner, get_default_session
+from ....graph.dtypes import Array
+from ....graph.graph import GraphKeys
+from ....graph.tensor import Tensor
+from ....namespaces import from_extra
+from ....ops.array.concatenation import concat
+from ....ops.basic.casts import cast
+from ....ops.basic.control import group
+from ....ops.basic.shapes import reshape
+from ....ops.basic.sources import convert_to_tensor, placeholder
+from ....ops.state.variables import Variable
 
 
 class ScipyOptimizerInterface:
@@ -113,6 +111,3 @@ class ScipyOptimizerInterface:
             low, high = (np.broadcast_to(each, sizes) for each in bounds.get(variable, (None, None)))
             pairs += zip(low.flat, high.flat)
         return pairs
-
-
-__all__ = ["ScipyOptimizerInterface"]
