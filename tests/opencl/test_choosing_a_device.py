@@ -21,6 +21,8 @@ def mock(vendor, units, megahertz, *, shares_memory, extensions="", platform="",
         host_unified_memory=shares_memory,
         extensions=extensions,
         platform=SimpleNamespace(name=platform or vendor),
+        profile="FULL_PROFILE",
+        single_fp_config=cl.device_fp_config.INF_NAN | cl.device_fp_config.ROUND_TO_NEAREST,
         driver_version="1.0",
         opencl_c_version="OpenCL C 1.2",
         global_mem_size=2**32,
@@ -87,3 +89,16 @@ def test_a_discrete_card_outranks_an_integrated_gpu_and_that_the_cpu(discover, c
 def test_cards_are_ranked_by_their_cores_and_not_by_intels_units(discover):
     ranked = ["A100", "Arc A770", "GeForce RTX 4060", "Arc A370M", "GeForce MX150", "Iris Xe"]
     assert list(discover(*reversed(ranked))) == ranked
+
+
+@pytest.mark.parametrize(
+    ("figure", "value", "lack"),
+    [
+        ("profile", "EMBEDDED_PROFILE", "64-bit integers"),
+        ("single_fp_config", cl.device_fp_config.ROUND_TO_ZERO, "infinities and NaNs and no rounding to nearest"),
+    ],
+)
+def test_a_device_without_the_arithmetic_that_kernels_use_is_ignored(discover, monkeypatch, figure, value, lack):
+    monkeypatch.setattr(MOCKS["A100"][0], figure, value)
+    with pytest.warns(UserWarning, match=f"A100 has no {lack}"):
+        assert list(discover("A100", "Core i7")) == ["Core i7"]

@@ -91,6 +91,7 @@ def _tried(device: cl.Device, pocl_folder: Path) -> Target:
     wanted = os.environ.get("TS_OPENCL_SCHEDULE") or ("gpu" if _is_gpu(device) else "cpu")
     if wanted not in ("cpu", "gpu"):
         raise ValueError(f"TS_OPENCL_SCHEDULE must be 'cpu' or 'gpu', not {wanted!r}")
+    _require_arithmetic(device)
     builders: dict[str, Callable[[cl.CommandQueue], KernelBuilder]] = {
         pocl.PLATFORM: partial(pocl.PoclBuilder, folder=pocl_folder),
         oclgrind.PLATFORM: oclgrind.OclgrindBuilder,
@@ -102,6 +103,7 @@ def _tried(device: cl.Device, pocl_folder: Path) -> Target:
         local_bytes=local_bytes,
         argument_bytes=device.max_parameter_size,
         has_tensor_cores=_uses_tensor_cores(device),
+        rounds_correctly=_rounds_correctly(device),
     )
     if not runs_long_loops(driver):
         return Target(driver, [ShortLoopSchedule(limits)])
@@ -109,6 +111,21 @@ def _tried(device: cl.Device, pocl_folder: Path) -> Target:
     if wanted == "gpu" and largest_group >= GpuSchedule.group_size and local_bytes >= _GPU_LOCAL_BYTES:
         return Target(driver, [GpuSchedule(limits), CpuSchedule(limits)])
     return Target(driver, [CpuSchedule(limits)])
+
+
+def _rounds_correctly(device: cl.Device) -> bool:
+    return bool(device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT)
+
+
+def _require_arithmetic(device: cl.Device) -> None:
+    """The embedded profile lets a device do without these."""
+    needs = {
+        "64-bit integers": device.profile == "FULL_PROFILE" or "cles_khr_int64" in device.extensions,
+        "infinities and NaNs": device.single_fp_config & cl.device_fp_config.INF_NAN,
+        "rounding to nearest": device.single_fp_config & cl.device_fp_config.ROUND_TO_NEAREST,
+    }
+    if lacking := [name for name, is_met in needs.items() if not is_met]:
+        raise errors.UnimplementedError(None, None, f"{device.name.strip()} has no {' and no '.join(lacking)}")
 
 
 def _uses_tensor_cores(device: cl.Device) -> bool:

@@ -22,6 +22,7 @@ class Limits:
     local_bytes: int
     argument_bytes: int
     has_tensor_cores: bool = False
+    rounds_correctly: bool = True  # a float's quotients and square roots
 
     @property
     def floats(self) -> int:

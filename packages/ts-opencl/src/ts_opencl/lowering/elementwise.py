@@ -1,14 +1,17 @@
 """Elementwise ops, each declared by a line of OpenCL C."""
 
-from collections.abc import Set
+from collections.abc import Callable, Set
+from dataclasses import replace
 
 from tensor_stream.backend import DType, Kernel, Node, dtypes
 
+from ..codegen.schedule import Schedule
 from ..ir.terms import Map, Term
 from .layout import broadcast
 from .term_builder import TermBuilder
 
 FLOATS, INTEGERS, SIGNED, UNSIGNED = dtypes.FLOATS, dtypes.INTEGERS, dtypes.SIGNED, dtypes.UNSIGNED
+SINGLE = FLOATS - {dtypes.float64}  # those that are computed as float
 
 
 def elementwise(op_type: str, formula: str, dtypes: Set[DType] = dtypes.ALL, support: str = "") -> Kernel:
@@ -25,6 +28,17 @@ def elementwise(op_type: str, formula: str, dtypes: Set[DType] = dtypes.ALL, sup
         return Map(result.dtype, formula, [broadcast(lowering, x, result.shape) for x in node.inputs], support)
 
     return Kernel("opencl", op_type, lower, dtypes)
+
+
+def replaced_where(holds: Callable[[Schedule], bool], usual: Kernel, formula: str, support: str = "") -> Kernel:
+    """An elementwise kernel that has another formula on some devices."""
+    other = elementwise(usual.op_type, formula, support=support)
+
+    def lower(lowering: TermBuilder, node: Node) -> Term:
+        term: Term = (other if holds(lowering.schedule) else usual).function(lowering, node)
+        return term
+
+    return replace(usual, function=lower)
 
 
 def converted(term: Term, dtype: DType) -> Term:
@@ -47,11 +61,46 @@ def _adam_step(lowering: TermBuilder, node: Node) -> list[Term]:
     ]
 
 
+def _wrapping(op_type: str, formula: str) -> list[Kernel]:
+    """Signed overflow is undefined, and compilers do turn `x + y > x` into `y > 0`. Unsigned arithmetic wraps."""
+    unsigned = formula.format(x="as_u{T}({x})", y="as_u{T}({y})")
+    return [
+        elementwise(op_type, formula, dtypes.ALL - SIGNED),
+        elementwise(op_type, f"as_{{T}}((u{{T}})({unsigned}))", SIGNED),
+    ]
+
+
+def corrected_quotient(x: str, y: str) -> str:
+    """A formula for devices whose float division may be off by 2.5 ulp, so that `floor(k / k)` may be 0.
+
+    One step of Newton's method gives each quotient that a float can hold, and the nearest float for nearly all others.
+    """
+    return _plus_correction(f"({x} / {y})", f"fma(-({x} / {y}), {y}, {x}) / {y}")
+
+
+def _plus_correction(rough: str, correction: str) -> str:
+    """Zeros, infinities and NaNs need none. A function would be shorter, but fusion takes those to be expensive."""
+    return f"isnormal({correction}) ? {rough} + {correction} : {rough}"
+
+
+_CORRECTED_ROOT = _plus_correction("sqrt({x})", "0.5f * fma(-sqrt({x}), sqrt({x}), {x}) / sqrt({x})")
+
+
+def _rounded(op_type: str, formula: str, corrected: str) -> list[Kernel]:
+    """OpenCL promises correct rounding only in double."""
+    single = elementwise(op_type, formula, SINGLE)
+    return [
+        replaced_where(lambda schedule: not schedule.limits.rounds_correctly, single, corrected),
+        elementwise(op_type, formula, {dtypes.float64}),
+    ]
+
+
 # Core refuses a run that divides by zero. The kernel still runs, and must not trap.
 _FLOOR_DIV = """
 $T floor_div_$T($T x, $T y) {
     const $T divisor = y == ($T)0 || y == ($T)-1 ? ($T)1 : y, quotient = x / divisor;
-    return y == ($T)-1 ? -x : quotient * divisor != x && (x ^ divisor) < ($T)0 ? quotient - ($T)1 : quotient;
+    const $T negated = as_$T((u$T)-as_u$T(x));
+    return y == ($T)-1 ? negated : quotient * divisor != x && (x ^ divisor) < ($T)0 ? quotient - ($T)1 : quotient;
 }"""
 
 _FLOOR_MOD = """
@@ -67,6 +116,7 @@ $T power_$T($T x, $T y) {
         result = (y & ($T)1) != ($T)0 ? result * x : result;
     return result;
 }"""
+_SIGNED_POWER = _INTEGER_POWER.replace("$T", "u$T")
 
 # Composites that OpenCL C has under the same name.
 _IN_THE_LIBRARY = ("Expm1", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Erf", "Erfc")
@@ -87,7 +137,7 @@ _LESSER_OF = "{x} < {y} || {x} != {x} ? {x} : {y}"
 
 KERNELS = [
     Kernel("opencl", "Cast", lambda lowering, node: converted(lowering[node.inputs[0]], node.outputs[0].dtype)),
-    elementwise("Neg", "-{x}"),
+    *_wrapping("Neg", "-{x}"),
     elementwise("Abs", "fabs({x})", FLOATS),
     elementwise("Abs", "as_{T}(abs({x}))", SIGNED),
     elementwise("Sign", "{x} != {x} ? {x} : sign({x})", FLOATS),
@@ -96,21 +146,22 @@ KERNELS = [
     elementwise("Round", "rint({x})"),
     elementwise("Log", "log({x})"),
     elementwise("Log1p", "log1p({x})"),
-    elementwise("Sqrt", "sqrt({x})"),
+    *_rounded("Sqrt", "sqrt({x})", _CORRECTED_ROOT),
     elementwise("Asin", "asin({x})"),
     elementwise("Acos", "acos({x})"),
     elementwise("Atan", "atan({x})"),
-    elementwise("AddV2", "{x} + {y}"),
-    elementwise("Sub", "{x} - {y}"),
-    elementwise("Mul", "{x} * {y}"),
-    elementwise("RealDiv", "{x} / {y}"),
+    *_wrapping("AddV2", "{x} + {y}"),
+    *_wrapping("Sub", "{x} - {y}"),
+    *_wrapping("Mul", "{x} * {y}"),
+    *_rounded("RealDiv", "{x} / {y}", corrected_quotient("{x}", "{y}")),
     elementwise("FloorDiv", "floor_div_{T}({x}, {y})", SIGNED, _FLOOR_DIV),
     elementwise("FloorDiv", "{x} / max({y}, ({T})1)", UNSIGNED),
-    elementwise("FloorMod", "floor_mod_{T}({x}, {y})", FLOATS - {dtypes.float64}, _FLOOR_MOD),
+    elementwise("FloorMod", "floor_mod_{T}({x}, {y})", SINGLE, _FLOOR_MOD),
     elementwise("FloorMod", "floor_mod_{T}({x}, {y})", {dtypes.float64}, _FLOOR_MOD_BY_LANE),
-    elementwise("Pow", "pow({x}, {y})", FLOATS - {dtypes.float64}),
+    elementwise("Pow", "pow({x}, {y})", SINGLE),
     elementwise("Pow", "pow_by_lane_{T}({x}, {y})", {dtypes.float64}, _LANE_BY_LANE.replace("$f", "pow")),
-    elementwise("Pow", "power_{T}({x}, {y})", INTEGERS, _INTEGER_POWER),
+    elementwise("Pow", "power_{T}({x}, {y})", UNSIGNED, _INTEGER_POWER),
+    elementwise("Pow", "as_{T}(power_u{T}(as_u{T}({x}), as_u{T}({y})))", SIGNED, _SIGNED_POWER),
     elementwise("Maximum", _GREATER_OF),
     elementwise("Minimum", _LESSER_OF),
     elementwise("RightShift", "{x} >> {y}"),

@@ -4,7 +4,7 @@ from tensor_stream.backend import Kernel, Node, Window, dtypes
 
 from ..ir.stencils import Fold, Stencil
 from ..ir.terms import Term
-from .elementwise import converted
+from .elementwise import converted, corrected_quotient
 from .reductions import least, wide_dtype
 from .term_builder import TermBuilder
 
@@ -21,6 +21,7 @@ _WINNER = Fold(
 )
 _TO_WINNER = Fold(_ZERO, "total += {y} == {tap} ? {x} : ({T})0;")
 _MEAN = Fold(_ZERO, "total += {x};", "total / ({S}){count}")
+_CORRECTED_MEAN = _MEAN._replace(result=corrected_quotient("total", "({T}){count}"))
 _SHARES = Fold(_ZERO, "total += {x} * (1 / ({S}){count});")
 
 
@@ -33,6 +34,10 @@ def _pooled(lowering: TermBuilder, node: Node, fold: Fold) -> Term:
 def _max_pool(lowering: TermBuilder, node: Node) -> Term:
     start = f"{{T}} total = ({{S}}){least(node.dtype)};"
     return _pooled(lowering, node, Fold(start, "total = {x} > total || {x} != {x} ? {x} : total;"))
+
+
+def _avg_pool(lowering: TermBuilder, node: Node) -> Term:
+    return _pooled(lowering, node, _MEAN if lowering.schedule.limits.rounds_correctly else _CORRECTED_MEAN)
 
 
 def _max_pool_grad(lowering: TermBuilder, node: Node) -> Term:
@@ -52,6 +57,6 @@ def _avg_pool_grad(lowering: TermBuilder, node: Node) -> Term:
 KERNELS = [
     Kernel("opencl", "MaxPool", _max_pool),
     Kernel("opencl", "MaxPoolGrad", _max_pool_grad),
-    Kernel("opencl", "AvgPool", lambda lowering, node: _pooled(lowering, node, _MEAN)),
+    Kernel("opencl", "AvgPool", _avg_pool),
     Kernel("opencl", "AvgPoolGrad", _avg_pool_grad),
 ]

@@ -4,15 +4,9 @@ A CPU driver's are calls, which spill every vector register and cannot overlap. 
 versions of their own, within the error that OpenCL allows the driver's. The polynomials are minimax fits.
 """
 
-from dataclasses import replace
+from tensor_stream.backend import Kernel, dtypes
 
-from tensor_stream.backend import Kernel, Node, dtypes
-
-from ..ir.terms import Term
-from .elementwise import elementwise
-from .term_builder import TermBuilder
-
-_SINGLE = dtypes.FLOATS - {dtypes.float64}
+from .elementwise import SINGLE, elementwise, replaced_where
 
 # Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits.
 _NEAREST = "as_int$width({} + 0x1.8p23f) - 0x4b400000"
@@ -69,25 +63,20 @@ $T $f_$T($T x) {
 
 
 def _with_own_version(drivers: Kernel, code: str) -> Kernel:
-    own = elementwise(drivers.op_type, f"own_{drivers.op_type.lower()}_{{T}}({{x}})", _SINGLE, code)
-
-    def lower(lowering: TermBuilder, node: Node) -> Term:
-        term: Term = (own if lowering.schedule.has_own_functions else drivers).function(lowering, node)
-        return term
-
-    return replace(drivers, function=lower)
+    own = f"own_{drivers.op_type.lower()}_{{T}}({{x}})"
+    return replaced_where(lambda schedule: schedule.has_own_functions, drivers, own, code)
 
 
 def _periodic(op_type: str) -> Kernel:
     name = op_type.lower()
-    return elementwise(op_type, name + "_{T}({x})", _SINGLE, _HUGE_LANES_APART.replace("$f", name))
+    return elementwise(op_type, name + "_{T}({x})", SINGLE, _HUGE_LANES_APART.replace("$f", name))
 
 
 KERNELS = [
     *(elementwise(name, name.lower() + "({x})", {dtypes.float64}) for name in ("Exp", "Tanh", "Sin", "Cos", "Tan")),
-    _with_own_version(elementwise("Exp", "exp({x})", _SINGLE), _EXP),
+    _with_own_version(elementwise("Exp", "exp({x})", SINGLE), _EXP),
     # PoCL's never reaches 1.
-    _with_own_version(elementwise("Tanh", "fabs({x}) > 9.1f ? sign({x}) : tanh({x})", _SINGLE), _TANH),
+    _with_own_version(elementwise("Tanh", "fabs({x}) > 9.1f ? sign({x}) : tanh({x})", SINGLE), _TANH),
     _with_own_version(_periodic("Sin"), _SINE_OR_COSINE.replace("$f", "sin").replace("$is_cosine", "0")),
     _with_own_version(_periodic("Cos"), _SINE_OR_COSINE.replace("$f", "cos").replace("$is_cosine", "1")),
     _periodic("Tan"),
