@@ -20,6 +20,7 @@ __getattr__ = on_first_use(
     __name__,
     depth_to_space="_src.ops.array.space_to_depth:depth_to_space",
     space_to_depth="_src.ops.array.space_to_depth:space_to_depth",
+    dot_product_attention="_src.ops.nn.attention:dot_product_attention",
     fused_batch_norm="_src.ops.nn.batch_norm:fused_batch_norm",
     fixed_unigram_candidate_sampler="_src.ops.random.candidate_sampling:fixed_unigram_candidate_sampler",
     log_uniform_candidate_sampler="_src.ops.random.candidate_sampling:log_uniform_candidate_sampler",
