@@ -16,8 +16,20 @@ def test_the_rarer_functions_load_on_first_use():
 
 def test_the_catalog_is_listed_and_shadows_nothing():
     assert {"one_hot", "newaxis", "matmul"} <= set(dir(tf))
-    names = [*tf.__all__, *tf.__getattr__.names]
-    assert len(set(names)) == len(names)
+    program = "import tensor_stream as tf; names = [*vars(tf), *tf.__getattr__.names]; print(len(names), len({*names}))"
+    count, distinct = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert count == distinct
+
+
+def test_building_a_graph_loads_neither_the_engine_nor_plugins():
+    program = """
+import sys, tensor_stream as tf
+tf.train.AdamOptimizer().minimize(tf.Variable(1.0) ** 2)
+assert "Session" in dir(tf) and "exponential_decay" in dir(tf.train)
+print(*sys.modules)
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not [name for name in loaded if {"planning", "runtime", "plugins", "pluggy"} & set(name.split("."))]
 
 
 @pytest.mark.parametrize("namespace", ["math", "linalg", "random", "image"])

@@ -23,7 +23,6 @@ from ._src.graph.dtypes import (
     uint64,
 )
 from ._src.graph.dtypes import bool_ as bool
-from ._src.graph.formulas import to_math
 from ._src.graph.graph import Graph, GraphKeys, get_default_graph, reset_default_graph
 from ._src.graph.indexed_slices import IndexedSlices
 from ._src.graph.operation import Operation
@@ -48,7 +47,6 @@ from ._src.initializers import (
     truncated_normal_initializer,
     zeros_initializer,
 )
-from ._src.library.ruby_spellings import max, min, mul, negate, pack, prod, session, sub, sum, unpack, variable
 from ._src.namespaces import names_in as _names_in
 from ._src.namespaces import on_first_use
 from ._src.ops.array.concatenation import concat, stack, tile, unstack
@@ -136,20 +134,26 @@ from ._src.ops.state.variables import (
     trainable_variables,
     variables_initializer,
 )
-from ._src.plugins.registry import plugin_namespace as _plugin_namespace
-from ._src.runtime.device_arrays import DeviceArray
-from ._src.runtime.eager import disable_eager_execution, enable_eager_execution, executing_eagerly
-from ._src.runtime.session import InteractiveSession, Session, list_local_devices
 from ._src.variable_scopes import AUTO_REUSE, VariableScope, get_variable, get_variable_scope, variable_scope
 
 if TYPE_CHECKING:
     from ._catalog import *  # noqa: F403
+    from ._src.graph.formulas import to_math
+    from ._src.library.ruby_spellings import max, min, mul, negate, pack, prod, session, sub, sum, unpack, variable
+    from ._src.runtime.device_arrays import DeviceArray
+    from ._src.runtime.eager import disable_eager_execution, enable_eager_execution, executing_eagerly
+    from ._src.runtime.session import InteractiveSession, Session, list_local_devices
 
 __version__ = "0.1.0"
 
 __getattr__ = on_first_use(
     __name__,
     "_catalog",
+    **_names_in("_src.graph.formulas", "to_math"),
+    **_names_in("_src.library.ruby_spellings", "max min mul negate pack prod session sub sum unpack variable"),
+    **_names_in("_src.runtime.device_arrays", "DeviceArray"),
+    **_names_in("_src.runtime.eager", "disable_eager_execution enable_eager_execution executing_eagerly"),
+    **_names_in("_src.runtime.session", "InteractiveSession Session list_local_devices"),
     app="_src.tf1.app",
     backend="backend",
     compat="compat",
@@ -291,7 +295,7 @@ __getattr__ = on_first_use(
         "fixed_size_partitioner min_max_variable_partitioner variable_axis_size_partitioner",
     ),
 )
-__getattr__.ask_plugins(_plugin_namespace)
+__getattr__.ask_plugins("_src.plugins.registry:plugin_namespace")
 __dir__ = __getattr__.listing
 
 __all__ = [

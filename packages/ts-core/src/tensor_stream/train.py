@@ -1,12 +1,16 @@
 """Optimizers, learning-rate schedules and checkpoints."""
 
+from typing import TYPE_CHECKING
+
 from ._src.library.train.adam import AdamOptimizer
 from ._src.library.train.adaptive import AdadeltaOptimizer, AdagradOptimizer, RMSPropOptimizer
-from ._src.library.train.decay import exponential_decay
 from ._src.library.train.global_step import create_global_step, get_global_step, get_or_create_global_step, global_step
 from ._src.library.train.gradient_descent import GradientDescentOptimizer, MomentumOptimizer
 from ._src.library.train.optimizer import Optimizer
 from ._src.namespaces import on_first_use
+
+if TYPE_CHECKING:
+    from ._src.library.train.decay import exponential_decay
 
 __getattr__ = on_first_use(
     __name__,
@@ -43,6 +47,7 @@ __getattr__ = on_first_use(
     start_queue_runners="_src.tf1.queues.runners:start_queue_runners",
     cosine_decay="_src.library.train.decay:cosine_decay",
     cosine_decay_restarts="_src.library.train.decay:cosine_decay_restarts",
+    exponential_decay="_src.library.train.decay:exponential_decay",
     inverse_time_decay="_src.library.train.decay:inverse_time_decay",
     natural_exp_decay="_src.library.train.decay:natural_exp_decay",
     piecewise_constant="_src.library.train.decay:piecewise_constant",
@@ -95,6 +100,7 @@ __getattr__ = on_first_use(
     warm_start="_src.tf1.training.warm_starting:warm_start",
     summary_iterator="summary:summary_iterator",
 )
+__dir__ = __getattr__.listing
 
 __all__ = [
     "AdadeltaOptimizer",

@@ -70,9 +70,9 @@ class _Loader:
         self._module, self._catalog, self._sources = module, catalog, sources
         self._from_plugins: Callable[[str], Any] = lambda name: None
 
-    def ask_plugins(self, find: Callable[[str], Any]) -> None:
-        """Try `find(name)` for a name that the module lacks, or that a plugin may replace."""
-        self._from_plugins = find
+    def ask_plugins(self, finder: str) -> None:
+        """Ask the function at the source `finder` for a name that the module lacks, or that a plugin may replace."""
+        self._from_plugins = lambda name: upper_layer(finder)(name)
 
     @property
     def names(self) -> list[str]:
@@ -83,8 +83,9 @@ class _Loader:
         return public_names(f"{_ROOT}.{self._catalog}") if self._catalog else []
 
     def listing(self) -> list[str]:
-        """For `dir`. It leaves out the sources not yet used, or `help` would fail where an extra is not installed."""
-        return sorted({*vars(sys.modules[self._module]), *self._catalogued()})
+        """For `dir`. It leaves out unused sources beyond `__all__`, or `help` would fail where an extra is missing."""
+        loaded = vars(sys.modules[self._module])
+        return sorted({*loaded, *loaded.get("__all__", ()), *self._catalogued()})
 
     def __call__(self, name: str) -> Any:
         is_public = not name.startswith("_")

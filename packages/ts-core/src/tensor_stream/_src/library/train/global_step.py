@@ -1,14 +1,16 @@
 """The global step: the variable in which optimizers count their updates."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...graph import dtypes
 from ...graph.graph import Graph, GraphKeys, get_default_graph
 from ...graph.tensor import TensorLike
 from ...initializers import zeros_initializer
 from ...ops.state.variables import Variable
-from ...runtime.session import Session
 from ...variable_scopes import get_variable
+
+if TYPE_CHECKING:
+    from ...runtime.session import Session
 
 
 def get_global_step(graph: Graph | None = None) -> TensorLike | None:
@@ -48,6 +50,6 @@ def get_or_create_global_step(graph: Graph | None = None) -> TensorLike:
     return create_global_step(graph) if step is None else step
 
 
-def global_step(sess: Session, global_step_tensor: Any) -> int:
+def global_step(sess: "Session", global_step_tensor: Any) -> int:
     """The value of the global step in a session."""
     return int(sess.run(global_step_tensor))
