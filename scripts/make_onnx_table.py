@@ -10,6 +10,7 @@ from ts_onnx.importing import translation as importing
 from ts_onnx.importing.converters import CONVERTERS
 
 PAGE = Path(__file__).parent.parent / "docs" / "onnx.md"
+MICROSOFT = "com.microsoft"
 MARK = "<!-- scripts/make_onnx_table.py --update writes the rest of this page. -->\n"
 
 
@@ -20,8 +21,9 @@ def table() -> str:
         *CONVERTERS,
     }
     rows = {
-        "Loaded": CONVERTERS,
+        "Loaded": set(CONVERTERS) & set(schemas),
         "Loaded through ONNX's function bodies": from_bodies,
+        f"Loaded from `{MICROSOFT}`": [name.split(".")[-1] for name in CONVERTERS if name.startswith(MICROSOFT)],
         "Refused": set(schemas) - set(CONVERTERS) - from_bodies,
         "Exported, by their types here": [name for name in (*exporting.WRITERS, "If", "While") if "Onnx" not in name],
     }

@@ -1,5 +1,6 @@
 """Model files: through `tf.load_graph` and the command line, with external data, damaged, or with what cannot run."""
 
+import os
 import subprocess
 import sys
 
@@ -60,7 +61,7 @@ def test_a_checkpoint_of_a_loaded_model_opens_without_the_file(file, tmp_path, c
 
 def with_external_data(folder, location):
     model, weights = dense(), folder / "weights"
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     weights.write_bytes(model.graph.initializer[1].raw_data)
     onnx.external_data_helper.set_external_data(model.graph.initializer[1], location)
     model.graph.initializer[1].ClearField("raw_data")
@@ -77,12 +78,46 @@ def test_external_data_come_from_the_models_folder_alone(tmp_path, monkeypatch):
         backend.prepare(onnx.load(file, load_external_data=False))
     (tmp_path / "second").mkdir()
     (tmp_path / "second" / "link").symlink_to(tmp_path / "first" / "weights")
-    for location in "../first/weights", str(tmp_path / "first" / "weights"), "link", "missing":
+    (tmp_path / "second" / "up").symlink_to(tmp_path / "first")
+    (tmp_path / "second" / "loop").symlink_to("loop")
+    for location in "../first/weights", str(tmp_path / "first" / "weights"), "link", "up/weights", "loop", "none", "":
         with pytest.raises(tf.errors.DataLossError, match=r"second.model.onnx.* its external data cannot be read"):
             backend.prepare(with_external_data(tmp_path / "second", location))
     (tmp_path / "first" / "weights").write_bytes(b"1234")
     with pytest.raises(tf.errors.DataLossError, match=r"the data of 'w' do not fill its shape \[4, 3\]"):
         backend.prepare(file)
+
+
+def moved(file, target):
+    """Leaves a relative link in its place."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    file.resolve().rename(target)
+    file.symlink_to(os.path.relpath(target, file.parent))
+    return target
+
+
+@pytest.mark.parametrize("shared", [[], ["weights"], ["weights", "model.onnx"]])
+def test_a_model_opens_from_hugging_faces_cache(tmp_path, shared):
+    """Files are links to their repository's blobs, and large ones are linked from there to the whole cache's."""
+    repository, x = tmp_path / "hub" / "models--some--model", normal(2, 2, 2)
+    file = with_external_data(repository / "snapshots" / "abc" / "onnx", "weights")
+    for name in "weights", "model.onnx":
+        blob = moved(file.with_name(name), repository / "blobs" / name[:3])
+        if name in shared:
+            moved(blob, tmp_path / "hub" / "blobs" / name[:2] / name[:4])
+    assert_all_close(backend.run_model(file, x), backend.run_model(dense(), x))
+    moved(file.with_name("weights").resolve(), tmp_path / "hub" / "token")
+    with pytest.raises(tf.errors.DataLossError, match=r"weights is a link to .*token, which is outside the model's"):
+        backend.prepare(file)
+
+
+def test_links_to_a_model_and_within_its_folder(tmp_path):
+    x, file = normal(2, 2, 2), with_external_data(tmp_path / "real", "weights")
+    moved(file.with_name("weights"), tmp_path / "real" / "data" / "first")
+    (tmp_path / "folder").symlink_to(file.parent)
+    (tmp_path / "latest.onnx").symlink_to(file)
+    for path in file, tmp_path / "folder" / "model.onnx", tmp_path / "latest.onnx":
+        assert_all_close(backend.run_model(path, x), backend.run_model(dense(), x))
 
 
 def test_a_damaged_file_is_named(file):
@@ -112,9 +147,10 @@ def test_a_damaged_file_is_named(file):
 @pytest.mark.parametrize(
     ("nodes", "problem"),
     [
-        ("y = Add (x, z)", "Add 'y': no earlier node gives the value 'z'"),
-        ("z = Relu (x)", "output 'y': no earlier node gives the value 'y'"),
+        ("y = Add (x, z)", "Add 'y': no node gives the value 'z'"),
+        ("z = Relu (x)", "output 'y': no node gives the value 'y'"),
         ("y = Transpose <perm = [1, 0]> (x)", r"Transpose 'y': \[1, 0\] is not an order of the axes"),
+        ("z = Relu (y) y = Neg (z)", "the value '.' depends on itself"),
         ("y, z = Relu (x)", "Relu 'y': it has 2 outputs, and the op gives 1"),
     ],
 )

@@ -250,6 +250,84 @@ def test_a_quantised_product_is_too(depth):
     assert_close(backend.run_model(parsed(text, w=weights), x).y, x.astype(np.int32) @ weights)
 
 
+def test_quantising_saturates_and_takes_nan_for_the_least():
+    model = parsed("g (float[n] x) => (int8[n] y) <float s = {0.5}, int8 z = {3}> { y = QuantizeLinear (x, s, z) }")
+    agree(model, {"x": np.float32([np.nan, -np.inf, -70, 1.25, 70, np.inf])})
+
+
+QUANTISED_OPERATORS = [
+    "y = com.microsoft.QLinearAdd (x, s, z, row, t, z, t, w)",
+    "y = com.microsoft.QLinearMul (x, s, z, row, t, z, t, w)",
+    "y = com.microsoft.QLinearSigmoid (x, s, z, fine, w)",
+    "y = com.microsoft.QLinearLeakyRelu <alpha = 0.2> (x, s, z, t, w)",
+    "y = com.microsoft.QLinearSoftmax <opset = 13, axis = 1> (x, s, z, fine, none)",
+    "y = com.microsoft.QLinearSoftmax <opset = 11, axis = 2> (x, s, z, fine, none)",
+    "y = com.microsoft.QLinearAveragePool <kernel_shape = [3, 3], pads = [1, 1, 1, 1]> (x, s, z, t, w)",
+    "y = com.microsoft.QLinearGlobalAveragePool (x, s, z, t, w)",
+    "y = com.microsoft.QLinearConcat <axis = 1> (t, w, x, s, z, x, t, z)",
+    "y = com.microsoft.QLinearWhere (which, x, s, z, row, t, z, t, w)",
+    "f = Flatten (x) y = com.microsoft.QGemm <transB = 1, alpha = 0.5> (f, s, z, weights, steps, zeros, bias, t, w)",
+]
+
+
+@pytest.mark.parametrize("nodes", QUANTISED_OPERATORS)
+def test_the_ops_that_onnxruntimes_quantiser_writes(nodes):
+    model = parsed(
+        f"""g (uint8[n, 3, 4, 5] x) => (uint8[] y) <float s = {{0.0213}}, float t = {{0.0371}}, uint8 none = {{0}},
+                float fine = {{0.00390625}}, uint8 z = {{120}}, uint8 w = {{100}}> {{ {nodes} }}""",
+        row=integers(0, 256, 5, dtype="uint8"),
+        which=normal(4, 5) > 0,
+        weights=integers(-60, 60, 2, 60, dtype="int8"),
+        steps=np.float32([0.003, 0.007]),
+        zeros=np.int8([0, 0]),
+        bias=np.int32([900, -4000]),
+    )
+    model.opset_import.add(domain="com.microsoft", version=1)
+    agree(model, {"x": integers(0, 256, 2, 3, 4, 5, dtype="uint8")})
+
+
+def test_nodes_may_come_in_any_order():
+    """onnxruntime's own conversion to float16 leaves them so. A branch's `y` is not the graph's."""
+    model = parsed(
+        """g (float[n] x, bool c) => (float[n] y) {
+            y = Neg (chosen)
+            chosen = If (c) <then_branch = t () => (float[n] y) { y = Abs (inner) inner = Add (late, x) },
+                             else_branch = e () => (float[n] x) { }>
+            late = Relu (x)
+        }"""
+    )
+    assert backend.run_model(model, [[-1, 2], True]).y.tolist() == [-1, -4]
+
+
+def test_a_bfloat16_model_runs_trains_and_is_exported_again(tmp_path):
+    """onnxruntime has no arithmetic in bfloat16, so it runs the model in float32, but it can run the exported file."""
+    text = """g (float[n, 4, 5, 5] x) => (float[n, 3] y) {{
+        narrow = Cast <to = {}> (x)
+        a = Conv (narrow, filter)
+        b = Gelu (a)
+        c = Flatten (b)
+        d = LayerNormalization (c, scale)
+        e = MatMul (d, head)
+        f = Softmax (e)
+        y = Cast <to = 1> (f)
+    }}"""
+    weights = {"filter": normal(2, 4, 3, 3) / 6, "scale": normal(18), "head": normal(18, 3) / 4}
+    narrow, x = {name: w.astype(tf.bfloat16.numpy) for name, w in weights.items()}, normal(2, 4, 5, 5)
+    model = ts_onnx.load(parsed(text.format(onnx.TensorProto.BFLOAT16), 22, **narrow), trainable=True)
+    assert [each.dtype for each in model.variables.values()] == [tf.bfloat16] * 3
+    y, feeds, rounding = model.outputs["y"], {model.inputs["x"]: x}, 2**-6
+    with tf.Session(evaluator="reference") as session:
+        session.run(tf.global_variables_initializer())
+        [before] = in_onnxruntime(parsed(text.format(onnx.TensorProto.FLOAT), 22, **weights), {"x": x})
+        np.testing.assert_allclose(session.run(y, feeds), before, atol=rounding)
+        session.run(tf.train.GradientDescentOptimizer(0.5).minimize(-tf.log(y[0, 0])), feeds)
+        ts_onnx.export(session, model.inputs, model.outputs, path := tmp_path / "tuned.onnx")
+        onnx.checker.check_model(path, full_check=True)
+        [after] = in_onnxruntime(path, {"x": x})
+        np.testing.assert_allclose(session.run(y, feeds), after, atol=rounding)
+    assert after[0, 0] > before[0, 0] + 0.1
+
+
 def test_fine_tuning_and_exporting_again(reference, tmp_path):
     images, labels = normal(6, 4, 8, 8), np.arange(6) % 3
     model = ts_onnx.load(network(), trainable=lambda name: name != "stem")

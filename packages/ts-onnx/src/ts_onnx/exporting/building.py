@@ -20,6 +20,24 @@ from tensor_stream.extend import Array
 OPSET, IR_VERSION = 18, 8  # old enough for most runtimes, and new enough for LayerNormalization
 REFUSAL = "Refusal"  # stands for what cannot be written, which matters only if an output needs it
 END = 2**63 - 1
+# Opset 18 has no bfloat16 convolution, and onnxruntime's CPU has no bfloat16 arithmetic. Other ops are done in float32.
+_TAKE_BFLOAT16 = {
+    REFUSAL,
+    *[
+        "Cast",
+        "Concat",
+        "Gather",
+        "Identity",
+        "If",
+        "Loop",
+        "Reshape",
+        "Shape",
+        "Slice",
+        "Squeeze",
+        "Transpose",
+        "Unsqueeze",
+    ],
+}
 
 Order: TypeAlias = tuple[int, ...]
 
@@ -126,6 +144,9 @@ def nodes(op_type: str, *inputs: Any, dtypes: Sequence[tf.DType], **attributes: 
     A number takes the dtype of the last Value among the inputs.
     """
     builder, values = current_builder(), [x for x in inputs if isinstance(x, Value)]
+    if op_type not in _TAKE_BFLOAT16 and any(x.dtype is tf.bfloat16 for x in values):
+        wide = [tf.float32 if dtype is tf.bfloat16 else dtype for dtype in dtypes]
+        return list(map(cast, nodes(op_type, *map(_widened, inputs), dtypes=wide, **attributes), dtypes))
 
     def name_of(x: Any) -> str:
         if isinstance(x, list | tuple):
@@ -138,6 +159,11 @@ def nodes(op_type: str, *inputs: Any, dtypes: Sequence[tf.DType], **attributes: 
     outputs = [builder.unique(f"{builder.prefix}/{op_type}") for _ in dtypes]
     builder.nodes.append(helper.make_node(op_type, names, outputs, outputs[0], **attributes))
     return list(map(Value, outputs, dtypes))
+
+
+def _widened(x: Any) -> Any:
+    x = constant(x) if isinstance(x, np.ndarray | np.generic) else x
+    return cast(x, tf.float32) if isinstance(x, Value) and x.dtype is tf.bfloat16 else x
 
 
 def node(op_type: str, *inputs: Any, gives: tf.DType | None = None, **attributes: Any) -> Value:

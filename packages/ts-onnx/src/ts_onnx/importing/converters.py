@@ -2,7 +2,8 @@
 
 A converter's positional parameters are the op's inputs, with None for one left out. Its keyword parameters are the
 attributes, which ONNX's schema gives defaults; a node with any other attribute is refused. An attribute that a later
-opset made an input arrives as a constant for that input. A parameter `node` gets the `Node`.
+opset made an input arrives as a constant for that input. A parameter `node` gets the `Node`. An op outside the
+standard domain goes by its full name, such as "com.microsoft.QGemm".
 
 It raises NotImplementedError for what it cannot do, and ValueError for what ONNX forbids.
 """

@@ -1,7 +1,9 @@
 """Reading ONNX's messages: files, tensors, types and nested graphs. A ValueError means that the model is damaged."""
 
 import functools
+import graphlib
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +12,10 @@ from google.protobuf.message import DecodeError
 from onnx import external_data_helper, helper, numpy_helper, version_converter
 
 import tensor_stream as tf
-from tensor_stream.extend import Array
+from tensor_stream.extend import Array, dtypes
 
 from ..graphs import all_nodes
+from .external_data import load_external_data
 
 OLDEST_OPSET = 7
 LARGEST_FILE = 2**31 - 1  # Protocol Buffers' own limit
@@ -20,11 +23,13 @@ MOST_NODES = 200_000
 DEEPEST_CALL = 32
 LARGEST_SPARSE_TENSOR = 2**28  # in elements, once it is dense
 
+_DTYPES = {helper.np_dtype_to_tensor_dtype(dtype.numpy): dtype for dtype in dtypes.NUMBERS | {tf.bool}}
+
 FunctionKey = tuple[str, str, str]  # domain, name and overload
 
 
 def read_model(file: Path) -> onnx.ModelProto:
-    """The model with its external data, which `onnx` takes only from plain files within the model's folder."""
+    """The model with its external data."""
     if file.stat().st_size > LARGEST_FILE:
         raise ValueError("it is larger than 2 GiB, the limit for an ONNX file; larger weights go in external data")
     contents = file.read_bytes()
@@ -32,10 +37,11 @@ def read_model(file: Path) -> onnx.ModelProto:
         raise ValueError("it is a Git LFS pointer, and `git lfs pull` would fetch the model")
     try:
         model = onnx.ModelProto.FromString(contents)
-        external_data_helper.load_external_data_for_model(model, str(file.absolute().parent))
     except DecodeError as error:
         raise ValueError("it is cut short, or is not an ONNX file") from error
-    except (onnx.checker.ValidationError, OSError, TypeError) as error:
+    try:
+        load_external_data(model, file)
+    except (onnx.checker.ValidationError, OSError, TypeError, ValueError) as error:
         raise ValueError(f"its external data cannot be read: {error}") from error
     return model
 
@@ -93,13 +99,39 @@ def key_of(node: onnx.NodeProto) -> FunctionKey:
     return node.domain, node.op_type, node.overload
 
 
+def full_type_of(node: onnx.NodeProto) -> str:
+    """Such as "Add" or "com.microsoft.QLinearAdd"."""
+    return ".".join(filter(None, (domain_of(node.domain), node.op_type)))
+
+
+def in_order(nodes: Sequence[onnx.NodeProto]) -> Sequence[onnx.NodeProto]:
+    """Each after those whose results it uses. ONNX asks for that, but tools that insert casts often append them."""
+    makers = {name: at for at, node in enumerate(nodes) for name in node.output if name}
+    needs = {at: sorted(makers[name] for name in _used_by(node) if name in makers) for at, node in enumerate(nodes)}
+    if all(maker < at for at, its_makers in needs.items() for maker in its_makers):
+        return nodes
+    try:
+        return [nodes[at] for at in graphlib.TopologicalSorter(needs).static_order()]
+    except graphlib.CycleError as error:
+        raise ValueError(f"the value '{nodes[error.args[1][0]].output[0]}' depends on itself") from error
+
+
+def _used_by(node: onnx.NodeProto) -> set[str]:
+    return set(node.input).union(*(captured_by(each.g) for each in node.attribute if each.HasField("g")))
+
+
+def captured_by(graph: onnx.GraphProto) -> set[str]:
+    """The names that a branch or a loop's body takes from the graphs around it."""
+    used = {each.name for each in graph.output}.union(*map(_used_by, graph.node))
+    return used.difference((x.name for x in graph.input), initializers_of(graph), *(x.output for x in graph.node))
+
+
 def dtype_of(number: int) -> tf.DType:
     if number not in helper.get_all_tensor_dtypes():
         raise ValueError(f"{number} is not the number of a dtype")
-    dtype = helper.tensor_dtype_to_np_dtype(number)
-    if dtype.kind not in "biuf" or not dtype.isbuiltin == 1:
+    if number not in _DTYPES:
         raise NotImplementedError(f"the dtype {onnx.TensorProto.DataType.Name(number).lower()} is not supported")
-    return tf.as_dtype(dtype)
+    return _DTYPES[number]
 
 
 def shape_of(declared: onnx.TypeProto) -> list[int | None] | None:

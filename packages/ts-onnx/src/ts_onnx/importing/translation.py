@@ -36,7 +36,7 @@ class Scope:
 
     def __getitem__(self, name: str) -> Operand:
         if name not in self.values:
-            raise ValueError(f"no earlier node gives the value '{name}'")
+            raise ValueError(f"no node gives the value '{name}'")
         if (value := self.values[name]) is None:
             raise Unavailable
         return value
@@ -71,7 +71,7 @@ class Translator:
         self._nodes(graph.node, scope)
 
     def _nodes(self, nodes: Sequence[onnx.NodeProto], scope: Scope) -> None:
-        for node in nodes:
+        for node in protos.in_order(nodes):
             results: Sequence[Operand | None] = [None] * len(node.output)
             with self._noting(node), tf.name_scope(extend.as_op_name(node.name or node.op_type)):
                 try:
@@ -84,15 +84,14 @@ class Translator:
                 scope.values[name] = settled(value, scope.declared.get(name)) if isinstance(value, Value) else value
 
     def _noting(self, node: onnx.NodeProto) -> Any:
-        op_type = ".".join(filter(None, (protos.domain_of(node.domain), node.op_type)))
-        return self.noting_refusals(op_type, node.name or next(iter(node.output), ""))
+        return self.noting_refusals(protos.full_type_of(node), node.name or next(iter(node.output), ""))
 
     def _node(self, node: onnx.NodeProto, scope: Scope) -> Sequence[Operand | None]:
         how, schema = self._definition(node, scope.opsets)
         inputs = [scope[name] if name else None for name in node.input]
         attributes = _attributes(node, scope, schema)
-        if isinstance(how, Converter) and schema:
-            about = Node(schema.since_version, node.output, functools.partial(_Subgraph, self, scope))
+        if isinstance(how, Converter):
+            about = Node(schema.since_version if schema else 1, node.output, functools.partial(_Subgraph, self, scope))
             keywords = {name: _attribute_value(each) for name, each in attributes.items()}
             return folded(lambda operands: how(about, operands, keywords), inputs, how.is_pure)
         body = how if isinstance(how, onnx.FunctionProto) else _body_of(schema, scope.opsets, node, attributes, inputs)
@@ -106,7 +105,7 @@ class Translator:
             return function, None
         domain = protos.domain_of(node.domain)
         schema = _schema(node.op_type, opsets.get(domain, 0), domain)
-        if schema and not domain and (converter := converter_for(node.op_type, opsets[domain])):
+        if (schema or domain) and (converter := converter_for(protos.full_type_of(node), opsets.get(domain, 1))):
             converter.check([each.name for each in node.attribute])
             return converter, schema
         if schema and has_body(schema):
@@ -140,8 +139,7 @@ class Translator:
 class _Subgraph:
     def __init__(self, translator: Translator, outer: Scope, graph: onnx.GraphProto) -> None:
         self._translator, self._outer, self._graph = translator, outer, graph
-        used = {name for node in all_nodes(graph.node) for name in node.input} | {x.name for x in graph.output}
-        self._captured = used.intersection(outer.values).difference(protos.initializers_of(graph))
+        self._captured = protos.captured_by(graph).intersection(outer.values)
 
     def __call__(self, inputs: Sequence[Value]) -> list[Value]:
         return self._build(inputs, Value.copy)

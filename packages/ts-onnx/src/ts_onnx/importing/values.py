@@ -219,5 +219,5 @@ def positions(count: Size, dtype: tf.DType = tf.int64) -> tf.Tensor:
 
 
 def at_least_single(x: tf.Tensor) -> tf.Tensor:
-    """float16 is too coarse for the steps in between."""
-    return tf.cast(x, tf.float32) if x.dtype is tf.float16 else x
+    """The half types are too coarse for the steps in between."""
+    return tf.cast(x, extend.dtypes.at_least_float32(x.dtype))

@@ -14,14 +14,12 @@ _NOT_LEARNED = {
     "OneHot": range(3),
     "Pad": range(1, 4),
     "Pow": range(1, 2),
-    "QLinearConv": range(9),
-    "QLinearMatMul": range(8),
     "QuantizeLinear": range(1, 3),
     "Resize": range(1, 4),
     "RotaryEmbedding": range(1, 3),
     "Upsample": range(1, 2),
 }
-_FLOATS = (onnx.TensorProto.FLOAT16, onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
+_FLOATS = (onnx.TensorProto.BFLOAT16, onnx.TensorProto.FLOAT16, onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
 
 
 def weights_of(graph: onnx.GraphProto) -> list[onnx.TensorProto]:
@@ -32,6 +30,6 @@ def weights_of(graph: onnx.GraphProto) -> list[onnx.TensorProto]:
         originals.get(name, name)
         for node in all_nodes(graph.node)
         for at, name in enumerate(node.input)
-        if at in _NOT_LEARNED.get(node.op_type, ())
+        if at in _NOT_LEARNED.get(node.op_type, ()) or node.op_type.startswith(("QGemm", "QLinear"))
     }
     return [x for x in graph.initializer if x.data_type in _FLOATS and x.dims and x.name not in fixed]

@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import tensor_stream as tf
+from tensor_stream.extend import dtypes
 
 from ..building import Value, as_vector, cast, node, number_of
 from ..writers import elementwise, in_any_layout, writes
@@ -39,7 +40,7 @@ writes("Identity", "StopGradient", "Snapshot", "EnsureShape", "CheckNumerics", "
 writes("IdentityN")(lambda *inputs: inputs)
 elementwise("Cast")(lambda x, DstT: cast(x, DstT))
 elementwise("NotEqual")(lambda x, y: node("Not", node("Equal", x, y, gives=tf.bool)))
-elementwise("IsInf")(lambda x: node("IsInf", cast(x, tf.float32) if x.dtype is tf.float16 else x, gives=tf.bool))
+elementwise("IsInf")(lambda x: node("IsInf", cast(x, dtypes.at_least_float32(x.dtype)), gives=tf.bool))
 elementwise("Round")(lambda x: x if x.dtype.is_integer else node("Round", x))
 elementwise("Square")(lambda x: node("Mul", x, x))
 elementwise("Rsqrt")(lambda x: node("Reciprocal", node("Sqrt", x)))
@@ -67,8 +68,8 @@ def log1p(x: Value) -> Value:
     """The quotient makes up for what rounding `1 + x` lost."""
     rounded = node("Add", x, 1)
     kept = node("Sub", rounded, 1)
-    ratio = select(node("Equal", kept, x), node("Pow", x, 0), node("Div", x, kept))
-    return select(node("Equal", kept, 0), x, node("Mul", node("Log", rounded), ratio))
+    ratio = select(node("Equal", kept, x, gives=tf.bool), node("Pow", x, 0), node("Div", x, kept))
+    return select(node("Equal", kept, 0, gives=tf.bool), x, node("Mul", node("Log", rounded), ratio))
 
 
 @elementwise("FloorMod")
@@ -76,7 +77,7 @@ def floor_mod(x: Value, y: Value) -> Value:
     if x.dtype.is_integer:
         return node("Mod", x, y)
     rest = node("Mod", x, y, fmod=1)
-    return select(node("Less", node("Mul", node("Sign", rest), y), 0), node("Add", rest, y), rest)
+    return select(node("Less", node("Mul", node("Sign", rest), y), 0, gives=tf.bool), node("Add", rest, y), rest)
 
 
 @elementwise("FloorDiv")

@@ -13,6 +13,7 @@ from . import (
     pointwise,
     pooling,
     quantization,
+    quantized_operators,
     random,
     recurrent,
     reductions,

@@ -6,10 +6,10 @@ import tensor_stream as tf
 from tensor_stream import Tensor
 
 from ..converters import on_tensors, on_values
-from ..values import Value
+from ..values import Value, at_least_single
 
 
-def _flipped(x: Value) -> Value:
+def flipped(x: Value) -> Value:
     return x.lazily_transposed([*range(x.rank - 2), x.rank - 1, x.rank - 2])
 
 
@@ -17,7 +17,7 @@ def _operand(x: Value) -> tuple[Tensor, bool]:
     """The matrices, and whether they are transposed. A product reads them either way, so that needs no copy."""
     if x.perm is None or x.perm[-2] != x.rank - 1:
         return x.tensor, False
-    return _flipped(x).tensor, True
+    return flipped(x).tensor, True
 
 
 @on_values("MatMul")
@@ -32,7 +32,7 @@ def matmul(a: Value, b: Value) -> Tensor:
 
 @on_values("Gemm")
 def gemm(a: Value, b: Value, c: Value | None = None, *, alpha: float, beta: float, transA: int, transB: int) -> Tensor:
-    product = matmul(_flipped(a) if transA and a.rank > 1 else a, _flipped(b) if transB else b)
+    product = matmul(flipped(a) if transA and a.rank > 1 else a, flipped(b) if transB else b)
     terms = [(product, alpha)] + ([] if c is None or beta == 0 else [(c.tensor, beta)])
     dtype = tf.float64 if a.dtype.is_integer and (alpha % 1 or beta % 1) else a.dtype
     first, *rest = (tf.cast(x, dtype) * dtype.as_numpy_dtype(by) if by != 1 else tf.cast(x, dtype) for x, by in terms)
@@ -46,4 +46,4 @@ def einsum(*operands: Tensor, equation: str) -> Any:
 
 @on_tensors("Det")
 def det(x: Tensor) -> Any:
-    return tf.linalg.det(x)
+    return tf.cast(tf.linalg.det(at_least_single(x)), x.dtype)

@@ -18,17 +18,17 @@ from .shapes import flatten
 from .slicing import padded, sliced
 
 
-def _along_an_axis(function: Callable[..., Tensor], x: Value, *, axis: int) -> Value:
+def along_an_axis(function: Callable[..., Tensor], x: Value, *, axis: int) -> Value:
     layout = Layout.of(x)
     return layout.value(function(layout.tensor(x), axis=layout.axis(axis)))
 
 
-def _from_an_axis_on(function: Callable[..., Tensor], x: Value, *, axis: int) -> Any:
+def from_an_axis_on(function: Callable[..., Tensor], x: Value, *, axis: int) -> Value:
     """Before opset 13, all the axes from `axis` on counted as one."""
     if axis == -1 or (x.shape is not None and axis == x.rank - 1):
-        return _along_an_axis(function, x, axis=axis)
+        return along_an_axis(function, x, axis=axis)
     shape = tf.shape(x.tensor) if x.shape is None else vector(x.sizes)
-    return tf.reshape(function(flatten(x, axis=axis).tensor, axis=-1), shape)
+    return Value(tf.reshape(function(flatten(x, axis=axis).tensor, axis=-1), shape))
 
 
 def _log_softmax(x: Tensor, axis: int) -> Tensor:
@@ -40,9 +40,9 @@ def _log_softmax(x: Tensor, axis: int) -> Tensor:
 
 _SOFTMAXES: dict[str, Callable[..., Tensor]] = {"Softmax": tf.nn.softmax, "LogSoftmax": _log_softmax}
 for op_type, function in _SOFTMAXES.items():
-    on_values(op_type)(functools.partial(_from_an_axis_on, function))
-    on_values(op_type, since=13)(functools.partial(_along_an_axis, function))
-on_values("Hardmax")(functools.partial(_from_an_axis_on, hardmax))
+    on_values(op_type)(functools.partial(from_an_axis_on, function))
+    on_values(op_type, since=13)(functools.partial(along_an_axis, function))
+on_values("Hardmax")(functools.partial(from_an_axis_on, hardmax))
 
 
 def _standardized(x: Tensor, axes: list[int], epsilon: float) -> tuple[Tensor, Tensor, Tensor]:

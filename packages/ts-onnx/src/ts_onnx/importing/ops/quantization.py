@@ -26,10 +26,11 @@ def _spread(parameter: Value, x: Value, axis: int, block_size: int = 0) -> Value
 def _quantized(x: Tensor, zero: Tensor | None, dtype: tf.DType) -> Any:
     steps = at_least_single(tf.round(x))
     steps = steps if zero is None else steps + tf.cast(zero, steps.dtype)
-    return tf.cast(tf.minimum(tf.maximum(steps, float(dtype.min)), float(dtype.max)), dtype)
+    least = float(dtype.min)  # also for a NaN, as in onnxruntime: calibrating on a mask gives an infinite scale
+    return tf.cast(tf.minimum(tf.where_v2(steps > least, steps, least), float(dtype.max)), dtype)
 
 
-@on_values("QuantizeLinear")
+@on_values("QuantizeLinear", "com.microsoft.QuantizeLinear")
 def quantize_linear(
     x: Value,
     scale: Value,
@@ -58,7 +59,7 @@ def _centred(x: Value, zero: Value | None, axis: int, dtype: tf.DType, block_siz
     return layout.value(wide if zero is None else wide - tf.cast(layout.tensor(zero), dtype))
 
 
-@on_values("DequantizeLinear")
+@on_values("DequantizeLinear", "com.microsoft.DequantizeLinear")
 def dequantize_linear(
     x: Value, scale: Value, zero: Value | None = None, *, axis: int = 1, block_size: int = 0, output_dtype: int = 0
 ) -> Value:

@@ -110,7 +110,7 @@ def range_(start: Value, limit: Value, delta: Value, *, stash_type: int = 1) -> 
         distance, stride = limit.item() - start.item(), delta.item()
         count = distance if delta.ints() == [1] else -(-distance // stride)
         return first + step * positions(larger(count, 0), start.dtype)
-    wide = dtype_of(stash_type) if start.dtype is tf.float16 else start.dtype
+    wide = dtype_of(stash_type) if start.dtype in extend.dtypes.HALVES else start.dtype
     first, last, step = (tf.cast(x, wide) for x in (first, last, step))
     return tf.cast(first + step * positions(tf.maximum(tf.ceil((last - first) / step), 0), wide), start.dtype)
 
