@@ -10,7 +10,7 @@ import tensor_stream as tf
 ROOT = Path(__file__).parent.parent
 FLOATS = ["float16", "float32", "float64"]
 INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
-_TOLERANCES = {"float16": 4e-3, "float32": 2e-5, "float64": 1e-12}
+_TOLERANCES = {"bfloat16": 3e-2, "float16": 4e-3, "float32": 2e-5, "float64": 1e-12}
 
 
 class CheckedSession(tf.Session):
@@ -56,6 +56,7 @@ def assert_close(got, expected, dtype=None):
         np.testing.assert_array_equal(got, expected)
         return
     tolerance, finite = _TOLERANCES[got.dtype.name], np.abs(expected[np.isfinite(expected)].astype(float))
+    got, expected = got.astype(float), expected.astype(float)
     np.testing.assert_allclose(got, expected, rtol=tolerance, atol=tolerance * finite.max(initial=0))
 
 

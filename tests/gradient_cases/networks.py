@@ -6,7 +6,7 @@ from . import real
 
 X, IMAGES, FILTER = real(3, 4), real(2, 4, 3, 2), real(2, 3, 2, 2)
 SCALE, OFFSET = real(2), real(2, seed=1)
-ACTIVATIONS = ["elu", "selu", "leaky_relu", "softplus", "softsign", "swish", "crelu", "l2_loss"]
+ACTIVATIONS = ["elu", "selu", "leaky_relu", "softplus", "softsign", "swish", "crelu", "l2_loss", "gelu"]
 
 
 def slope(function):
@@ -24,6 +24,12 @@ def batch_norm(*inputs, **options):
 
 CASES = {
     **{name: (getattr(tf.nn, name), X) for name in ACTIVATIONS},
+    "approximate gelu": (lambda x: tf.nn.gelu(x, approximate=True), X),
+    "layer_norm": (tf.nn.layer_norm, X, real(4), real(4, seed=1)),
+    "layer_norm over several axes": (lambda x, scale: tf.nn.layer_norm(x, scale, axis=[1, 3]), IMAGES, SCALE),
+    "grouped conv2d": (lambda x, w: tf.nn.conv2d(x, w, [2, 1], "SAME"), real(2, 4, 3, 4), FILTER),
+    "conv2d in groups of one": (lambda x, w: tf.nn.conv2d(x, w, 1, "VALID"), IMAGES, real(2, 2, 1, 4)),
+    "recompute_grad": (lambda x, w: tf.recompute_grad(lambda x: tf.tanh(tf.sin(x) @ w) * x)(x), X, real(4, 4)),
     "max_pool": (max_pool, IMAGES),
     "max_pool's slope": (slope(max_pool), IMAGES),
     "max_pool_with_argmax": (lambda x: tf.nn.max_pool_with_argmax(x, 2, 1, "SAME").output, IMAGES),

@@ -128,6 +128,16 @@ def test_a_transformer(exported):
     assert (found["LayerNormalization"], found["ReduceMean"]) == (2, 0)
 
 
+def test_layer_norm_gelu_groups_and_recomputation(exported):
+    def block(x):
+        y = tf.nn.conv2d(tf.nn.gelu(tf.contrib.layers.layer_norm(x, begin_norm_axis=3)), normal(2, 2, 2, 6), 1, "SAME")
+        return tf.nn.conv2d_transpose(tf.nn.gelu(y, approximate=True), normal(2, 2, 2, 6), [2, 5, 5, 4], 1)
+
+    x = tf.placeholder(tf.float32, [2, 5, 5, 4])
+    found = exported(tf.recompute_grad(block)(x), {x: normal(2, 5, 5, 4)})
+    assert (found["LayerNormalization"], found["ReduceMean"]) == (1, 0)
+
+
 def test_what_only_looks_like_a_layer_norm_is_left_alone(exported):
     def standard(axis, variance_axis, keepdims=True):
         centred = x - tf.reduce_mean(x, axis, keepdims)

@@ -53,6 +53,22 @@ def sparse(optimizer, x):
     return trained(layers(rows * x + rows), optimizer)
 
 
+def loss_scaling(x):
+    """Every third step overflows."""
+    scale = tf.mixed_precision.DynamicLossScale(increment_period=2)
+    loss, optimizer = error(layers(x)), train.AdamWOptimizer(0.05, weight_decay=0.5, epsilon=1e-3)
+    factor = tf.where(tf.Variable(0, trainable=False).assign_add(1) % 3 > 0, 1.0, np.inf)
+    return loss, tf.mixed_precision.MixedPrecisionLossScaleOptimizer(optimizer, scale).minimize(loss * factor)
+
+
+def recomputed_transformer(x):
+    def block(x):
+        x = tf.nn.layer_norm(tf.nn.gelu(layers(x)), weights("scale", 4), weights("offset", 4))
+        return tf.nn.gelu(x, approximate=True)
+
+    return trained(tf.recompute_grad(block)(x))
+
+
 def normalized(x, fused=False):
     images = tf.reshape(layers(x), [-1, 1, 2, 2])
     training = tf.placeholder_with_default(True, [])
@@ -253,6 +269,7 @@ PROGRAMS = {
         *(batch_norm, batch_norm_in_a_group, shared_batch_norm, averages_after, averages_in_a_group, decay, clipped),
         *(two_optimizers, overwritten, conditional, writes_in_branches, loop, loop_that_writes, loop_that_trains),
         *(nested_loops, embedding_in_a_loop, rnn, needless_reshapes, loop_with_an_unused_write),
+        *(loss_scaling, recomputed_transformer),
     )
 }
 

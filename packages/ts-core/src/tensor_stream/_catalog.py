@@ -3,6 +3,7 @@
 # ruff: noqa: F401
 
 from ._src.autodiff.custom_gradients import RegisterGradient, custom_gradient
+from ._src.autodiff.recomputation import recompute_grad
 from ._src.graph import dtypes as _dtypes
 from ._src.ops.array.densifying import sparse_to_dense
 from ._src.ops.array.gather_nd import (

@@ -2,7 +2,7 @@
 
 import builtins
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import numpy.typing as npt
@@ -30,7 +30,7 @@ class DType:
         if self is bfloat16:
             import ml_dtypes  # on first use, as it can take longer to load than all of this library
 
-            return np.dtype(ml_dtypes.bfloat16)
+            return cast(np.dtype[Any], np.dtype(ml_dtypes.bfloat16))
         return np.dtype(object if self is string else self.name)
 
     @property
@@ -119,7 +119,7 @@ def finfo(dtype: Any) -> Any:
     if (dtype := as_dtype(dtype)) is bfloat16:
         import ml_dtypes
 
-        return ml_dtypes.finfo(dtype.numpy)
+        return ml_dtypes.finfo(dtype.numpy)  # type: ignore[no-untyped-call]
     return np.finfo(dtype.numpy)
 
 

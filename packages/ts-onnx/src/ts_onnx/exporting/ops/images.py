@@ -112,6 +112,8 @@ def conv_transpose(
     op: tf.Operation,
 ) -> Value:
     weights, group = (filter.transposed([3, 2, 0, 1]), 1) if op.type.startswith("Conv") else _depthwise_filter(filter)
+    if op.type.startswith("Conv") and (channels := op.outputs[0].shape.as_list()[3]) and (inner := _sizes(filter)[2]):
+        group = channels // inner
     spans, sources, pixels = _spans(_sizes(filter)[:2], dilations), _sizes(x)[1:3], op.outputs[0].shape.as_list()[1:3]
     how: dict[str, Any] = {"strides": strides[1:3], "dilations": dilations[1:3], "group": group}
     pads = _margins(pixels, spans, strides, padding, explicit_paddings)

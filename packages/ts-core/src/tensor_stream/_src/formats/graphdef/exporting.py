@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...autodiff.decompositions import decomposed
 from ...graph import dtypes
 from ...graph.arrays import as_strings
 from ...graph.dtypes import string
@@ -34,7 +35,7 @@ from .messages import GraphDef, NodeDef
 from .sequencing import VariableNode, sequence
 from .signatures import Signature
 from .steps import Additions, Steps
-from .written_forms import FORMS, Form
+from .written_forms import DECOMPOSED, FORMS, Form
 
 # The gradient named in place of one that a file cannot hold. Differentiating fails, here and in TensorFlow.
 _UNWRITABLE_GRADIENT = "CustomGradient"
@@ -115,6 +116,8 @@ class _Writer:
     def _translate(self, op: Operation, name: str) -> bool:
         """The result is whether the op was written as itself, and not as other ops."""
         if op.type in FORMS and self._expand(op, name, FORMS[op.type]):
+            return False
+        if op.type in DECOMPOSED and self._expand(op, name, lambda *inputs, **_: decomposed(op, inputs)):
             return False
         definition, given = DEFINITIONS[op.type], [x.dtype for x in op.inputs]
         accepted = Signature(definition).accepted(given)

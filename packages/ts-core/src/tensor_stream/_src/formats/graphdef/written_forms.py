@@ -22,6 +22,7 @@ from ...ops.array.slicing import slice_
 from ...ops.array.sorting import invert_permutation, top_k
 from ...ops.array.splitting import split
 from ...ops.basic.casts import cast
+from ...ops.basic.control import identity
 from ...ops.basic.filling import ones, zeros_like
 from ...ops.basic.logic import not_equal, select
 from ...ops.basic.reductions import reduce_all, reduce_sum
@@ -34,6 +35,9 @@ from ...ops.state.variables import ASSIGN
 
 Form = Callable[..., Any]
 
+# These are written as their decompositions.
+DECOMPOSED = frozenset({"Gelu", "GeluGrad", "LayerNorm", "LayerNormGrad"})
+
 FORMS: dict[str, Form] = {
     "LogicalXor": not_equal,
     "AllAxes": range_,
@@ -44,6 +48,7 @@ FORMS: dict[str, Form] = {
     "SparseApplyGradientDescent": lambda variable, rate, rows, indices: SCATTER_SUB.build(
         variable, indices, rate * rows
     ),
+    "RecomputeGrad": lambda *inputs, results, **_: list(map(identity, inputs[:results])),
     "AssignSelected": lambda variable, condition, new, old: ASSIGN.build(variable, select(condition, new, old)),
 }
 

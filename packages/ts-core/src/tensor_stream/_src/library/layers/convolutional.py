@@ -7,6 +7,7 @@ from ...graph.tensor import Tensor
 from ...initializers import zeros_initializer
 from ...ops.array.padding import pad
 from ...ops.basic.shapes import expand_dims, reshape, shape, squeeze
+from ...ops.basic.sources import convert_to_tensor
 from ...ops.convolution.conv3d import conv3d_transpose
 from ...ops.convolution.conv_variants import conv2d_transpose, convolution
 from ...ops.convolution.depthwise import separable_conv2d
@@ -49,11 +50,17 @@ class _Convolution(Layer):
 
     def build(self, input_shape: Any) -> None:
         self._window.check(TensorShape(input_shape), self.name)
-        self._add_kernels(known_size(TensorShape(input_shape), self._window.channel_axis, self.name))
+        self._channels = known_size(TensorShape(input_shape), self._window.channel_axis, self.name)
+        self._add_kernels(self._channels)
         self.bias = self.add_weight("bias", [self.filters], **self._bias) if self.use_bias else None
         self.built = True
 
     def call(self, inputs: Any) -> Tensor:
+        channels = convert_to_tensor(inputs).shape[self._window.channel_axis].value
+        if channels not in (None, self._channels):  # a multiple of them would pass for groups
+            raise ValueError(
+                f"the layer '{self.name}' was built for {self._channels} channels, but is given {channels}"
+            )
         outputs = self._convolve(inputs, self._window)
         if self.bias is not None and self._window.channel_axis == 1:
             outputs += reshape(self.bias, [-1] + [1] * self._rank)

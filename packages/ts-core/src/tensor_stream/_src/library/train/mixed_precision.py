@@ -77,10 +77,15 @@ class MixedPrecisionLossScaleOptimizer(Optimizer):
 
 
 def _times(grad: Gradient, factor: Tensor) -> Gradient:
-    if isinstance(grad, IndexedSlices):
-        return grad._map(lambda values: _times(values, factor))  # type: ignore[no-any-return]
-    wide = dtypes.at_least_float32(grad.dtype)  # float16 may not hold the factor
-    return cast(cast(grad, wide) * cast(factor, wide), grad.dtype)
+    def times(values: Tensor) -> Tensor:
+        wide = dtypes.at_least_float32(values.dtype)  # float16 may not hold the factor
+        return cast(cast(values, wide) * cast(factor, wide), values.dtype)
+
+    return (
+        grad._with(times(grad.values), grad.indices, grad.dense_shape)
+        if isinstance(grad, IndexedSlices)
+        else times(grad)
+    )
 
 
 def enable_mixed_precision_graph_rewrite(opt: Optimizer, loss_scale: Any = "dynamic") -> Optimizer:

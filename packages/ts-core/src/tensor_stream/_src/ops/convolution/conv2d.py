@@ -8,7 +8,9 @@ from ...graph import dtypes
 from ...graph.tensor import Tensor
 from ...ir.nodes import Value
 from ..array.concatenation import CONCAT, pieces, stack, unstack
-from ..basic.shape_rules import either
+from ..basic.casts import widened
+from ..basic.checks import ENSURE_SHAPE
+from ..basic.shape_rules import either, with_rank
 from ..basic.shapes import RESHAPE, shape
 from ..basic.sources import as_indices, as_operands
 from ..linalg.matmul import MAT_MUL
@@ -18,7 +20,7 @@ from .taps import pixels_by_tap, sum_over_taps
 from .windows import Window
 
 CONV_2D, BACKPROP_INPUT, BACKPROP_FILTER = filtering_ops(
-    "Conv2D", dtypes.FLOATS | {dtypes.int32}, output_channels=lambda channels, filters: filters
+    "Conv2D", dtypes.FLOATS | {dtypes.int32}, output_channels=lambda channels, filters: filters, has_groups=True
 )
 
 
@@ -37,6 +39,9 @@ def conv2d(
 
     `padding` is "SAME", "VALID", or a [before, after] pair for each dimension. `strides` and `dilations` are one
     number, two, or one for each dimension.
+
+    If the images have `n` times the filter's channels, the convolution is grouped: the channels and the filters are
+    each cut into `n` runs, and a run of filters sees only its run of channels.
     """
     images, weights = as_operands(input, either(filter=filter, filters=filters))
     attrs = convolution_attributes(strides, padding, dilations, data_format)
@@ -57,7 +62,7 @@ def conv2d_backprop_input(
 ) -> Tensor:
     """The gradient of `conv2d` for images of shape `input_sizes`, from the gradient for its result.
 
-    `input_sizes` may give the rows and columns alone.
+    `input_sizes` may give the rows and columns alone. For groups, its channels must be known while building.
     """
     weights, grad = as_operands(either(filter=filter, filters=filters), out_backprop)
     sizes, attrs = as_indices(input_sizes, [grad]), convolution_attributes(strides, padding, dilations, data_format)
@@ -66,7 +71,11 @@ def conv2d_backprop_input(
         pixels = unstack(sizes)
         sizes = stack([batch, *pixels, channels] if data_format == "NHWC" else [batch, channels, *pixels])
     sizes, grad = sizes_channels_last(sizes, data_format), channels_last(grad, data_format)
-    return built_in(data_format, BACKPROP_INPUT, sizes, weights, grad, name=name, **attrs)
+    if sizes._static_value is not None and sizes._static_value.shape == (4,) and sizes._static_value[3] is not None:
+        return built_in(data_format, BACKPROP_INPUT, sizes, weights, grad, name=name, **attrs)
+    # The layer that follows needs to know the channels.
+    images, known = BACKPROP_INPUT.build(sizes, weights, grad, **attrs), with_rank(weights._spec, 4, "the filter")[2]
+    return built_in(data_format, ENSURE_SHAPE, images, name=name, shape=(None, None, None, known))
 
 
 def conv2d_backprop_filter(
@@ -100,6 +109,7 @@ def _matrix(x: Value) -> Value:
 
 
 @CONV_2D.decomposition
+@widened
 def _decompose_conv_2_d(images: Value, filter: Value, **attrs: Any) -> Value:
     window = Window.of(images.shape, filter.shape, **attrs)
     pairs = zip(pixels_by_tap(images, window), weights_by_tap(filter))
@@ -108,6 +118,7 @@ def _decompose_conv_2_d(images: Value, filter: Value, **attrs: Any) -> Value:
 
 
 @BACKPROP_INPUT.decomposition
+@widened
 def _decompose_backprop_input(filter: Value, grad: Value, input_sizes: tuple[int, ...], **attrs: Any) -> Value:
     shares = (MAT_MUL(_matrix(grad), each, transpose_a=False, transpose_b=True) for each in weights_by_tap(filter))
     window = Window.of(input_sizes, filter.shape, **attrs)

@@ -5,14 +5,18 @@ A volume is seen as images in two ways: as its slices, or as one stack [batch, d
 
 from typing import Any
 
+from ...graph import dtypes
 from ...graph.scopes import name_scope
 from ...graph.tensor import Tensor
 from ..array.concatenation import stack
+from ..basic.arithmetic import maximum
+from ..basic.casts import cast
 from ..basic.shape_rules import either
 from ..basic.shapes import reshape, shape, transpose
 from ..basic.sources import as_indices, as_operands, convert_to_tensor
-from .conv2d import conv2d, conv2d_backprop_input
-from .data_formats import per_axis
+from ..basic.static_values import get_static_value
+from .conv2d import BACKPROP_INPUT, conv2d
+from .data_formats import convolution_attributes, per_axis
 from .patches import PATCHES, PATCHES_GRAD, patch_attributes
 
 
@@ -70,6 +74,19 @@ def _flat_filter(filter: Tensor) -> tuple[Tensor, int]:
     return reshape(transpose(filter, [1, 2, 0, 3, 4]), [rows, columns, depth * channels, filters]), int(filter.shape[0])
 
 
+def _swapped(volumes: Tensor, first: Any, second: Any) -> Tensor:
+    """Channels that are [first, second, the rest], as [second, first, the rest]."""
+    *outer, channels = _sizes(volumes, 5)
+    apart = reshape(volumes, [*outer, first, second, channels // (first * second)])
+    return reshape(transpose(apart, [0, 1, 2, 3, 5, 4, 6]), [*outer, channels])
+
+
+def _groups(channels: Tensor, filter: Tensor) -> Tensor | None:
+    """How many groups there are, unless it is known to be one. A group's taps along the depth must lie together."""
+    groups = maximum(channels // maximum(cast(shape(filter)[3], channels.dtype), 1), 1)
+    return None if get_static_value(groups) == 1 else cast(groups, dtypes.int32)
+
+
 def conv3d(
     input: Any,
     filter: Any = None,
@@ -84,9 +101,11 @@ def conv3d(
     layout, (x, weights) = Volumes(data_format), as_operands(input, either(filter=filter, filters=filters))
     strides, dilations = layout.steps("strides", strides), layout.steps("dilations", dilations)
     with name_scope(name, "Conv3D", [x]) as scope:
-        x, (weights, depth) = layout.channels_last(x), _flat_filter(weights)
+        x = layout.channels_last(x)
+        groups, (weights, depth) = _groups(shape(x)[4], weights), _flat_filter(weights)
         attrs = patch_attributes((depth, 1), (strides[0], 1), (dilations[0], 1), padding)
         layered = from_stacks(PATCHES.build(as_stacks(x), **attrs), x)
+        layered = layered if groups is None else _swapped(layered, depth, groups)
         images = conv2d(as_slices(layered), weights, strides[1:], padding, dilations=dilations[1:])
         return layout.in_layout(from_slices(images, layered), scope)
 
@@ -108,13 +127,13 @@ def conv3d_transpose(
     x, weights = as_operands(either(value=value, input=input), either(filter=filter, filters=filters))
     strides, dilations = layout.steps("strides", strides), layout.steps("dilations", dilations)
     with name_scope(name, "conv3d_transpose", [x]) as scope:
-        x, (weights, taps), given = layout.channels_last(x), _flat_filter(weights), as_indices(output_shape)
+        x, (flat, taps), given = layout.channels_last(x), _flat_filter(weights), as_indices(output_shape)
         batch, depth, rows, columns, channels = sizes = [given[axis] for axis in layout.order]
-        images = conv2d_backprop_input(
-            [rows, columns], weights, as_slices(x), strides[1:], padding, dilations=dilations[1:]
-        )
+        slices, groups = as_slices(x), _groups(channels, weights)
+        wanted = [cast(shape(slices)[0], given.dtype), rows, columns, taps * channels]
+        attrs = convolution_attributes(strides[1:], padding, dilations[1:], "NHWC")
+        layered = from_slices(BACKPROP_INPUT.build(stack(wanted), flat, slices, **attrs), x)
+        layered = layered if groups is None else _swapped(layered, groups, taps)
         attrs = patch_attributes((taps, 1), (strides[0], 1), (dilations[0], 1), padding)
         stacks = stack([batch, depth, rows * columns, channels])
-        return layout.in_layout(
-            reshape(PATCHES_GRAD.build(as_stacks(from_slices(images, x)), stacks, **attrs), sizes), scope
-        )
+        return layout.in_layout(reshape(PATCHES_GRAD.build(as_stacks(layered), stacks, **attrs), sizes), scope)

@@ -11,6 +11,7 @@ from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
+from ...namespaces import upper_layer
 from ..array.slice_primitives import zeros
 from ..basic.shape_rules import as_sizes, common_dtype, with_rank
 from ..basic.shapes import shape
@@ -18,14 +19,21 @@ from .windows import output_pixels
 
 
 def filtering_ops(
-    op_type: str, accepted: Set[DType], output_channels: Callable[[int | None, int | None], int | None]
+    op_type: str,
+    accepted: Set[DType],
+    output_channels: Callable[[int | None, int | None], int | None],
+    has_groups: bool = False,
 ) -> tuple[OpDef, OpDef, OpDef]:
-    """An op and its gradients for the images and the filter. `output_channels` gets the filter's last two sizes."""
+    """An op and its gradients for the images and the filter. `output_channels` gets the filter's last two sizes.
+
+    If it `has_groups`, the images may have a multiple of the filter's channels. Planning then replaces each op with
+    one from `grouped`, so that the kernels of these three never see groups.
+    """
 
     def convolved(images: Spec, filter: Spec, **attrs: Any) -> Spec:
         x, w = with_rank(images, 4, "the input"), with_rank(filter, 4, "the filter")
         if not compatible(x[3:], w[2:3]):
-            raise ValueError(f"the input {describe(x)} has {x[3]} channels, but the filter {describe(w)} takes {w[2]}")
+            _check_groups(x, w, has_groups)
         if 0 in w[:2]:
             raise ValueError(f"the filter {describe(w)} has no taps")
         return Spec(common_dtype(images, filter), (x[0], *output_pixels(x, w, **attrs), output_channels(*w[2:])))
@@ -41,7 +49,8 @@ def filtering_ops(
     def like_images(filter: Spec, grad: Spec, input_sizes: Any, **attrs: Any) -> Spec:
         images = Spec(filter.dtype, as_sizes(input_sizes))
         check_gradient(images, filter, grad, attrs)
-        batch, channels = with_rank(grad, 4, "out_backprop")[0], with_rank(filter, 4, "the filter")[2]
+        batch = with_rank(grad, 4, "out_backprop")[0]
+        channels = None if has_groups else with_rank(filter, 4, "the filter")[2]
         return Spec(filter.dtype, merge(images.shape, (batch, None, None, channels)))
 
     def like_filter(images: Spec, grad: Spec, filter_sizes: Any, **attrs: Any) -> Spec:
@@ -63,8 +72,18 @@ def filtering_ops(
     )
     _link_gradients(forward, for_images, for_filter)
     for definition in (forward, for_images, for_filter):
-        _zero_if_empty(definition)
+        definition.rewrite(partial(_rewrite, definition))
     return forward, for_images, for_filter
+
+
+def _check_groups(x: Any, w: Any, has_groups: bool) -> None:
+    if not (has_groups and x[3] and w[2]) or x[3] % w[2]:
+        raise ValueError(f"the input {describe(x)} has {x[3]} channels, but the filter {describe(w)} takes {w[2]}")
+    if w[3] is not None and w[3] % (x[3] // w[2]):
+        raise ValueError(
+            f"the input {describe(x)} has {x[3]} channels, but the filter {describe(w)} takes {w[2]}, "
+            f"and {x[3] // w[2]} groups cannot share its {w[3]} filters equally"
+        )
 
 
 def _link_gradients(forward: OpDef, for_images: OpDef, for_filter: OpDef) -> None:
@@ -95,7 +114,13 @@ def _link_gradients(forward: OpDef, for_images: OpDef, for_filter: OpDef) -> Non
         ]
 
 
-def _zero_if_empty(definition: OpDef) -> None:
-    @definition.rewrite
-    def rewrite(a: Value, b: Value, **attrs: Any) -> Value | None:
-        return None if a.size and b.size else zeros(a, definition._outputs([a, b], attrs)[0].shape)
+def _rewrite(definition: OpDef, a: Value, b: Value, **attrs: Any) -> Value | None:
+    result = definition._outputs([a, b], attrs)[0].shape
+    if not (a.size and b.size):
+        return zeros(a, result)
+    images = attrs.get("input_sizes", a.shape)
+    filter = attrs.get("filter_sizes", a.shape if "input_sizes" in attrs else b.shape)
+    if images[3] == filter[2]:
+        return None
+    grouped: OpDef = upper_layer("_src.ops.convolution.grouped:GROUPED")[definition]
+    return grouped(a, b, **attrs)

@@ -23,7 +23,7 @@ from ..basic.shapes import RESHAPE, size
 from ..basic.sources import convert_to_tensor
 from ..basic.stand_ins import IDENTITY_N
 from ..convolution.data_formats import channels_last, in_layout
-from .normalization import moments, widen_float16
+from .normalization import moments, widen_half
 
 Operand = TypeVar("Operand", Tensor, Value)
 
@@ -66,7 +66,7 @@ def fused_batch_norm(
     """Images normalised in each channel: by their own moments in training, and otherwise by `mean` and `variance`.
 
     The other two results, which have no gradient, are `mean` and `variance` moved by `exponential_avg_factor` of the
-    way to the batch's mean and unbiased variance. For float16 images, the four vectors are float32.
+    way to the batch's mean and unbiased variance. For images of a half type, the four vectors are float32.
     """
     if (mean is None or variance is None) and not (is_training and exponential_avg_factor == 1):
         raise ValueError("fused_batch_norm needs a mean and a variance, unless it is training with a factor of 1")
@@ -187,11 +187,11 @@ def _rewrite_batch_norm_grad(
 def _batch_norm_grad_gradient(op: Operation, *grads: Tensor | None) -> Any:
     """The same formula in ordinary ops, with the moments computed anew, and differentiated."""
     inputs = [identity(each) for each in op.inputs[:3]]
-    grad, images, scale = map(widen_float16, inputs)
+    grad, images, scale = map(widen_half, inputs)
     (mean, variance), count = op.inputs[3:5], None
     if op.get_attr("is_training"):
         (mean, variance), count = moments(images, _PIXELS), cast(size(images) // size(scale), scale.dtype)
     precision = rsqrt(variance + op.get_attr("epsilon"))
     results = _gradients(grad, (images - mean).__mul__, scale, precision, lambda x: reduce_sum(x, _PIXELS), count)
-    weights = list(map(widen_float16, with_zeros(grads[:3], op.outputs[:3])))
+    weights = list(map(widen_half, with_zeros(grads[:3], op.outputs[:3])))
     return gradients(results, inputs, weights, stop_gradients=inputs)

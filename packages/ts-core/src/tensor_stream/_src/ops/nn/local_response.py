@@ -16,7 +16,7 @@ from ..basic.arithmetic import EXP, LOG, RSQRT, add_n, exp, log, square
 from ..basic.casts import cast, widened
 from ..basic.shape_rules import with_rank
 from ..basic.sources import convert_to_tensor
-from .normalization import widen_float16
+from .normalization import widen_half
 
 LRN = OpDef("LRN", dtypes=dtypes.FLOATS, file_form=FileForm(depth_radius=5, bias=1.0, alpha=1.0, beta=0.5))
 
@@ -54,7 +54,7 @@ def _lrn_gradient(op: Operation, grad: Tensor) -> Tensor:
         padded = pad(x, [[0, 0]] * 3 + [[radius, radius]])
         return add_n(padded[..., start : start - 2 * radius or None] for start in range(2 * radius + 1))
 
-    x, outer = widen_float16(op.inputs[0]), widen_float16(grad)
+    x, outer = widen_half(op.inputs[0]), widen_half(grad)
     norm = neighbourhood(square(x)) * alpha + bias
     direct = outer * exp(log(norm) * -beta)
     return cast(direct - 2 * alpha * beta * x * neighbourhood(direct * x / norm), grad.dtype)

@@ -15,8 +15,8 @@ from ..basic.sources import as_operands, convert_to_tensor
 from ..math.nonfinite import div_no_nan
 
 
-def widen_float16(x: Tensor) -> Tensor:
-    """float16 has too small a range for sums of squares."""
+def widen_half(x: Tensor) -> Tensor:
+    """float16 has too small a range for sums of squares, and bfloat16 too few digits."""
     return cast(x, dtypes.at_least_float32(x.dtype))
 
 
@@ -32,7 +32,7 @@ def moments(
     keep = either(keep_dims=keep_dims, keepdims=keepdims)
     with name_scope(name, "moments", [x, axes]):
         x = convert_to_tensor(x)
-        wide = widen_float16(x)
+        wide = widen_half(x)
         mean = reduce_mean(wide, axes, keepdims=True, name="mean")
         # The variance is the same about any centre, so no gradient needs to flow through the mean.
         offsets = wide - stop_gradient(mean)
@@ -55,7 +55,7 @@ def weighted_moments(
     keep = either(keep_dims=keep_dims, keepdims=keepdims)
     with name_scope(name, "weighted_moments", [x, axes, frequency_weights]):
         x = convert_to_tensor(x)
-        wide = widen_float16(x)
+        wide = widen_half(x)
         weights = cast(frequency_weights, wide.dtype) + zeros_like(wide)
         shares = div_no_nan(weights, reduce_sum(weights, axes, True))
         variance = reduce_sum(shares * square(wide - reduce_sum(shares * wide, axes, True)), axes, keep)

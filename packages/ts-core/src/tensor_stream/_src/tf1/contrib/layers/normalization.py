@@ -15,6 +15,7 @@ from ....ops.basic.control import identity
 from ....ops.basic.shapes import reshape
 from ....ops.basic.sources import convert_to_tensor
 from ....ops.flow.conditionals import cond
+from ....ops.nn.layer_norm import layer_norm as normalized
 from ....ops.nn.normalization import batch_normalization, moments
 from ....ops.state.variables import Variable
 from ....variable_scopes import get_variable
@@ -123,8 +124,8 @@ def layer_norm(
             raise ValueError(f"begin_norm_axis and begin_params_axis must be axes of the inputs' shape {x.shape}")
         beta = get_variable("beta", sizes, x.dtype, zeros_initializer, trainable=trainable) if center else None
         gamma = get_variable("gamma", sizes, x.dtype, ones_initializer, trainable=trainable) if scale else None
-        mean, variance = moments(x, list(range(rank)[begin_norm_axis:]), keepdims=True)
-        outputs = batch_normalization(x, mean, variance, beta, gamma, 1e-3 if x.dtype is dtypes.float16 else 1e-12)
+        epsilon = 1e-3 if x.dtype is dtypes.float16 else 1e-12
+        outputs = normalized(x, gamma, beta, list(range(rank)[begin_norm_axis:]), epsilon)
         return finished(outputs, activation_fn, outputs_collections)
 
 
