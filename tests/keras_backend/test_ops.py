@@ -114,7 +114,7 @@ def test_a_distributions_moments(name, arguments, mean, variance):
 @pytest.mark.parametrize(
     ("named", "attempt"),
     [
-        ("bfloat16", lambda: keras.Sequential([keras.Input([1]), keras.layers.Dense(1, dtype="bfloat16")])),
+        ("float8", lambda: ops.cast(X, "float8_e5m2")),
         ("complex", lambda: ops.abs(np.array([1j]))),
         ("sparse", lambda: ops.one_hot([1], 2, sparse=True)),
         ("ragged", lambda: ops.convert_to_tensor([[1], [2, 3]], ragged=True)),

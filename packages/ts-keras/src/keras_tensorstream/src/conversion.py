@@ -17,8 +17,8 @@ from .tensor import Tensor, from_numpy
 from .tracing import trace_of
 
 _NARROWED = {"float64": "float32", "int64": "int32", "uint64": "uint32"}
-_SUPPORTED = {name: np.dtype(name) for name in ("bool", "float16", "float32", "float64", *dtypes.INT_TYPES)}
-_NAMES = {dtype: name for name, dtype in _SUPPORTED.items()}  # NumPy is slow to give a dtype's name
+_SUPPORTED = {"bool", *dtypes.FLOAT_TYPES, *dtypes.INT_TYPES}
+_NAMES = {tf.as_dtype(name).numpy: name for name in _SUPPORTED}  # NumPy is slow to give a dtype's name
 
 
 def unsupported(what: str) -> ValueError:
@@ -30,8 +30,7 @@ def supported(dtype: Any) -> str:
     """The name of a dtype that tensors can have. None is `floatx`."""
     name: str = _NAMES.get(dtype) if isinstance(dtype, np.dtype) and dtype in _NAMES else standardize_dtype(dtype)  # type: ignore[assignment]
     if name not in _SUPPORTED:
-        hint = "; for mixed precision, use the policy 'mixed_float16'" if name == "bfloat16" else ""
-        raise unsupported(f"complex numbers ({name})" if "complex" in name else f"the dtype {name}{hint}")
+        raise unsupported(f"complex numbers ({name})" if "complex" in name else f"the dtype {name}")
     return name
 
 
@@ -124,7 +123,7 @@ def as_float(x: Any) -> Tensor:
 
 
 def widened(x: Any) -> Tensor:
-    """As float32 or float64, for sums and other intermediate results that float16 cannot hold."""
+    """As float32 or float64, for sums and other intermediate results that a half type cannot hold."""
     return promote(x, at_least="float32")[0]
 
 

@@ -21,7 +21,7 @@ class _ShapeTrace(Trace):
         return self.placeholder(tensor.dtype, tensor.shape).node
 
     def _capture(self, tensor: Tensor) -> Any:
-        return self._foreign(tensor) if tensor.dtype.kind == "f" and tensor.shape else super()._capture(tensor)
+        return self._foreign(tensor) if tensor.kind == "f" and tensor.shape else super()._capture(tensor)
 
     def read(self, variable: Any) -> Tensor:
         value: Tensor = variable.stored

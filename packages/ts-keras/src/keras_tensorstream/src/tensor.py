@@ -10,7 +10,7 @@ import numpy as np
 from keras.src import backend
 
 import tensor_stream as tf
-from tensor_stream.extend import Array
+from tensor_stream.extend import Array, dtypes
 
 if TYPE_CHECKING:
     from .tracing import Trace
@@ -46,6 +46,11 @@ class Tensor:
     @property
     def ndim(self) -> int:
         return len(self.shape)
+
+    @property
+    def kind(self) -> str:
+        """NumPy's letter for the kind of its dtype, which is "f" for bfloat16 too."""
+        return dtypes.kind_of(self.dtype)
 
     @property
     def T(self) -> Tensor:

@@ -21,7 +21,7 @@ _WINDOWS = {"hann": np.hanning, "hamming": np.hamming}
 
 def _floats(x: Any) -> Tensor:
     tensor = convert_to_tensor(x)
-    if tensor.dtype.kind != "f":
+    if tensor.kind != "f":
         raise TypeError(f"Invalid input type. Expected `float32` or `float64`. Received: input type={tensor.dtype}")
     return tensor
 
@@ -35,7 +35,7 @@ def _pair(x: Any) -> Pair:
             "Input `x` should be a tuple of two tensors - real and imaginary. Both the real and imaginary parts "
             f"should have the same shape. Received: {real.shape} and {imaginary.shape}"
         )
-    if real.dtype.kind != "f" or imaginary.dtype.kind != "f":
+    if real.kind != "f" or imaginary.kind != "f":
         raise ValueError(f"At least one tensor in input `x` is not of type float: {real.dtype}, {imaginary.dtype}")
     return real, imaginary
 

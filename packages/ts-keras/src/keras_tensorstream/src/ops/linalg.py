@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import tensor_stream as tf
+from tensor_stream.extend import dtypes
 
 from ..conversion import as_float, cast, convert_to_tensor, promote, shape, unsupported
 from ..differentiation import jvp as jvp
@@ -103,7 +104,7 @@ def lu_factor(x: Any) -> tuple[Tensor, ...]:
 
 def _cutoff(x: Tensor, values: Tensor, ratio: Any) -> Any:
     """Singular values up to this count as zero."""
-    ratio = max(x.shape[-2:]) * float(np.finfo(x.dtype).eps) if ratio is None else ratio
+    ratio = max(x.shape[-2:]) * float(dtypes.finfo(x.dtype).eps) if ratio is None else ratio
     return knp.max(values, -1, keepdims=True) * ratio
 
 

@@ -104,7 +104,7 @@ def _segment_extreme(function: Callable[..., Any], of_nothing: float) -> Callabl
     def reduce(data: Any, segment_ids: Any, num_segments: Any = None, sorted: bool = False) -> Any:
         ids, count = _segments(segment_ids, num_segments)
         extremes = call(function, *promote(data, at_least=int), ids, count)
-        if extremes.dtype.kind != "f":
+        if extremes.kind != "f":
             return extremes
         is_empty = knp.expand_dims(segment_sum(knp.ones_like(ids), ids, count) == 0, range(1, extremes.ndim))
         return knp.where(is_empty, of_nothing, extremes)

@@ -24,7 +24,7 @@ def rgb_to_grayscale(images: Any, data_format: str | None = None) -> Tensor:
 
 def _converted(function: Any, images: Any, data_format: str | None) -> Tensor:
     x, restore = as_batch(images, data_format)
-    if x.dtype.kind != "f":
+    if x.kind != "f":
         raise ValueError(f"Invalid images dtype: expected float dtype. Received: images.dtype={x.dtype}")
     return restore(call(function, x, exact=True))
 

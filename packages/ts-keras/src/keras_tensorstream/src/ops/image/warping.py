@@ -22,8 +22,8 @@ _PADDINGS = {"constant": "edge", "nearest": "edge", "wrap": "wrap", "mirror": "r
 
 def _neighbours(coordinate: Tensor, order: int) -> list[tuple[Tensor, Any]]:
     """The positions to read along one axis, each with its weight."""
-    if order == 0 or coordinate.dtype.kind != "f":
-        nearest = knp.trunc(coordinate + knp.sign(coordinate) / 2) if coordinate.dtype.kind == "f" else coordinate
+    if order == 0 or coordinate.kind != "f":
+        nearest = knp.trunc(coordinate + knp.sign(coordinate) / 2) if coordinate.kind == "f" else coordinate
         return [(cast(nearest, "int32"), 1)]
     below = knp.floor(coordinate)
     return [(cast(below, "int32"), 1 - (coordinate - below)), (cast(below, "int32") + 1, coordinate - below)]
@@ -42,7 +42,7 @@ def _sampled(x: Tensor, coordinates: Sequence[Tensor], order: int, fill_mode: st
         weight = math.prod(weight for _, weight in corner)
         terms.append(values * weight[whole] if isinstance(weight, Tensor) else values)
     total = functools.reduce(operator.add, terms)
-    return cast(total if x.dtype.kind == "f" else knp.round(total), x.dtype)
+    return cast(total if x.kind == "f" else knp.round(total), x.dtype)
 
 
 def map_coordinates(

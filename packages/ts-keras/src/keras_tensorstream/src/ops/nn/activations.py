@@ -25,7 +25,7 @@ softplus, softsign, selu, relu6 = map(_activation, (tf.nn.softplus, tf.nn.softsi
 
 def relu(x: Any) -> Any:
     x = convert_to_tensor(x)
-    return call(tf.nn.relu, x) if x.dtype.kind == "f" else knp.maximum(x, 0)
+    return call(tf.nn.relu, x) if x.kind == "f" else knp.maximum(x, 0)
 
 
 def leaky_relu(x: Any, negative_slope: Any = 0.2) -> Any:

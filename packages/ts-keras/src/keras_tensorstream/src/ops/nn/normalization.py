@@ -37,7 +37,7 @@ def _build_channel_moments(images: tf.Tensor) -> Any:
 def moments(x: Any, axes: Any, keepdims: bool = False, synchronized: bool = False) -> tuple[Tensor, Tensor]:
     x = as_float(x)
     is_per_channel = x.ndim > 1 and sorted(knp.axes_of(x, axes)) == list(range(x.ndim - 1)) and x.shape[-1] is not None
-    if is_per_channel and not keepdims and x.dtype != "float16" and trace_of([x]):
+    if is_per_channel and not keepdims and x.dtype.itemsize > 2 and trace_of([x]):
         mean, variance = call(_build_channel_moments, _as_images(x))
         mean.moments_of = x, variance
         return mean, variance

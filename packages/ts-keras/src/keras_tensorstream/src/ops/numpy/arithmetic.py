@@ -18,7 +18,7 @@ from .logic import isinf, isnan, where
 def _binary(function: Callable[..., Any], of_bools: Any = None, at_least: Any = None) -> Callable[[Any, Any], Tensor]:
     def apply(x1: Any, x2: Any) -> Any:
         x1, x2 = promote(x1, x2, at_least=at_least or (None if of_bools else int))
-        return call(of_bools if x1.dtype.kind == "b" else function, x1, x2)
+        return call(of_bools if x1.kind == "b" else function, x1, x2)
 
     return apply
 
@@ -52,17 +52,17 @@ def square(x: Any) -> Any:
 
 def negative(x: Any) -> Any:
     x = convert_to_tensor(x)
-    return 0 - x if x.dtype.kind == "u" else call(tf.negative, x)
+    return 0 - x if x.kind == "u" else call(tf.negative, x)
 
 
 def absolute(x: Any) -> Any:
     x = convert_to_tensor(x)
-    return x if x.dtype.kind in "bu" else call(tf.abs, x)
+    return x if x.kind in "bu" else call(tf.abs, x)
 
 
 def sign(x: Any) -> Any:
     x = convert_to_tensor(x)
-    return cast(cast(x, "bool"), x.dtype) if x.dtype.kind in "bu" else call(tf.sign, x)
+    return cast(cast(x, "bool"), x.dtype) if x.kind in "bu" else call(tf.sign, x)
 
 
 def signbit(x: Any) -> Any:
@@ -78,7 +78,7 @@ def clip(x: Any, x_min: Any, x_max: Any) -> Any:
 
 def round(x: Any, decimals: int = 0) -> Any:
     x = convert_to_tensor(x)
-    if x.dtype.kind != "f" and decimals >= 0:
+    if x.kind != "f" and decimals >= 0:
         return x
     if decimals == 0:
         return call(tf.round, x)
@@ -88,7 +88,7 @@ def round(x: Any, decimals: int = 0) -> Any:
 
 def trunc(x: Any) -> Any:
     x = convert_to_tensor(x)
-    return where(x < 0, ceil(x), floor(x)) if x.dtype.kind == "f" else x
+    return where(x < 0, ceil(x), floor(x)) if x.kind == "f" else x
 
 
 def log2(x: Any) -> Any:
@@ -112,7 +112,7 @@ def logaddexp2(x1: Any, x2: Any) -> Any:
 
 
 def ldexp(x1: Any, x2: Any) -> Any:
-    if (x2 := convert_to_tensor(x2)).dtype.kind not in "iub":
+    if (x2 := convert_to_tensor(x2)).kind not in "iub":
         raise TypeError(f"ldexp exponent must be an integer type. Received: x2 dtype={x2.dtype}")
     x1, x2 = promote(x1, x2, at_least=float)
     return x1 * power(2.0, x2)

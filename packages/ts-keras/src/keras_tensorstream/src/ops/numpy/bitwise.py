@@ -17,7 +17,7 @@ from .logic import logical_and, logical_not, logical_or, logical_xor, where
 
 def _integers(*xs: Any, at_least: Any = None) -> list[Tensor]:
     tensors = promote(*xs, at_least=at_least)
-    if tensors[0].dtype.kind == "f":
+    if tensors[0].kind == "f":
         raise TypeError(f"bitwise operations take integers or bools, not {tensors[0].dtype}")
     return tensors
 
@@ -25,7 +25,7 @@ def _integers(*xs: Any, at_least: Any = None) -> list[Tensor]:
 def _bitwise(connective: Callable[..., Tensor]) -> Callable[[Any, Any], Tensor]:
     def apply(x: Any, y: Any) -> Tensor:
         x, y = _integers(x, y)
-        if x.dtype.kind == "b":
+        if x.kind == "b":
             return connective(x, y)
         unsigned = f"uint{8 * x.dtype.itemsize}"
         places = cast(2 ** np.arange(8 * x.dtype.itemsize, dtype=np.uint64), unsigned)
@@ -40,7 +40,7 @@ bitwise_and, bitwise_or, bitwise_xor = map(_bitwise, (logical_and, logical_or, l
 
 def bitwise_not(x: Any) -> Any:
     [x] = _integers(x)
-    return logical_not(x) if x.dtype.kind == "b" else 0 - x - 1
+    return logical_not(x) if x.kind == "b" else 0 - x - 1
 
 
 def left_shift(x: Any, y: Any) -> Any:
@@ -50,7 +50,7 @@ def left_shift(x: Any, y: Any) -> Any:
 
 def right_shift(x: Any, y: Any) -> Any:
     x, y = _integers(x, y, at_least=int)
-    is_gone = y >= 8 * x.dtype.itemsize - (x.dtype.kind == "i")  # where 2 ** y would overflow
+    is_gone = y >= 8 * x.dtype.itemsize - (x.kind == "i")  # where 2 ** y would overflow
     return where(is_gone, 0 - cast(x < 0, x.dtype), x // power(2, where(is_gone, 0, y)))
 
 

@@ -59,7 +59,7 @@ def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) ->
     bounds = promote(*given, at_least=int)
     dtype = bounds[0].dtype if dtype is None else dtype
     if trace_of(bounds):
-        wide = result_type(bounds[0], "float32" if bounds[0].dtype.kind == "f" else "int32")
+        wide = result_type(bounds[0], "float32" if bounds[0].kind == "f" else "int32")
         return cast(call(tf.range, *(cast(bound, wide) for bound in bounds)), dtype)
     return cast(np.arange(*(np.asarray(each).item() for each in given)), dtype)
 

@@ -67,7 +67,7 @@ def _as_index(item: Any) -> Any:
     if item is None or item is Ellipsis or type(item) is int:
         return item
     index = convert_to_tensor(item)
-    if index.dtype.kind == "f" and 0 not in index.shape:
+    if index.kind == "f" and 0 not in index.shape:
         raise TypeError(f"indices must be integers or bools, not {index.dtype}")
     return int(index) if isinstance(item, np.integer) else index
 
@@ -75,7 +75,7 @@ def _as_index(item: Any) -> Any:
 def get_item(x: Any, key: Any) -> Any:
     x, items = convert_to_tensor(x), list[Any]()
     for item in map(_as_index, key if isinstance(key, tuple) else (key,)):
-        items += nonzero(item) if isinstance(item, Tensor) and item.dtype.kind == "b" else [item]
+        items += nonzero(item) if isinstance(item, Tensor) and item.kind == "b" else [item]
     spare = x.ndim - sum(item is not None and item is not Ellipsis for item in items)
     if spare < 0:
         raise IndexError(f"too many indices for a tensor of shape {x.shape}")

@@ -69,7 +69,7 @@ def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0)
 
 def nan_to_num(x: Any, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None) -> Any:
     x = convert_to_tensor(x)
-    if x.dtype.kind != "f":
+    if x.kind != "f":
         return x
     largest = tf.as_dtype(x.dtype).max
     fills = nan, largest if posinf is None else posinf, -largest if neginf is None else neginf

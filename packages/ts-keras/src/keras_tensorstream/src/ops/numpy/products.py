@@ -18,7 +18,7 @@ def _contracted(function: Callable[..., Any], *operands: Any, widens_int8: bool 
     xs = promote(*operands)
     is_quantized = widens_int8 and len(xs) > 1 and all(convert_to_tensor(x).dtype == "int8" for x in operands)
     dtype = "int32" if is_quantized else xs[0].dtype
-    return cast(function(*(promote(*xs, at_least="int32") if xs[0].dtype.kind in "bi" else xs)), dtype)
+    return cast(function(*(promote(*xs, at_least="int32") if xs[0].kind in "bi" else xs)), dtype)
 
 
 def _matmul(a: Tensor, b: Tensor) -> Any:

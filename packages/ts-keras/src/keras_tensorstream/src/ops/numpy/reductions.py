@@ -31,9 +31,9 @@ def _reduce(function: Callable[..., Any], x: Tensor, axis: Any, keepdims: bool) 
 def _accumulable(x: Any) -> Tensor:
     """Bools and short integers are added up in 32 bits."""
     tensor = convert_to_tensor(x)
-    if tensor.dtype.kind == "f" or tensor.dtype.itemsize >= 4:
+    if tensor.kind == "f" or tensor.dtype.itemsize >= 4:
         return tensor
-    return cast(tensor, "uint32" if tensor.dtype.kind == "u" else "int32")
+    return cast(tensor, "uint32" if tensor.kind == "u" else "int32")
 
 
 def sum(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
