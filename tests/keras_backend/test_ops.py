@@ -13,7 +13,7 @@ X = normal(4, 3, 5)
 def eager_and_compiled(function, x):
     step = Step(function)
     results = [function(ops.convert_to_tensor(x)), step(x)]
-    assert not step._needs_sizes
+    assert step._openness.name == "ALL"
     return list(map(np.asarray, results))
 
 
@@ -63,6 +63,15 @@ def test_loops_and_branches_carry_the_variables_that_they_assign():
     for sums in eager_and_compiled(lambda x: ops.scan(step, 0.0, x, reverse=True)[1], np.array([1.0, -2.0, 4.0])):
         assert sums.tolist() == [2, 4, 0]
     assert int(positives) == 4
+
+
+@pytest.mark.parametrize(("index", "expected"), [(-1, 0), (0, 0), (1, 2), (2, 4), (3, 6), (4, 7), (9, 7)])
+def test_a_switch_traces_each_branch_at_most_twice(index, expected):
+    traced = []
+    branches = [*(lambda x, at=at: traced.append(at) or x * at for at in range(4)), lambda x: 7]
+    results = eager_and_compiled(lambda x: ops.switch(x[0], branches, x[1]), np.array([index, 2]))
+    assert results == [expected] * 2
+    assert traced.count(0) <= 3  # and once eagerly
 
 
 def test_a_loop_whose_count_depends_on_the_data():

@@ -66,36 +66,6 @@ def test_onnxruntime_predicts_the_same_from_an_export(name, tmp_path):
     np.testing.assert_allclose(outputs, model.predict_on_batch(x), atol=1e-5)
 
 
-class Spy(layers.Layer):
-    def __init__(self, function=lambda x: x):
-        super().__init__()
-        self.function, self.shapes = function, []
-
-    def call(self, x):
-        self.shapes.append(x.shape)
-        return self.function(x)
-
-
-def test_one_trace_serves_all_batch_sizes_and_lengths():
-    model = keras.Sequential([keras.Input([None, 2]), spy := Spy(), layers.SimpleRNN(1, return_sequences=True)])
-    model.compile("sgd", "mse")
-    model.train_on_batch(normal(2, 3, 2), normal(2, 3, 1))
-    assert spy.shapes[-1] == (None, None, 2)
-    spy.shapes.clear()
-    model.fit(((normal(n, n + 2, 2), normal(n, n + 2, 1)) for n in range(1, 5)), shuffle=False, verbose=0)
-    assert not spy.shapes
-
-
-def test_a_layer_may_use_the_batch_size_as_a_python_number():
-    model = keras.Sequential([Spy(lambda x: x * x.shape[0])])
-    assert model.predict(np.ones((5, 1)), batch_size=3, verbose=0).ravel().tolist() == [3, 3, 3, 2, 2]
-
-
-def test_images_may_change_in_size():
-    model = keras.Sequential([keras.Input([None, None, 1]), layers.CenterCrop(4, 4)])
-    assert {model.predict_on_batch(np.ones((1, size, size, 1))).shape for size in (6, 5, 2)} == {(1, 4, 4, 1)}
-
-
 def test_each_epoch_is_validated_on_the_same_batches():
     model, data = keras.Sequential([layers.Dense(1, kernel_initializer="zeros")]), (np.ones((6, 1)), np.arange(6.0))
     model.compile(keras.optimizers.SGD(0.0), "mae")

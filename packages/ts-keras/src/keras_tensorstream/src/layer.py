@@ -6,6 +6,7 @@ from typing import Any
 from keras.src import tree
 
 from .graph_mode import call_in_graph, is_of_a_graph
+from .layer_fixes import apply_fixes
 from .standin import keep_preprocessing_on_this_backend
 from .tracing import current_trace
 
@@ -16,6 +17,7 @@ class BackendLayer:
     def __init_subclass__(cls, **kwargs: Any) -> None:
         """`Layer.__call__` comes before this class's methods, so to see its arguments first it must be wrapped."""
         super().__init_subclass__(**kwargs)
+        apply_fixes(cls)
         if call := vars(cls).get("__call__"):
 
             @functools.wraps(call)

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 from keras.src import tree
 
-from .conversion import cast, convert_to_tensor
+from .conversion import cast, convert_to_tensor, shape
 from .ops import numpy as knp
 from .ops.control_flow import dry_run, scan
 from .tensor import Tensor
@@ -26,7 +26,8 @@ def rnn(
 ) -> tuple[Any, Any, Any]:
     """The last output, all the outputs in the order computed, and the last states.
 
-    A masked step keeps the states, and repeats the output before it or gives zeros.
+    A masked step keeps the states, and repeats the output before it or gives zeros. Before the first unmasked
+    step, a cell whose output is its state gives the initial state, as on JAX; other cells and unrolled ones give zeros.
     """
 
     def swapped(x: Tensor) -> Tensor:
@@ -44,23 +45,34 @@ def rnn(
         (previous, states), (x, *kept) = carry, given
         output, new_states = cell(x, states)
         if kept:
-            previous = tree.map_structure(knp.zeros_like, output) if zero_output_for_mask else previous
-            output = tree.map_structure(lambda *pair: _select(kept[0], *pair), output, previous)
-            new_states = tree.map_structure(lambda *pair: _select(kept[0], *pair), new_states, states)
-        return (output, new_states), output if return_all_outputs else None
+            new_states = _select(kept[0], new_states, states)
+            if zero_output_for_mask:
+                output = _select(kept[0], output, tree.map_structure(lambda _: 0, output))
+            else:
+                output = new_states[0] if gives_its_state else _select(kept[0], output, previous)
+        return (output if carries_output else None, new_states), output if return_all_outputs else None
+
+    def rehearsal() -> tuple[Any, bool]:
+        rows = tree.map_structure(lambda x: knp.zeros(shape(x)[1:], x.dtype), xs)
+        output, new_states = cell(rows, states)
+        return output, any(output is state for state in new_states[:1])
 
     xs = tree.map_structure(in_step_order, inputs)
     states = tree.map_structure(convert_to_tensor, list(initial_states))
     masks = [] if mask is None else [in_step_order(cast(tree.flatten(mask)[0], "bool"))]
-    example, _ = dry_run(lambda: cell(tree.map_structure(lambda x: knp.zeros_like(knp.sum(x, 0), x.dtype), xs), states))
-    carry = tree.map_structure(knp.zeros_like, example), states
+    example, gives_its_state = dry_run(rehearsal)
+    gives_its_state &= not (masks and (unroll or zero_output_for_mask))
+    carries_output = not gives_its_state and not (return_all_outputs and (zero_output_for_mask or not masks))
+    carry = tree.map_structure(knp.zeros_like, example) if carries_output else None, states
     (last, states), outputs = scan(step, carry, (xs, *masks), unroll=bool(unroll) or 1)
+    if not carries_output:
+        last = states[0] if gives_its_state else tree.map_structure(lambda y: y[-1], outputs)
     outputs = outputs if return_all_outputs else tree.map_structure(lambda y: y[None], last)
     return last, tree.map_structure(swapped, outputs), states
 
 
-def _select(kept: Tensor, new: Tensor, old: Tensor) -> Any:
-    return knp.where(knp.expand_dims(kept, list(range(kept.ndim, new.ndim))), new, old)
+def _select(kept: Tensor, new: Any, old: Any) -> Any:
+    return tree.map_structure(lambda x, y: knp.where(knp.expand_dims(kept, range(kept.ndim, x.ndim)), x, y), new, old)
 
 
 def cudnn_ok(*args: Any, **kwargs: Any) -> bool:

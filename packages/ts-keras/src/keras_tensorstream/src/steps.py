@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
+from enum import IntEnum
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -70,17 +72,21 @@ class _Compiled:
         return _deliver(self._results, self._written, self._trace.session.run(self._fetches, feeds, on_device=True))
 
 
-class Step:
-    """The batch size is open, as is each length that the model's inputs leave open or that has been seen to change.
+class _Openness(IntEnum):
+    """Which sizes a trace leaves open."""
 
-    Code written for other backends may use any size as a Python number. That fails on an open one, and the function is
-    then traced for each shape.
-    """
+    NONE = 0
+    BATCH = 1
+    ALL = 2  # also each that the model's inputs leave open, or that has been seen to change
+
+
+class Step:
+    """A function of batches. If it needs an open size as a Python number, it is traced again with fewer of them."""
 
     def __init__(self, function: Callable[[Any], Any], input_shapes: Sequence[Shape] = ()) -> None:
         self._function, self._input_shapes = function, input_shapes
         self._traces: dict[Hashable, deque[_Compiled]] = {}
-        self._needs_sizes = False
+        self._openness = _Openness.ALL
 
     def __call__(self, batch: Any) -> Any:
         leaves = tree.flatten_with_path(batch)
@@ -91,35 +97,32 @@ class Step:
         if compiled := next((each for each in traces if each.accepts(arrays)), None):
             return compiled.run(arrays)
 
-        def first_run(shapes: list[Shape]) -> Any:
-            compiled = _Compiled(self._function, batch, arrays, shapes)
+        def first_run(openness: _Openness) -> Any:
+            compiled = _Compiled(self._function, batch, arrays, choices[openness])
             results = compiled.run(arrays)
             traces.appendleft(compiled)
+            self._openness = openness
             return results
 
-        if not self._needs_sizes:
-            with suppress(Exception):  # a fault that open sizes did not cause is raised again below
-                return first_run(self._open_shapes(arrays, traces[0].shapes if traces else None))
-        results = first_run([array.shape for array in arrays])
-        self._needs_sizes = True
-        return results
+        shapes: list[Shape] = [array.shape for array in arrays]
+        batch_open = [tuple(size if axis else None for axis, size in enumerate(shape)) for shape in shapes]
+        choices = shapes, batch_open, self._open_shapes(batch_open, traces[0].shapes if traces else batch_open)
+        for openness in (_Openness.ALL, _Openness.BATCH):
+            if openness == self._openness or (openness < self._openness and choices[openness] != choices[openness + 1]):
+                with suppress(Exception):  # a fault that open sizes did not cause is raised again below
+                    return first_run(openness)
+        return first_run(_Openness.NONE)
 
-    def _open_shapes(self, arrays: Sequence[Any], earlier: list[Shape] | None) -> list[Shape]:
-        shapes = [array.shape for array in arrays]
-        # Targets and weights have no declared shape, so their sizes are open where they equal an input's open one.
-        open_sizes = {
-            (axis, size)
+    def _open_shapes(self, shapes: list[Shape], earlier: list[Shape]) -> list[Shape]:
+        inputs = [
+            {(axis, size) for axis, (size, expected) in enumerate(zip(shape, declared)) if expected is None}
             for shape, declared in zip(shapes, self._input_shapes)
-            for axis, (size, expected) in enumerate(zip(shape, declared))
-            if expected is None and size != 1
-        }
-        # An image's sizes stay known: given open ones, Keras's CenterCrop takes any image to be large enough.
+        ]
+        # Targets and weights have no declared shape, so their sizes are open where they equal an input's open one.
+        others = {(axis, size) for each in inputs for axis, size in each if size != 1}
         return [
-            tuple(
-                None if axis == 0 or (len(shape) < 4 and ((axis, size) in open_sizes or size != old[axis])) else size
-                for axis, size in enumerate(shape)
-            )
-            for shape, old in zip(shapes, earlier or shapes)
+            tuple(None if (axis, size) in open_sizes or size != old[axis] else size for axis, size in enumerate(shape))
+            for shape, old, open_sizes in zip(shapes, earlier, chain(inputs, repeat(others)))
         ]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,8 @@ from tensor_stream.extend import Array, dtypes
 
 if TYPE_CHECKING:
     from .tracing import Trace
+
+_KNOW_OPEN_SIZES = ("keras.", "keras_tensorstream.", "tensor_stream.")  # the packages that expect None in a shape
 
 
 def _method(name: str, is_reflected: bool = False) -> Callable[..., Tensor]:
@@ -33,7 +36,7 @@ def _operators(name: str) -> tuple[Callable[..., Tensor], Callable[..., Tensor]]
 
 
 class Tensor:
-    """It has either an `array`, or a `node` in the graph of a `trace`. A size that the trace leaves open is None."""
+    """It has either an `array`, or a `node` in the graph of a `trace`."""
 
     __array_priority__ = 100  # so that `ndarray + tensor` reaches __radd__
 
@@ -41,11 +44,23 @@ class Tensor:
         self.trace, self.dtype = trace, value.dtype.numpy
         self.array: Any = None if trace else value
         self.node: Any = value if trace else None
-        self.shape: tuple[Any, ...] = tuple(value.shape.as_list() if trace else value.shape)
+        self._shape: tuple[Any, ...] = tuple(value.shape.as_list() if trace else value.shape)
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        """A size that the trace leaves open is None for Keras, and a scalar tensor for the user's code.
+
+        Code written for JAX or PyTorch expects a number. With None, `table[: x.shape[1]]` or `if x.shape[1] == 1` would
+        silently mean something else, whereas a tensor either serves or raises an error.
+        """
+        if None not in self._shape or self.trace is None or self.trace.is_finished:
+            return self._shape
+        caller = sys._getframe(1).f_globals.get("__name__", "")
+        return self._shape if caller.startswith(_KNOW_OPEN_SIZES) else tuple(backend.ops.core.shape(self))
 
     @property
     def ndim(self) -> int:
-        return len(self.shape)
+        return len(self._shape)
 
     @property
     def kind(self) -> str:

@@ -21,7 +21,8 @@ from ..variables import Variable, undoing_assignments
 from . import numpy as knp
 
 
-def _compiling(*operands: Any) -> Trace | None:
+def compiling(*operands: Any) -> Trace | None:
+    """The trace that work on these belongs in, unless it is eager."""
     trace = current_trace() or trace_of(tree.flatten(operands))
     return None if trace is None or trace.is_eager else trace
 
@@ -73,43 +74,47 @@ def _predicate(value: Any) -> Tensor:
     return knp.reshape(holds, []) if holds.ndim else holds
 
 
-def cond(pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any]) -> Any:
-    pred = _predicate(pred)
-    if not (trace_of([pred]) and (trace := _compiling(pred))):
-        return true_fn() if pred else false_fn()
-    (if_true, assigned), (if_false, also) = _rehearse(trace, true_fn), _rehearse(trace, false_fn)
-    variables = list({id(variable): variable for variable in assigned + also}.values())
-
-    def branch(function: Callable[[], Any], other: Any) -> list[Any]:
-        with undoing_assignments(trace):
-            results = function()
-            values = [] if other is None else _typed_like(_leaves(results), _leaves(other))
-            return [trace.node(x) for x in (*values, *(variable.uncast() for variable in variables))]
-
-    # A branch that is there for its assignments may give anything, if the other gives nothing.
-    like = None if if_false is None else if_true
+def _branch(trace: Trace, branches: Sequence[Callable[[], Any]], is_before: Callable[[int], Tensor]) -> Any:
+    """A binary search for the branch to take. `is_before` tells whether it comes before a given one."""
+    examples, assigned = zip(*(_rehearse(trace, function) for function in branches))
+    variables = list({id(variable): variable for each in assigned for variable in each}.values())
+    # A branch that is there for its assignments may give anything, if another gives nothing.
+    like = None if any(each is None for each in examples) else examples[0]
     if like is None and not variables:
         return None
-    others = (None, None) if like is None else (if_false, if_true)
-    with trace.graph.as_default():
-        first, second = (functools.partial(branch, *each) for each in zip((true_fn, false_fn), others))
-        nodes = tf.cond(trace.node(pred), first, second, strict=True)
-    results = [Tensor(node, trace) for node in nodes]
-    with tracing(trace):
-        _assign(variables, results[len(_leaves(like)) :])
+    columns = [] if like is None else zip(*builtins.map(_leaves, examples))
+    models = [next((x for x in column if hasattr(x, "dtype")), None) for column in columns]
+
+    def among(start: int, stop: int) -> Any:
+        if stop - start > 1:
+            middle = (start + stop) // 2
+            halves = lambda: among(start, middle), lambda: among(middle, stop)
+            return tf.cond(trace.node(is_before(middle)), *halves, strict=True)
+        with undoing_assignments(trace):
+            results = branches[start]()
+            values = [] if like is None else _typed_like(_leaves(results), models)
+            return [trace.node(x) for x in (*values, *(variable.uncast() for variable in variables))]
+
+    with tracing(trace), trace.graph.as_default():
+        results = [Tensor(node, trace) for node in among(0, len(branches))]
+        _assign(variables, results[len(models) :])
     return _packed(like, results)
+
+
+def cond(pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any]) -> Any:
+    pred = _predicate(pred)
+    if trace_of([pred]) and (trace := compiling(pred)):
+        return _branch(trace, [true_fn, false_fn], lambda _: pred)
+    return true_fn() if pred else false_fn()
 
 
 def switch(index: Any, branches: Sequence[Callable[..., Any]], *operands: Any) -> Any:
     """An index that is out of range chooses the nearest branch."""
-    if len(branches) == 1:
-        return branches[0](*operands)
-    index, half = convert_to_tensor(index), len(branches) // 2
-    return cond(
-        index < half,
-        lambda: switch(index, branches[:half], *operands),
-        lambda: switch(index - half, branches[half:], *operands),
-    )
+    index = convert_to_tensor(index)
+    if trace_of([index]) and (trace := compiling(index)):
+        functions = [functools.partial(branch, *operands) for branch in branches]
+        return _branch(trace, functions, lambda at: _predicate(index < at))
+    return branches[min(max(int(index), 0), len(branches) - 1)](*operands)
 
 
 def _loop(
@@ -160,7 +165,7 @@ def while_loop(
         results = body(*state)
         return tuple(results) if is_sequence and isinstance(results, list | tuple) else (results,), None
 
-    if trace := _compiling(state):
+    if trace := compiling(state):
         state, _ = _loop(trace, test, step, state)
     else:
         index, state = 0, _tensors(state)
@@ -171,7 +176,7 @@ def while_loop(
 
 def fori_loop(lower: Any, upper: Any, body_fun: Callable[[Any, Any], Any], init_val: Any) -> Any:
     lower, upper = as_size(lower), as_size(upper)
-    if trace := _compiling(lower, upper, init_val):
+    if trace := compiling(lower, upper, init_val):
         count = upper - lower
         return _loop(trace, lambda at, _: at < count, lambda at, x: (body_fun(at + lower, x), None), init_val)[0]
     return functools.reduce(lambda x, at: body_fun(convert_to_tensor(at), x), range(lower, upper), init_val)
@@ -201,7 +206,7 @@ def scan(
             lambda: f(_tensors(init), _packed(xs, [knp.zeros(shape(x)[1:], x.dtype) for x in _leaves(xs)]))
         )
         return _tensors(init), _packed(row, [knp.zeros([0, *shape(y)], y.dtype) for y in _leaves(_tensors(row))])
-    if (trace := _compiling(init, xs)) and not (unroll is True and isinstance(count, int)):
+    if (trace := compiling(init, xs)) and not (unroll is True and isinstance(count, int)):
 
         def step(at: Tensor, carry: Any) -> Any:
             return f(carry, _packed(xs, [knp.gather(x, at, 0) for x in _leaves(xs)]))

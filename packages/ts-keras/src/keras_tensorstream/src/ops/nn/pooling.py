@@ -1,15 +1,11 @@
 """Pooling."""
 
-import itertools
-import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 import tensor_stream as tf
 
-from ...conversion import as_float, cast, convert_to_tensor
+from ...conversion import as_float, cast, convert_to_tensor, shape
 from ...eager import call
 from ...tensor import Tensor
 from .. import numpy as knp
@@ -34,8 +30,8 @@ def _adaptive_pool(reduce: Callable[..., Tensor]) -> Callable[..., Tensor]:
         if x.ndim not in (3, 4, 5):
             raise ValueError(f"adaptive pooling is over 1, 2 or 3 spatial axes, but the input's shape is {x.shape}")
         for axis, count in enumerate(per_axis(output_size, x.ndim - 2), 1):
-            edges = np.arange(count + 1) * x.shape[axis] / count
-            windows = (slice(math.floor(start), math.ceil(stop)) for start, stop in itertools.pairwise(edges))
+            size = shape(x)[axis]
+            windows = (slice(at * size // count, ((at + 1) * size + count - 1) // count) for at in range(count))
             x = knp.stack([reduce(knp.along(x, axis, window), axis) for window in windows], axis)
         return in_format(x, data_format)
 
