@@ -66,8 +66,8 @@ def test_a_bit_flipped_in_any_byte_is_refused(model):
 
 
 def test_a_newer_format_is_named(model):
-    safetensors.numpy.save_file({"first": np.zeros(1)}, model.file, {"format_version": "2"})
-    model.assert_refused(tf.errors.UnimplementedError, "has format 2, which is newer than format 1")
+    safetensors.numpy.save_file({"first": np.zeros(1)}, model.file, {"format_version": "3"})
+    model.assert_refused(tf.errors.UnimplementedError, "has format 3, which is newer than format 2")
 
 
 @pytest.mark.parametrize(

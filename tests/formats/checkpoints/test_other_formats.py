@@ -20,7 +20,7 @@ def in_temporary_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "weights.bin", "weights.ckpt"])
-@pytest.mark.parametrize("metadata", [None, {"format_version": "1"}, {"format_version": "2", "contents": "a network"}])
+@pytest.mark.parametrize("metadata", [None, {"format_version": "1"}, {"format_version": "3", "contents": "a network"}])
 def test_any_safetensors_file_restores(reference, name, metadata):
     safetensors.numpy.save_file({"layer.weight": np.float32([[1, 2]]), "count": np.array(3)}, name, metadata)
     assert tf.train.list_variables(name) == [("count", []), ("layer.weight", [1, 2])]
@@ -37,11 +37,14 @@ def write_safetensors(**tensors):
     Path("m.safetensors").write_bytes(len(text).to_bytes(8, "little") + text + data)
 
 
-def test_bfloat16_is_widened_and_other_dtypes_are_named():
+def test_bfloat16_also_restores_float32_and_other_dtypes_are_named(reference):
     write_safetensors(
         small=("F8_E4M3", [2], b"ab"), w=("BF16", [1, 2], b"\xc0\x3f\x00\xc0"), s=("BF16", [], b"\x80\x3f")
     )
-    np.testing.assert_array_equal(tf.train.load_variable("m", "w"), np.float32([[1.5, -2]]), strict=True)
+    assert tf.train.load_variable("m", "w").dtype == tf.bfloat16.numpy
+    for variable in (tf.Variable(tf.zeros([1, 2], dtype)) for dtype in (tf.bfloat16, tf.float32)):
+        tf.train.Saver({"w": variable}).restore(reference, "m")
+        assert reference.run(variable).tolist() == [[1.5, -2]]
     assert tf.train.load_variable("m", "s") == 1
     with pytest.raises(tf.errors.UnimplementedError, match=r"'small' in m\.safetensors has the dtype F8_E4M3"):
         tf.train.load_variable("m", "small")

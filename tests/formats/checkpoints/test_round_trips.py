@@ -1,5 +1,7 @@
 """What is saved comes back, on any evaluator."""
 
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -145,6 +147,24 @@ def test_saving_and_restoring_build_and_plan_nothing(session, graph, tmp_path, m
     saver = tf.train.Saver()
     saver.restore(session, saver.save(session, tmp_path / "model"))
     assert graph.get_operations() == ops
+
+
+def test_only_a_checkpoint_with_bfloat16_has_format_2(reference, tmp_path):
+    values = np.array([[1.5, -3e38], [np.inf, 1e-38]], tf.bfloat16.numpy)
+    brain, scalar, plain = tf.Variable(values), tf.Variable(values[0, 0]), tf.Variable(1.0)
+    reference.initialize()
+    for variables, version in [([plain], "1"), ([plain, brain, scalar], "2")]:
+        prefix = tf.train.Saver(variables).save(reference, tmp_path / "model")
+        assert safetensors.safe_open(f"{prefix}.safetensors", "numpy").metadata()["format_version"] == version
+    reference.run([tf.assign(each, -each) for each in (brain, scalar)])
+    tf.train.Saver().restore(reference, prefix)
+    assert_identical(reference.run([brain, scalar]), [values, values[0, 0]])
+
+
+def test_format_2_still_opens_in_a_process_that_has_not_met_bfloat16():
+    program = "import sys, tensor_stream as tf; x = tf.train.load_variable(sys.argv[1], 'brain'); print(x.dtype, *x)"
+    command = [sys.executable, "-c", program, ROOT / "tests/fixtures/checkpoints/format-2"]
+    assert subprocess.run(command, capture_output=True, text=True).stdout.split() == ["bfloat16", "1.5", "-2", "256"]
 
 
 def test_format_1_still_opens():

@@ -46,8 +46,11 @@ def test_what_cannot_be_read_is_named_and_the_rest_is_read(folder):
     reader = tf.train.load_checkpoint(folder / "unusual.index")
     assert reader.get_variable_to_shape_map() == {"brain": [2], "parts": [4], "plain": []}
     assert reader.get_tensor("plain") == 3
-    with pytest.raises(tf.errors.UnimplementedError, match="'brain' has a dtype"):
-        reader.get_tensor("brain")
+    assert (reader.get_tensor("brain").dtype, reader.get_tensor("brain").tolist()) == (tf.bfloat16.numpy, [1, 1])
+    reader = tf.train.load_checkpoint(folder / "complex")
+    assert reader.get_tensor("plain") == 3
+    with pytest.raises(tf.errors.UnimplementedError, match="'wave' has a dtype"):
+        reader.get_tensor("wave")
 
 
 @pytest.mark.parametrize("prefix", ["first", "first-?????-of-00002"])

@@ -117,6 +117,11 @@ def loss_scaling():
     return [[step, count.assign_add(1)], tf.global_variables()] * 3
 
 
+def half_types():
+    constants = [tf.constant(value, dtype) for dtype in (tf.bfloat16, tf.float16) for value in (1.5, [1, -2.5], [])]
+    return [[*constants, *(tf.cast(tf.tanh(each), tf.float32) for each in constants)]]
+
+
 def checks():
     x = fed(normal(3))
     with tf.control_dependencies([tf.assert_equal(x, x), tf.print("x is", {"x": x}, end="!\n")]):
@@ -156,7 +161,7 @@ def datasets():
 CASES = {
     case.__name__: case
     for case in (
-        *(constants, logic, positions, draws, state, optimizers, loss_scaling),
+        *(constants, logic, positions, draws, state, optimizers, loss_scaling, half_types),
         *(conditionals, loops, checks, texts_and_images, boxes_and_media, datasets),
     )
 }

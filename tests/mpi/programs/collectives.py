@@ -18,11 +18,14 @@ def check_numbers(session):
 
 
 def check_allreduce(session):
-    for dtype in ("float16", "float32", "float64", "int8", "int32", "int64", "uint8"):
+    for dtype in (tf.bfloat16.numpy, "float16", "float32", "float64", "int8", "int32", "int64", "uint8"):
         x = np.array([[RANK, 2 * RANK + 1]], dtype)
         results = session.run([hvd.allreduce(x), hvd.allreduce(x, op=hvd.Sum), hvd.allreduce(x, average=False)])
         assert_array_equal(np.array(results), np.array([[[1, 3]], [[3, 9]], [[3, 9]]], dtype), strict=True)
     assert session.run(hvd.allreduce(np.float16(60_000))) == 60_000
+    brain = np.full([1], RANK + 0.5, tf.bfloat16.numpy)
+    moved = session.run([hvd.allgather(brain), hvd.broadcast(brain, 1)])
+    assert [(each.dtype, each.tolist()) for each in moved] == [(brain.dtype, [0.5, 1.5, 2.5]), (brain.dtype, [1.5])]
     assert session.run(hvd.allreduce(np.int8(100))) == 100
     assert session.run(hvd.allreduce(np.zeros([0, 2])) + 1).shape == (0, 2)
 

@@ -24,7 +24,7 @@ from ._src.ops.array.sorting import argsort, sort
 from ._src.ops.array.space_to_depth import depth_to_space, space_to_depth
 from ._src.ops.basic.arithmetic import accumulate_n
 from ._src.ops.basic.arithmetic import round_ as rint
-from ._src.ops.basic.casts import to_double, to_float, to_int32, to_int64
+from ._src.ops.basic.casts import to_bfloat16, to_double, to_float, to_int32, to_int64
 from ._src.ops.basic.checks import (
     Assert,
     assert_greater,

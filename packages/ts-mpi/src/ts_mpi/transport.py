@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tensor_stream.backend import Array
+from tensor_stream.backend import Array, dtypes
 
 from .job import current
 
@@ -21,7 +21,7 @@ def reduced(arrays: Sequence[Array], average: bool) -> list[Array]:
         total = np.concatenate([arrays[at].ravel() for at in bucket], dtype=_for_sums(dtype, average))
         job.comm.Allreduce(MPI.IN_PLACE, total)
         if average:
-            (np.divide if dtype.kind == "f" else np.floor_divide)(total, job.size, out=total)
+            (np.divide if total.dtype.kind == "f" else np.floor_divide)(total, job.size, out=total)
         ends = np.cumsum([arrays[at].size for at in bucket])
         for at, part in zip(bucket, np.split(total.astype(dtype, copy=False), ends[:-1])):
             results[at] = part.reshape(arrays[at].shape)
@@ -29,9 +29,9 @@ def reduced(arrays: Sequence[Array], average: bool) -> list[Array]:
 
 
 def _for_sums(dtype: np.dtype[Any], average: bool) -> np.dtype[Any]:
-    """MPI has no float16, and a mean of integers must not wrap on its way."""
-    if dtype.kind == "f":
-        return np.promote_types(dtype, np.float32)
+    """MPI has no half types, and a mean of integers must not wrap on its way."""
+    if (kind := dtypes.as_dtype(dtype)).is_floating:
+        return dtypes.at_least_float32(kind).numpy
     return np.dtype(f"{dtype.kind}8") if average else dtype
 
 

@@ -24,6 +24,7 @@ class _Precision(NamedTuple):
 
 
 _PRECISIONS = {
+    "bfloat16": _Precision(2**-3, 2e-1, 2**-4),
     "float16": _Precision(2**-4, 5e-2, 2**-7),
     "float32": _Precision(2**-8, 2e-3, 2**-20),
     "float64": _Precision(2**-17, 1e-6, 2**-49),
@@ -57,7 +58,9 @@ def check_gradients(
         outputs = _floats(result if isinstance(result, list | tuple) else [result])
         if not (inputs and outputs):
             raise ValueError(f"there is no gradient to check, as no {'output' if inputs else 'input'} is a float")
-        coarsest = min((tensor.dtype for tensor in (*inputs.values(), *outputs)), key=lambda dtype: dtype.size)
+        coarsest = min(
+            (tensor.dtype for tensor in (*inputs.values(), *outputs)), key=lambda dtype: -_PRECISIONS[dtype.name].step
+        )
         default = _PRECISIONS[coarsest.name]
         precision = _Precision(step or default.step, tolerance or default.tolerance, default.rounding)
         session.run(global_variables_initializer())
@@ -99,7 +102,7 @@ class _Checker(NamedTuple):
         step, tolerance, rounding = self.precision
         array = self.point[x]
         move = step * self._draw(array)
-        ahead, behind = array + move, array - move
+        ahead, behind = (np.asarray(each, array.dtype) for each in (array + move, array - move))
         high, low = (_flat(self.session.run(ys, self.point | {x: moved})) for moved in (ahead, behind))
         weight = _flat(weights)
         # Use the step that remains after rounding, not the nominal one.

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..graph.arrays import as_array
-from ..graph.dtypes import Array, DType, as_dtype
+from ..graph.dtypes import Array, DType, as_dtype, bfloat16
 from ..planning.data import Datum
 
 
@@ -47,6 +47,10 @@ class DeviceArray:
         return np.asarray(self.numpy(), dtype)
 
     def __dlpack__(self, **options: Any) -> Any:
+        if self.dtype is bfloat16:
+            from .dlpack import bfloat16_capsule
+
+            return bfloat16_capsule(self.numpy(), **options)
         return self.numpy().__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:

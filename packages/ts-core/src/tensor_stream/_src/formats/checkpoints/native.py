@@ -15,9 +15,9 @@ from safetensors import SafetensorError
 from ...graph import dtypes, errors
 from ...graph.dtypes import Array, as_dtype
 from .reader import Checkpoint, Entry, reporting_damage, split_strings
-from .safetensors_files import DTYPE_NAMES, METADATA, SUFFIX, header_bytes, open_tensors
+from .safetensors_files import DTYPE_NAMES, METADATA, SUFFIX, header_bytes, open_tensors, tensor_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which adds bfloat16. A file without it is written in format 1, for earlier releases to read.
 
 _LENGTH = np.dtype("<u8")
 _WIDEST = range(10**18, 2 * 10**18), 2**32 - 1  # the offsets and the checksum that take the most digits
@@ -78,7 +78,7 @@ def _header(
         }
     contents = json.dumps({"variables": listed, **others}, sort_keys=True)
     metadata = {
-        "format_version": str(FORMAT_VERSION),
+        "format_version": "2" if any(entry.dtype is dtypes.bfloat16 for entry in variables.values()) else "1",
         "contents": contents,
         "contents_crc32": str(zlib.crc32(contents.encode())),
     }
@@ -123,7 +123,7 @@ class NativeCheckpoint(Checkpoint):
     def _read(self, name: str) -> Array:
         dtype, shape = self.entries[name]
         with reporting_damage(f"'{name}' in {self._path}", SafetensorError, TypeError):
-            stored: Array = self._file.get_tensor(name)
+            stored = tensor_of(self._file, name, self.entries[name])
             if zlib.crc32(_bytes_of(stored)) != self._variables[name]["crc32"]:
                 raise ValueError("its bytes do not match their checksum")
             if dtype is dtypes.string:

@@ -15,7 +15,7 @@ from ...graph.dtypes import Array, DType
 
 
 class Entry(NamedTuple):
-    dtype: DType | None  # None for one that TensorStream lacks, such as bfloat16
+    dtype: DType | None  # None for one that TensorStream lacks, such as complex64
     shape: tuple[int, ...]
 
 

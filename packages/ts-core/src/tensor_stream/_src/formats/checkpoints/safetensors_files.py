@@ -1,16 +1,14 @@
 """Safetensors files from any program, and the header with which each starts."""
 
 import json
-import math
 import re
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from ...graph import dtypes, errors
-from ...graph.dtypes import Array
+from ...graph.dtypes import Array, DType
 from .reader import Checkpoint, Entry, reporting_damage
 
 SUFFIX = ".safetensors"
@@ -19,7 +17,7 @@ MAX_HEADER_BYTES = 100_000_000  # the format's own limit
 
 DTYPE_NAMES = {dtype: f"{dtype.numpy.kind.upper()}{8 * dtype.size}" for dtype in dtypes.NUMBERS - dtypes.HALVES}
 DTYPE_NAMES |= {dtypes.float16: "F16", dtypes.bfloat16: "BF16", dtypes.bool_: "BOOL"}
-_DTYPES = {name: dtype for dtype, name in DTYPE_NAMES.items()} | {"BF16": dtypes.float32}
+_DTYPES = {name: dtype for dtype, name in DTYPE_NAMES.items()}
 
 
 class Header(NamedTuple):
@@ -59,8 +57,13 @@ def open_tensors(path: Path) -> Any:
         return cast(Any, safe_open)(str(path), "numpy")  # it has no type annotations
 
 
+def tensor_of(file: Any, name: str, entry: Entry) -> Array:
+    _ = entry.dtype and entry.dtype.numpy  # the library asks NumPy for bfloat16 by name, so that must be loaded
+    return cast(Array, file.get_tensor(name))
+
+
 class SafetensorsCheckpoint(Checkpoint):
-    """Weights that no Saver wrote, so they have no checksums. Those in bfloat16 become float32, which is exact."""
+    """Weights that no Saver wrote, so they have no checksums."""
 
     kind = "safetensors"
 
@@ -81,13 +84,15 @@ class SafetensorsCheckpoint(Checkpoint):
             raise
 
     def _read(self, name: str) -> Array:
-        tensor, (dtype, shape) = self._header.tensors[name], self.entries[name]
-        if dtype is None:
+        if self.entries[name].dtype is None:
             raise self._refusal(name)
-        if tensor["dtype"] != "BF16":
-            return cast(Array, self._file.get_tensor(name))
-        halves = np.fromfile(self._path, "<u2", math.prod(shape), offset=self._header.end + tensor["data_offsets"][0])
-        return cast(Array, np.left_shift(halves, 16, dtype=np.uint32).view(np.float32).reshape(shape))
+        return tensor_of(self._file, name, self.entries[name])
+
+    def _read_for(self, variable: str, dtype: DType) -> Array | None:
+        """Weights are often published in bfloat16 for programs that compute in float32, which holds them exactly."""
+        value = self.get(variable)
+        is_widened = value is not None and (self.entries[variable].dtype, dtype) == (dtypes.bfloat16, dtypes.float32)
+        return cast(Array, value).astype(dtype.numpy) if is_widened else value
 
     def _refusal(self, name: str) -> errors.OpError:
         problem = f"has the dtype {self._header.tensors[name]['dtype']}, which TensorStream lacks"

@@ -71,7 +71,7 @@ def _record(shard: Path, key: bytes) -> Any:
 def _array(values: Any, dtype: DType, shape: tuple[int, ...]) -> Array:
     if dtype in (dtypes.float32, dtypes.float64):
         return from_little_endian(b"".join(getattr(values, dtype.name)), dtype, shape)
+    if dtype in dtypes.HALVES:
+        return np.array(list(values.float16)).astype(np.uint16).view(dtype.numpy).reshape(shape)
     listed = list(getattr(values, dtype.name, values.int32))  # which also lists the smaller integers
-    if dtype is dtypes.float16:
-        return np.array(listed).astype(np.uint16).view(np.float16).reshape(shape)
     return np.array(listed, object if dtype is dtypes.string else np.int64).astype(dtype.numpy).reshape(shape)

@@ -89,7 +89,7 @@ def make_ndarray(tensor: TensorProto | Array) -> Array:
 
 def _listing(dtype: DType) -> tuple[str, np.dtype[Any]]:
     """The field that lists a tensor's elements, and what they are stored as."""
-    if dtype is dtypes.float16:
+    if dtype in dtypes.HALVES:
         return "half_val", np.dtype(np.uint16)
     is_int = dtype is dtypes.int32 or (dtype.is_integer and dtype.size < 4)
     return f"{'int' if is_int else _SPELLINGS.get(dtype, dtype.name)}_val", dtype.numpy

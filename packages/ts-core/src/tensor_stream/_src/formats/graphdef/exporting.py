@@ -120,14 +120,15 @@ class _Writer:
         if op.type in DECOMPOSED and self._expand(op, name, lambda *inputs, **_: decomposed(op, inputs)):
             return False
         definition, given = DEFINITIONS[op.type], [x.dtype for x in op.inputs]
+        if op.type.startswith("SparseApply") or (op.type.startswith("Apply") and len(set(given)) > 1):
+            self._update(op, name)
+            return True
         accepted = Signature(definition).accepted(given)
         if accepted != given:
             build = definition.build_operation
             self._expand(op, name, lambda *inputs, **attrs: build(*map(cast, inputs, accepted), **attrs))
         elif definition.file_form is Unshared.PLACEHOLDER:
             self._placeholders(op, name)
-        elif op.type.startswith("SparseApply"):
-            self._sparse_update(op, name)
         else:
             _SPECIAL.get(op.type, _Writer._plain)(self, op, name)
         return accepted == given
@@ -254,19 +255,26 @@ class _Writer:
         outputs = LoopFrame(op, self._steps.by_node, self._after, others).backward(self._tapes[forward_loop(op)])
         self._disguised(op, name, IDENTITY_N.type, others, *outputs, T=[y.dtype for y in op.outputs])
 
-    def _sparse_update(self, op: Operation, name: str) -> None:
-        """TensorFlow's would take a step for each repeat of an index, where ours takes one with the sum of the rows."""
-        signature, others, inputs = Signature(DEFINITIONS[op.type]), self._additions(), list[Tensor | str](op.inputs)
-        at = list(signature.words(len(inputs)).values()).index("Tindices")
-        (rows, indices), device = op.inputs[at - 1 : at + 1], self._device
-        references = [self._reference(indices), *self._after]
+    def _update(self, op: Operation, name: str) -> None:
+        """An optimizer's op. TensorFlow's has its settings in the variable's dtype, where ours may have float32."""
+        signature, others, dtype = Signature(DEFINITIONS[op.type]), self._additions(), op.inputs[0].dtype
+        inputs, given = list[Tensor | str](op.inputs), [dtype if x.dtype.is_floating else x.dtype for x in op.inputs]
+        for at, x in enumerate(op.inputs):
+            if x.dtype is not given[at]:
+                types = {"SrcT": x.dtype, "DstT": dtype}
+                inputs[at] = others.add("Cast", f"{name}/Cast", [self._reference(x)], self._device, **types).name
+        if op.type.startswith("Sparse"):
+            at = list(signature.words(len(inputs)).values()).index("Tindices")
+            inputs[at - 1 : at + 1] = self._without_repeats(*op.inputs[at - 1 : at + 1], name, others)
+        self._disguised(op, name, op.type, others, *inputs, **signature.implied(given, []) | dict(op._attrs))
+
+    def _without_repeats(self, rows: Tensor, indices: Tensor, name: str, others: Additions) -> tuple[str, str]:
+        """TensorFlow would take a step for each repeat of an index, where we take one with the sum of the rows."""
+        references, device = [self._reference(indices), *self._after], self._device
         unique = others.add("Unique", f"{name}/Unique", references, device, T=indices.dtype).name
         count = others.add("Size", f"{name}/Size", [unique], device, T=indices.dtype).name
         operands, types = [self._reference(rows), f"{unique}:1", count], {"T": rows.dtype, "Tindices": dtypes.int32}
-        sums = others.add("UnsortedSegmentSum", f"{name}/sums", operands, device, **types).name
-        inputs[at - 1 : at + 1] = sums, unique
-        attrs = signature.implied([x.dtype for x in op.inputs], []) | dict(op._attrs)
-        self._disguised(op, name, op.type, others, *inputs, **attrs)
+        return others.add("UnsortedSegmentSum", f"{name}/sums", operands, device, **types).name, unique
 
     def _loop_variable(self, op: Operation, name: str) -> None:
         attrs = {"dtype": op.get_attr("dtype"), "shape": shape_proto(op.get_attr("shape"))}

@@ -46,7 +46,7 @@ FORMS: dict[str, Form] = {
     "AxisLast": lambda count, axis: _axes_last(count, axis),
     "AsRows": lambda x, axes: _as_rows(x, axes),
     "SparseApplyGradientDescent": lambda variable, rate, rows, indices: SCATTER_SUB.build(
-        variable, indices, rate * rows
+        variable, indices, cast(rate, rows.dtype) * rows
     ),
     "RecomputeGrad": lambda *inputs, results, **_: list(map(identity, inputs[:results])),
     "AssignSelected": lambda variable, condition, new, old: ASSIGN.build(variable, select(condition, new, old)),

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from ...graph.dtypes import at_least_float32
 from ...graph.indexed_slices import IndexedSlices
 from ...graph.operation import Operation
 from ...graph.tensor import Tensor
 from ...ops.array.gathering import gather
+from ...ops.basic.casts import cast
 from ...ops.basic.control import group
 from ...ops.math.clipping import clip_by_value
 from ...ops.state.scattering import scatter_update
@@ -56,9 +58,12 @@ class FtrlOptimizer(Optimizer):
         return [var, self._slots["accum"][var], self._slots["linear"][var]]
 
     def _stepped(self, grad: Tensor, weights: Tensor, squares: Tensor, linear: Tensor) -> list[Tensor]:
+        dtype = weights.dtype
+        grad, weights, squares, linear = (cast(x, at_least_float32(dtype)) for x in (grad, weights, squares, linear))
         settings = self._learning_rate, self._power, self._l1, self._l2, self._shrinkage
         rate, power, l1, l2, shrinkage = (_scalar(each, weights.dtype) for each in settings)
         new_squares = squares + grad * grad
         before, after = squares**power / rate, new_squares**power / rate
         linear += grad + (2 * shrinkage - (after - before)) * weights
-        return [(clip_by_value(linear, -l1, l1) - linear) / (after + 2 * l2), new_squares, linear]
+        weights = (clip_by_value(linear, -l1, l1) - linear) / (after + 2 * l2)
+        return [cast(x, dtype) for x in (weights, new_squares, linear)]

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from ...autodiff.backprop import Gradient
-from ...graph.dtypes import DType
+from ...graph.dtypes import DType, at_least_float32
 from ...graph.tensor import Tensor
 from ...ops.basic.casts import cast
 from ...ops.basic.filling import fill
@@ -28,13 +28,13 @@ class BuiltInOptimizer(Optimizer, ABC):
                 self._get_or_make_slot(variable, partial(_filled, variable, initial), name, self._name)
 
     def _apply_all(self, grads: Sequence[Gradient], variables: Sequence[Variable]) -> list[Any]:
-        dtypes_used = dict.fromkeys(variable.dtype for variable in variables)
+        dtypes_used = dict.fromkeys(at_least_float32(variable.dtype) for variable in variables)
         settings = {dtype: [_scalar(each, dtype) for each in self._all_settings()] for dtype in dtypes_used}
         self._lr_t = self._learning_rate_tensor = _scalar(self._lr, variables[0].dtype)
 
         def apply(grad: Gradient, variable: Variable) -> Tensor:
             state = [variable, *(self._slots[slot][variable] for slot in self._initial_slots)]
-            return self._update(state, settings[variable.dtype], grad)
+            return self._update(state, settings[at_least_float32(variable.dtype)], grad)
 
         return [self._constrained(apply, grad, variable) for grad, variable in zip(grads, variables)]
 

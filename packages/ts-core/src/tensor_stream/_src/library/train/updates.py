@@ -1,6 +1,7 @@
 """The ops that update a variable and its slots: one for a dense gradient, and one for some rows of it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,19 +10,24 @@ from ...graph.indexed_slices import IndexedSlices
 from ...graph.shapes import merge
 from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import FileForm
-from ...ir.nodes import Value, VariableSlot
+from ...ir.nodes import Value
 from ...ir.op_def import OpDef
+from ...ops.basic.casts import CAST
 from ...ops.basic.shape_rules import common_dtype, with_rank
 from ...ops.basic.sources import convert_to_tensor
 from ...ops.state.scattering import check_rows, merged, rows_of
 from ...ops.state.variables import Variable, reference_to
 
 
-class _Rows:
-    """Stands in for a variable, so that a formula reads and writes only some of its rows."""
+@dataclass
+class _StandIn:
+    """What a formula reads and writes in place of a variable: all of it or some rows, in the dtype to compute in."""
 
-    def __init__(self, variable: VariableSlot, indices: Value) -> None:
-        self.value = rows_of(variable, indices)
+    value: Value
+
+
+def _wide(x: Value) -> Value:
+    return CAST(x, DstT=dtypes.at_least_float32(x.dtype))
 
 
 class Update:
@@ -29,6 +35,8 @@ class Update:
 
     The formula sets the `value` of the variable and of its slots. `gradient_at` is the gradient's place among the
     settings in TensorFlow's op, and `defaults` are the attributes that a graph file may leave out.
+
+    A half type is updated in float32, which the settings may have: in bfloat16, 0.999 is 1.
     """
 
     def __init__(
@@ -65,8 +73,9 @@ class Update:
         return inputs[: self._variables], settings, inputs[self._at : end]
 
     def _dense_shape(self, *inputs: Spec, **_: Any) -> Spec:
-        (variable, *_slots), _settings, (grad,) = self._parts(inputs, 1)
-        return Spec(common_dtype(*inputs), merge(variable.shape, grad.shape))
+        (variable, *slots), settings, (grad,) = self._parts(inputs, 1)
+        others = [each for each in settings if each.dtype is not dtypes.at_least_float32(variable.dtype)]
+        return Spec(common_dtype(variable, *slots, *others, grad), merge(variable.shape, grad.shape))
 
     def _sparse_shape(self, *inputs: Spec, **_: Any) -> Spec:
         (variable, *_slots), _settings, (rows, indices) = self._parts(inputs, 2)
@@ -74,17 +83,22 @@ class Update:
 
     def _update_all(self, *inputs: Any, **attrs: Any) -> Any:
         state, settings, (grad,) = self._parts(inputs, 1)
-        self._formula(*state, *settings, grad, **attrs)
+        for variable, value in zip(state, self._stepped([each.value for each in state], settings, grad, attrs)):
+            variable.value = value
         return state[0].value
 
     def _update_rows(self, *inputs: Any, **attrs: Any) -> Any:
         state, settings, (grad, indices) = self._parts(inputs, 2)
         indices, grad = merged(state[0], indices, grad)
-        rows = [_Rows(variable, indices) for variable in state]
-        self._formula(*rows, *settings, grad, **attrs)
-        for variable, changed in zip(state, rows):
-            variable.put(indices, changed.value)
+        rows = [rows_of(variable, indices) for variable in state]
+        for variable, changed in zip(state, self._stepped(rows, settings, grad, attrs)):
+            variable.put(indices, changed)
         return state[0].value
+
+    def _stepped(self, state: list[Value], settings: list[Value], grad: Value, attrs: dict[str, Any]) -> list[Value]:
+        stand_ins = [_StandIn(_wide(value)) for value in state]
+        self._formula(*stand_ins, *map(_wide, settings), _wide(grad), **attrs)
+        return [CAST(each.value, DstT=grad.dtype) for each in stand_ins]
 
 
 def update(

@@ -41,7 +41,8 @@ def _length(start: Any, limit: Any, delta: Any, dtype: dtypes.DType) -> int | No
     if delta == 0 or (limit - start) * delta < 0:
         raise ValueError(f"steps of {delta} do not lead from {start} to {limit}")
     if dtype.is_floating:
-        return int(np.ceil((dtype.as_numpy_dtype(limit) - dtype.as_numpy_dtype(start)) / dtype.as_numpy_dtype(delta)))
+        rounded = dtypes.at_least_float32(dtype).as_numpy_dtype
+        return int(np.ceil((rounded(limit) - rounded(start)) / rounded(delta)))
     distance: int = limit - start if delta > 0 else start - limit
     return (distance + abs(int(delta)) - 1) // abs(int(delta))
 
@@ -58,8 +59,10 @@ def _range_static_value(op: Operation) -> Any:
 
 @RANGE.rewrite
 def _rewrite_range(start: Any, limit: Any, delta: Any, dtype: dtypes.DType) -> Any:
-    steps = CAST(IOTA(size=_length(start, limit, delta, dtype), dtype=dtypes.int32), DstT=dtype)
-    return steps * delta + start
+    steps = CAST(
+        IOTA(size=_length(start, limit, delta, dtype), dtype=dtypes.int32), DstT=dtypes.at_least_float32(dtype)
+    )
+    return CAST(steps * delta + start, DstT=dtype)
 
 
 def eye(

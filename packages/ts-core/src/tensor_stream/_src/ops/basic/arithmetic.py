@@ -12,7 +12,7 @@ from ...graph.tensor import OPERATOR_FUNCTIONS, Spec, Tensor
 from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
-from .casts import cast
+from .casts import cast, widened
 from .elementwise import UnaryFunction, binary, unary
 from .logic import EQUAL, NOT_EQUAL, SELECT, select
 from .reductions import require
@@ -156,7 +156,7 @@ def _rewrite_pow(x: Value, y: Value) -> Value | None:
 
 ADD_N = OpDef("AddN", dtypes=dtypes.NUMBERS, file_form=FileForm("T*N"))
 ADD_N.gradient(lambda op, grad: [grad] * len(op.inputs))
-ADD_N.decomposition(lambda *terms: functools.reduce(operator.add, terms))
+ADD_N.decomposition(widened(lambda *terms: functools.reduce(operator.add, terms)))
 
 
 def add_n(inputs: Iterable[Any], name: str | None = None) -> Tensor:

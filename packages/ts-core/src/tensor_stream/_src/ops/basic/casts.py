@@ -40,6 +40,11 @@ def to_double(x: Any, name: str | None = "ToDouble") -> Tensor:
     return cast(x, dtypes.float64, name)
 
 
+def to_bfloat16(x: Any, name: str | None = "ToBFloat16") -> Tensor:
+    """Cast to bfloat16."""
+    return cast(x, dtypes.bfloat16, name)
+
+
 def to_int32(x: Any, name: str | None = "ToInt32") -> Tensor:
     """Cast to int32."""
     return cast(x, dtypes.int32, name)

@@ -5,12 +5,10 @@ Groups of one channel are a depthwise convolution. Any others are one batched pr
 
 from typing import Any
 
-from ...graph import dtypes
 from ...ir.file_form import Unshared
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..array.slice_primitives import Ints
-from ..basic.casts import CAST
 from ..basic.shapes import RESHAPE, TRANSPOSE
 from ..linalg.matmul import MAT_MUL
 from . import depthwise
@@ -67,8 +65,8 @@ def _decompose_backprop_input(filter: Value, grad: Value, input_sizes: Ints, **a
         return depthwise.BACKPROP_INPUT(filter, grad, input_sizes=input_sizes, **attrs)
     shares = MAT_MUL(_by_group(grad, groups), _by_group(filter, groups), transpose_a=False, transpose_b=True)
     shares = TRANSPOSE(RESHAPE(shares, shape=(groups, -1, taps, filter.shape[2])), perm=(1, 2, 0, 3))
-    patches = CAST(RESHAPE(shares, shape=(*grad.shape[:3], -1)), DstT=dtypes.at_least_float32(grad.dtype))
-    return CAST(PATCHES_GRAD(patches, shape=input_sizes, **_patch_attributes(filter.shape, **attrs)), DstT=grad.dtype)
+    patches = RESHAPE(shares, shape=(*grad.shape[:3], -1))
+    return PATCHES_GRAD(patches, shape=input_sizes, **_patch_attributes(filter.shape, **attrs))
 
 
 @GROUPED[BACKPROP_FILTER].decomposition

@@ -11,6 +11,7 @@ from ...ir.nodes import Value
 from ...ir.op_def import OpDef
 from ..array.concatenation import CONCAT, pieces
 from ..array.slice_primitives import Ints
+from ..basic.casts import widened
 from ..basic.shape_rules import as_sizes, either, with_rank
 from ..basic.shapes import shape
 from ..basic.sources import convert_to_tensor
@@ -74,6 +75,7 @@ def _decompose_patches(images: Value, ksizes: Ints, rates: Ints, **attrs: Any) -
 
 
 @PATCHES_GRAD.decomposition
+@widened
 def _decompose_patches_grad(grad: Value, shape: Ints, ksizes: Ints, rates: Ints, **attrs: Any) -> Value:
     window = Window.pooling(shape, ksizes, dilations=rates, **attrs)
     return sum_over_taps(pieces(grad, [window.channels] * (ksizes[1] * ksizes[2]), 3), window)

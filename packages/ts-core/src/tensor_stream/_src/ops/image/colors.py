@@ -36,9 +36,9 @@ def convert_image_dtype(image: Any, dtype: Any, saturate: bool = False, name: st
         if not {x.dtype, dtype} <= dtypes.NUMBERS:
             raise TypeError(f"pixels are numbers, so {x.dtype.name} cannot become {dtype.name}")
         if dtype.is_floating:
-            x = cast(x, dtype) * (1 / x.dtype.max) if x.dtype.is_integer else cast(x, dtype)
+            x = cast(cast(x, dtypes.at_least_float32(dtype)) * (1 / x.dtype.max) if x.dtype.is_integer else x, dtype)
         elif x.dtype.is_floating:
-            x = convert(x * (dtype.max + 0.5), dtype)
+            x = convert(cast(x, dtypes.at_least_float32(x.dtype)) * (dtype.max + 0.5), dtype)
         elif x.dtype.max > dtype.max:
             x = convert(x // ((x.dtype.max + 1) // (dtype.max + 1)), dtype)
         else:
@@ -49,7 +49,7 @@ def convert_image_dtype(image: Any, dtype: Any, saturate: bool = False, name: st
 def _as_floats(change: Callable[[Tensor], Tensor], image: Any, name: str, saturate: bool = True) -> Tensor:
     with name_scope(name, values=[image]) as scope:
         x = convert_to_tensor(image)
-        floats = x if x.dtype.is_floating else convert_image_dtype(x, dtypes.float32)
+        floats = x if x.dtype in (dtypes.float32, dtypes.float64) else convert_image_dtype(x, dtypes.float32)
         return convert_image_dtype(change(floats), x.dtype, saturate, scope)
 
 

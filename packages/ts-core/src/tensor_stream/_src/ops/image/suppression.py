@@ -24,7 +24,7 @@ from ..basic.static_values import get_static_value
 
 SUPPRESSION = OpDef(
     "NonMaxSuppressionV3",
-    dtypes={dtypes.float16, dtypes.float32},
+    dtypes=dtypes.HALVES | {dtypes.float32},
     file_form=FileForm("T T int32 T_threshold T_threshold"),
 )
 SUPPRESSION.gradient(no_gradient)
@@ -48,7 +48,7 @@ def _rewrite_suppression(*inputs: Value) -> Sequence[Value]:
                 f"max_output_size must not be negative and iou_threshold must be in [0, 1], not {limit} and {overlap}"
             )
             raise InvalidArgumentError._at(op, problem)
-        corners = boxes.astype(np.float32).reshape(-1, 2, 2)
+        corners, scores = boxes.astype(np.float32).reshape(-1, 2, 2), scores.astype(np.float32)
         low, high = corners.min(1), corners.max(1)
         areas, order, kept = (high - low).prod(1), np.argsort(-scores, kind="stable"), list[int]()
         order = order[scores[order] > least]

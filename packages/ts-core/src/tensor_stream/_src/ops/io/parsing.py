@@ -69,14 +69,14 @@ def _decode_raw_shape(x: Spec, out_type: DType, little_endian: bool) -> Spec:
 
 @DECODE_RAW.rewrite
 def _rewrite_decode_raw(x: Value, out_type: DType, little_endian: bool) -> Sequence[Value]:
-    op, stored = planner().origin, out_type.numpy.newbyteorder("<" if little_endian else ">")
+    op, words = planner().origin, np.dtype(f"{'<' if little_endian else '>'}u{out_type.size}")
 
     def decode(strings: Array) -> list[Array]:
         lengths = sorted(set(map(len, strings.flat))) or [0]
         if len(lengths) > 1 or lengths[0] % out_type.size:
             problem = f"the strings must have one length, a multiple of {out_type.size}, but have {lengths} bytes"
             raise errors.InvalidArgumentError._at(op, problem)
-        numbers = np.frombuffer(b"".join(strings.flat), stored).astype(out_type.numpy)
+        numbers = np.frombuffer(b"".join(strings.flat), words).astype(words.newbyteorder("=")).view(out_type.numpy)
         return [numbers.reshape(*strings.shape, lengths[0] // out_type.size)]
 
     return outputs_from_host(decode, [x])

@@ -57,7 +57,7 @@ def AS_STRING(x: Array, precision: int, scientific: bool, shortest: bool, width:
         return [for_each(lambda flag: b"true" if flag else b"false", x)]
     if x.dtype.kind == "O":
         return [for_each(lambda text: text.rjust(width), x)]
-    conversion = "d" if x.dtype.kind != "f" else "e" if scientific else "g" if shortest else "f"
+    conversion = "d" if dtypes.kind_of(x.dtype) != "f" else "e" if scientific else "g" if shortest else "f"
     template = f"%{fill}{width if width > 0 else ''}{f'.{precision}' if precision > -1 else ''}{conversion}".encode()
     unfilled = template.replace(b"%0", b"%")  # C pads no infinity or NaN with zeros
     return [for_each(lambda number: (template if math.isfinite(number) else unfilled) % number, x)]

@@ -101,7 +101,7 @@ def histogram_fixed_width(
 ) -> Tensor:
     """How many values fall in each of `nbins` equal parts of `value_range`. Those beyond it count at its ends."""
     with name_scope(name, "histogram_fixed_width", [values, value_range, nbins]) as scope:
-        values, ends = as_operands(values, value_range)
+        values, ends = (cast(x, dtypes.at_least_float32(x.dtype)) for x in as_operands(values, value_range))
         count = cast(nbins, values.dtype if values.dtype.is_floating else dtypes.float64)
         check = ASSERT.build_operation(ends[0] < ends[1], problem="value_range must go from less to more")
         with values.graph.control_dependencies([check]):

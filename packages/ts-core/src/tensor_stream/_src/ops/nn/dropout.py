@@ -3,8 +3,10 @@
 from numbers import Real
 from typing import Any
 
+from ...graph.dtypes import at_least_float32
 from ...graph.scopes import name_scope
-from ...graph.tensor import Tensor
+from ...graph.tensor import Tensor, TensorLike
+from ..basic.casts import cast
 from ..basic.logic import select
 from ..basic.shapes import shape
 from ..basic.sources import as_indices, convert_to_tensor
@@ -35,13 +37,15 @@ def dropout(
             raise ValueError(f"dropout's rate (1 - keep_prob) must be in [0, 1), but is {rate}")
         if isinstance(rate, Real) and rate == 0:
             return convert_to_tensor(x)
-        rate = convert_to_tensor(rate, x.dtype)
+        wide = at_least_float32(x.dtype)  # a half type would round the rate, and draw too few different numbers
+        is_half = isinstance(rate, TensorLike) and rate.dtype is x.dtype
+        rate = cast(rate, wide) if is_half else convert_to_tensor(rate, wide)
         if not rate.shape.is_compatible_with(()):
             raise ValueError(f"dropout's rate must be a scalar, but has shape {rate.shape}")
         if isinstance(noise_shape, list | tuple):
             noise_shape = [shape(x)[axis] if size is None else size for axis, size in enumerate(noise_shape)]
         sizes = shape(x) if noise_shape is None else as_indices(noise_shape)
-        noise = RANDOM_UNIFORM.build(sizes, dtype=x.dtype, **seed_attributes(seed))
-        result = select(noise >= rate, x * (1 / (1 - rate)), 0)
+        noise = RANDOM_UNIFORM.build(sizes, dtype=wide, **seed_attributes(seed))
+        result = select(noise >= rate, cast(cast(x, wide) * (1 / (1 - rate)), x.dtype), 0)
         result.set_shape(x.shape)
         return result

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from ...graph import dtypes
 from ...graph.scopes import name_scope
 from ...graph.tensor import Tensor
@@ -52,7 +50,7 @@ def _logits_and_labels(
     others = matmul(inputs, rows[split:], transpose_b=True) + offsets[split:] - log(sampled_counts)
     if remove_accidental_hits:
         is_hit = reduce_any(equal(reshape(labels, [batch, num_true, 1]), sampled), 1)
-        others = select(is_hit, np.finfo(inputs.dtype.name).min / 2, others)
+        others = select(is_hit, inputs.dtype.min / 2, others)
     wanted = concat([ones_like(true) / num_true, zeros_like(others)], 1)
     return concat([true - log(true_counts), others], 1), wanted
 

@@ -27,6 +27,8 @@ RANDOM_BITS = OpDef("RandomBits", lambda draw, size, key: Spec(dtypes.uint32, (s
 
 Words = Callable[[int], Value]
 
+_DIGITS = {dtypes.bfloat16: 8, dtypes.float16: 11, dtypes.float32: 24}  # binary ones
+
 
 def set_random_seed(seed: int | None) -> None:
     """Make the random ops that are built from now on in the default graph repeat from session to session."""
@@ -78,7 +80,7 @@ def _fraction(words: Value, bits: int, dtype: DType) -> Value:
 def _uniform(words: Words, count: int, dtype: DType) -> Value:
     """Numbers in [0, 1) that `dtype` holds exactly, so that none rounds up to 1."""
     if dtype is not dtypes.float64:
-        return _fraction(words(count), 24 if dtype is dtypes.float32 else 11, dtypes.float32)
+        return _fraction(words(count), _DIGITS[dtype], dtypes.float32)
     high, low = pieces(words(2 * count), [count, count], 0)
     return _fraction(high, 26, dtype) + _fraction(low, 27, dtype) * 2.0**-26
 

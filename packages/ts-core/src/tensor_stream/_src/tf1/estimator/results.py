@@ -9,6 +9,7 @@ import numpy as np
 
 from ...formats.graphdef.messages import DecodeError, Summary
 from ...graph import errors
+from ...graph.dtypes import kind_of
 from ...graph.graph import GraphKeys
 from ...library.summary.files import FileWriter, summary_iterator
 from .. import logging
@@ -25,7 +26,7 @@ def write_results(writer: FileWriter, results: Mapping[str, Any]) -> None:
                 for at, part in enumerate(Summary.FromString(value).value):
                     part.tag = f"{key}/{at}"
                     summary.value.append(part)
-        elif isinstance(value, np.number | np.bool_) and key != GraphKeys.GLOBAL_STEP:
+        elif isinstance(value, np.generic) and kind_of(value.dtype) in "biuf" and key != GraphKeys.GLOBAL_STEP:
             summary.value.add(tag=key, simple_value=float(value))
     writer.add_summary(summary, step)
 

@@ -136,7 +136,8 @@ class TestCase(absltest.TestCase):
 
     def assertAllClose(self, a: Any, b: Any, rtol: float = 1e-6, atol: float = 1e-6, msg: str | None = None) -> None:
         """Arrays or nestings of them must have the same shapes, and differ by at most `atol + rtol * abs(b)`."""
-        for first, second in self._pairs(a, b, msg):
+        for pair in self._pairs(a, b, msg):
+            first, second = (x.astype(np.float32) if x.dtype.name == "bfloat16" else x for x in pair)
             np.testing.assert_allclose(first, second, rtol, atol, err_msg=msg or "")
 
     def assertAllCloseAccordingToType(
@@ -149,12 +150,18 @@ class TestCase(absltest.TestCase):
         float_atol: float = 1e-6,
         half_rtol: float = 1e-3,
         half_atol: float = 1e-3,
+        bfloat16_rtol: float = 1e-2,
+        bfloat16_atol: float = 1e-2,
         msg: str | None = None,
     ) -> None:
         """`assertAllClose`, with the tolerances of the coarser dtype."""
         a, b = self._array(a), self._array(b)
-        for dtype, relative, absolute in ((np.float32, float_rtol, float_atol), (np.float16, half_rtol, half_atol)):
-            if dtype in (a.dtype, b.dtype):
+        for dtype, relative, absolute in [
+            ("float32", float_rtol, float_atol),
+            ("float16", half_rtol, half_atol),
+            ("bfloat16", bfloat16_rtol, bfloat16_atol),
+        ]:
+            if dtype in (a.dtype.name, b.dtype.name):
                 rtol, atol = max(rtol, relative), max(atol, absolute)
         self.assertAllClose(a, b, rtol, atol, msg)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 import tensor_stream as tf
 
+from ....graph.dtypes import finfo
 from ....graph.tensor import Tensor
 from ...batches import size_along
 
@@ -254,7 +255,7 @@ def monotonic_attention(p_choose_i: Any, previous_attention: Any, mode: str) -> 
 def safe_cumprod(x: Any, *args: Any, **kwargs: Any) -> Tensor:
     """`cumprod` of numbers in [0, 1], by way of logarithms, so that its gradient stays finite at zero."""
     x = tf.convert_to_tensor(x)
-    return tf.exp(tf.cumsum(tf.log(tf.clip_by_value(x, np.finfo(x.dtype.numpy).tiny, 1)), *args, **kwargs))
+    return tf.exp(tf.cumsum(tf.log(tf.clip_by_value(x, finfo(x.dtype).tiny, 1)), *args, **kwargs))
 
 
 def hardmax(logits: Any, name: str | None = None) -> Any:
