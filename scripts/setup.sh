@@ -2,6 +2,7 @@
 
 root="$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)"
 venv="$root/.venv"
+case "$OSTYPE" in msys* | cygwin*) bin="$venv/Scripts" ;; *) bin="$venv/bin" ;; esac # as in Git Bash on Windows
 
 # apt_install WHAT ELSEWHERE PACKAGE: says what is missing, and installs it if it can.
 apt_install() {
@@ -21,7 +22,7 @@ apt_install() {
 
 find_python() {
     local candidate
-    for candidate in ${PYTHON:+"$PYTHON"} python3 python3.11 python3.12 python3.13 python3.14 python; do
+    for candidate in ${PYTHON:+"$PYTHON"} python3 python3.11 python3.12 python3.13 python3.14 python py; do
         if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
             echo "$candidate"
             return
@@ -34,7 +35,7 @@ find_python() {
 # need_packages NAME: installs the project's packages and scripts/requirements/NAME.txt, unless they are up to date.
 need_packages() {
     local python stamp="$venv/installed-$1" wanted
-    if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
+    if ! "$bin/python" -m pip --version >/dev/null 2>&1; then
         python="$(find_python)"
         "$python" -c 'import ensurepip' 2>/dev/null ||
             apt_install "Python's venv module" "Install it with your package manager." python3-venv
@@ -44,16 +45,14 @@ need_packages() {
     wanted="$root $(cat "$root"/packages/*/pyproject.toml "$root"/scripts/requirements/*.txt | cksum)"
     if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
         echo "Installing the Python packages" >&2
-        "$venv/bin/python" -m pip install --quiet --disable-pip-version-check -r "$root/scripts/requirements/$1.txt" \
-            -e "$root/packages/ts-core[all]" -e "$root/packages/ts-reference" \
-            -e "$root/packages/ts-opencl" -e "$root/packages/ts-mpi" -e "$root/packages/ts-onnx" \
-            -e "$root/packages/ts-keras"
+        (cd "$root" && "$bin/python" -m pip install --quiet --disable-pip-version-check \
+            -r scripts/requirements/project.txt -r "scripts/requirements/$1.txt")
         echo "$wanted" >"$stamp"
     fi
 }
 
 need_driver() {
-    "$venv/bin/python" -c 'import tensor_stream as tf; tf.Session(evaluator="opencl")' 2>/dev/null ||
+    "$bin/python" -c 'import tensor_stream as tf; tf.Session(evaluator="opencl")' 2>/dev/null ||
         apt_install "A working OpenCL driver" "Install your GPU's driver, or PoCL to use the CPU." pocl-opencl-icd
 }
 

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,7 @@ from opencl_support import finish, first_target, start
 from ts_opencl.codegen.launches import KernelSource
 from ts_opencl.quirks import pocl
 from ts_opencl.runtime.building import KernelBuilder
+from ts_opencl.runtime.disk_cache import DiskCache
 
 pytestmark = pytest.mark.slow
 
@@ -63,6 +66,30 @@ def test_a_read_only_cache_is_left_alone(tmp_path, monkeypatch, closed):
     with pocl.writable_folder() as folder:
         assert os.environ["POCL_CACHE_DIR"] == str(folder) != str(tmp_path)
     assert os.environ["POCL_CACHE_DIR"] == str(tmp_path)
+
+
+def test_pocls_cache_is_found_on_windows(tmp_path, monkeypatch):
+    monkeypatch.delenv("POCL_CACHE_DIR", raising=False)
+    monkeypatch.setenv("LOCALAPPDATA", str(tmp_path))
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pocl.writable_folder() as folder:
+        assert folder == tmp_path / "pocl"
+
+
+def test_an_entry_that_cannot_be_replaced_does_not_keep_the_others_out(tmp_path, monkeypatch):
+    """As on Windows, while another process reads it."""
+    cache, replace = DiskCache(tmp_path), Path.replace
+
+    def refusing(draft, target):
+        if target.exists():
+            raise PermissionError(target)
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", refusing)
+    cache.write(["first"], b"program")
+    cache.write(["first", "second"], b"program")
+    assert cache.read(cache.entry_of("second")) == b"program"
+    assert not list(tmp_path.rglob("*.partial"))
 
 
 MANY_KERNELS = """

@@ -1,4 +1,6 @@
+import os
 import pickle
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -41,8 +43,8 @@ def test_folders():
     gfile.Copy("a.txt", "runs/b.txt", overwrite=True)
     gfile.Rename("runs/b.txt", b"runs/1/c.txt")
     assert gfile.ListDirectory("runs") == ["1", "2"]
-    assert gfile.Glob(["*.txt", "runs/*/*.txt", "absent"]) == ["a.txt", "runs/1/c.txt"]
-    assert sorted(gfile.Walk("runs"))[1] == ("runs/1", [], ["c.txt"])
+    assert gfile.Glob(["*.txt", "runs/*/*.txt", "absent"]) == ["a.txt", os.path.normpath("runs/1/c.txt")]
+    assert sorted(gfile.Walk("runs"))[1] == (os.path.normpath("runs/1"), [], ["c.txt"])
     assert (gfile.Stat("a.txt").length, gfile.GFile("runs/1/c.txt").read()) == (1, "a")
     assert [gfile.IsDirectory(name) for name in ("runs", "a.txt", "")] == [True, False, False]
     gfile.DeleteRecursively("runs")
@@ -56,14 +58,15 @@ def test_the_later_names():
     files.mkdir("new/2")
     files.copy(src="a.txt", dst="new/1/c.txt")
     files.rename("runs/b.txt", "new/1/c.txt", overwrite=True)
-    assert (files.listdir("new"), files.glob(pattern="new/*/*")) == (["1", "2"], ["new/1/c.txt"])
-    assert [folder for folder, _, _ in files.walk("runs", topdown=False)] == ["runs/1", "runs"]
+    assert (files.listdir("new"), files.glob(pattern="new/*/*")) == (["1", "2"], [os.path.normpath("new/1/c.txt")])
+    assert [folder for folder, _, _ in files.walk("runs", topdown=False)] == [os.path.normpath("runs/1"), "runs"]
     assert (files.isdir("new"), files.stat("a.txt").length, files.GFile("new/1/c.txt").read()) == (True, 1, "b")
     files.rmtree("new")
     files.remove("a.txt")
     assert not any(map(files.exists, ["new", "a.txt"]))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="making a link needs a privilege there")
 def test_deleting_a_link_keeps_what_it_points_to():
     Path("latest").symlink_to("runs")
     gfile.DeleteRecursively("latest")

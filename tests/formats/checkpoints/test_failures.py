@@ -98,6 +98,43 @@ def test_savers_at_work_in_one_folder_leave_each_other_alone(model, tmp_path):
     assert [tf.train.load_variable(path, "first") for path in paths] == [-1] * 40
 
 
+def test_a_checkpoint_that_is_open_can_be_saved_over_and_removed(model, tmp_path):
+    saver, readers = tf.train.Saver(max_to_keep=1), []
+    for value, step in enumerate([None, None, 1, 2]):
+        model.first.load(value, model.session)
+        readers.append(tf.train.load_checkpoint(saver.save(model.session, model.path, step, write_meta_graph=False)))
+    assert [reader["first"] for reader in readers] == [0, 1, 2, 3]
+    assert [file.name for file in tmp_path.glob("model*")] == ["model-2.safetensors"]
+    readers.clear()
+    saver.save(model.session, model.path, 3, write_meta_graph=False)
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["checkpoint", "model-3.safetensors"]
+
+
+@pytest.mark.parametrize("name", ["checkpoint", "model.safetensors"])
+def test_a_save_outlasts_another_programs_brief_look_at_a_file(model, tmp_path, name):
+    with (tmp_path / name).open("rb") as file:
+        threading.Timer(0.5, file.close).start()
+        model.saver.save(model.session, model.path, write_meta_graph=False)
+    assert tf.train.load_variable(tmp_path, "first") == -1
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="elsewhere no reader can forbid a save")
+def test_a_file_that_another_program_holds_is_named_and_kept(model, tmp_path):
+    with model.file.open("rb"), pytest.raises(PermissionError, match=r"model\.safetensors"):
+        model.saver.save(model.session, model.path, write_meta_graph=False)
+    assert tf.train.load_variable(tmp_path, "first") == 1
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["checkpoint", "model.safetensors"]
+
+
+def test_a_folder_can_be_read_while_it_is_saved_in(model, tmp_path):
+    saver = tf.train.Saver(max_to_keep=1)
+    with ThreadPoolExecutor(1) as pool:
+        saves = [pool.submit(saver.save, model.session, model.path, n, write_meta_graph=False) for n in range(20)]
+        while not saves[-1].done():
+            assert tf.train.load_variable(tmp_path, "first") in (1, -1)
+    assert [save.result() for save in saves] == [f"{model.path}-{n}" for n in range(20)]
+
+
 def test_threads_share_a_saver_while_another_trains(reference, tmp_path):
     step, counts = tf.Variable(0, name="step"), [tf.Variable(tf.zeros([1000], tf.int32)) for _ in range(8)]
     advance = tf.group([x.assign_add(tf.ones_like(x)) for x in [step, *counts]])

@@ -25,7 +25,7 @@ def save(reference, tmp_path, monkeypatch):
 
 def write_state(folder, latest, *kept):
     lines = [f'model_checkpoint_path: "{latest}"', *(f'all_model_checkpoint_paths: "{path}"' for path in kept)]
-    Path(folder, "checkpoint").write_text("\n".join(lines))
+    Path(folder, "checkpoint").write_text("\n".join(lines).replace("\\", "\\\\"))
 
 
 @pytest.mark.parametrize("copy", ["backup", "run/backup"])
@@ -71,7 +71,7 @@ def test_lost_files_are_reported(save, caplog):
     save("run/m", 3)
     Path("run/checkpoint").unlink()
     assert tf.train.latest_checkpoint("run") is None
-    assert "though there is run/m-3.safetensors" in caplog.text
+    assert f"though there is {Path('run/m-3.safetensors')}" in caplog.text
 
 
 def test_saves_that_overtake_the_reading_of_the_state_file_are_followed(save, monkeypatch, caplog):

@@ -117,7 +117,7 @@ def test_state_files_are_separate_and_optional(reference, v):
     assert tf.train.latest_checkpoint("run") is tf.train.get_checkpoint_state("absent") is None
 
 
-@pytest.mark.parametrize("name", ["model.ckpt", 'モデル "é" [1]*\\', ""])
+@pytest.mark.parametrize("name", ["model.ckpt", "モデル 'é' [1]" + '"*\\' * (sys.platform != "win32"), ""])
 def test_a_folder_can_move_and_have_any_name(reference, v, tmp_path, name):
     tf.train.Saver().save(reference, f"{tmp_path}/before/{name}")
     shutil.move("before", "après")

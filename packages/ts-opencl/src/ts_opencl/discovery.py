@@ -25,7 +25,7 @@ from .runtime.building import KernelBuilder
 from .runtime.driver import Driver
 from .runtime.replay import Replay
 
-_ADVICE = "install your GPU's OpenCL driver, or PoCL for the CPU (apt install pocl-opencl-icd)"
+_ADVICE = "install your GPU's OpenCL driver, or PoCL for the CPU (on Debian: apt install pocl-opencl-icd)"
 _GPU_LOCAL_BYTES = 16 * 1024  # what the GPU schedule cannot do without
 
 

@@ -9,6 +9,7 @@ import atexit
 import json
 import os
 import shutil
+import sys
 import tempfile
 import time
 import zlib
@@ -26,14 +27,15 @@ PLATFORM = "Portable Computing Language"
 
 _VARIABLE = "POCL_CACHE_DIR"
 _SHELVES = "[A-Z][A-Z]"  # PoCL keeps each entry in one of these folders
+_BUILT = ("program.bc", "*.so", "*.dll", "*.dylib")  # what PoCL reads from an entry
 _CLOCK_SLACK = 2  # seconds by which a file's time may be early
 
 
 @contextmanager
 def writable_folder() -> Iterator[Path]:
     """Gives the cache's folder, for PoCL to start in. If the usual one cannot be written, it is a temporary one."""
-    chosen, caches = os.environ.get(_VARIABLE), os.environ.get("XDG_CACHE_HOME")
-    usual = Path(chosen) if chosen else Path(caches or Path(os.environ.get("HOME", "/tmp"), ".cache"), "pocl", "kcache")
+    chosen = os.environ.get(_VARIABLE)
+    usual = Path(chosen) if chosen else _default_folder()
     if _is_writable(usual.absolute()):
         yield usual.absolute()
         return
@@ -45,6 +47,12 @@ def writable_folder() -> Iterator[Path]:
     finally:
         del os.environ[_VARIABLE]
         os.environ.update({_VARIABLE: chosen} if chosen else {})
+
+
+def _default_folder() -> Path:
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or tempfile.gettempdir(), "pocl")
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path(os.environ.get("HOME", "/tmp"), ".cache"), "pocl", "kcache")
 
 
 def _is_writable(folder: Path) -> bool:
@@ -81,9 +89,8 @@ class PoclBuilder(KernelBuilder):
             self._launch_idle(cl.Kernel(program, each.name), each)
         self.queue.finish()
         with suppress(OSError):  # the next process will build it again
-            files = [
-                file for entry in self._entries(mark, began) for file in (entry / "program.bc", *entry.rglob("*.so"))
-            ]
+            entries = self._entries(mark, began)
+            files = [file for entry in entries for pattern in _BUILT for file in entry.rglob(pattern)]
             checksums = {str(file.relative_to(self._folder)): _checksum(file) for file in files}
             self.disk.write((kernel.name for kernel in batch), json.dumps([source, checksums]).encode())
         return program

@@ -62,7 +62,9 @@ class KernelBuilder:
         # As TensorFlow does: an idle unit's Adam slots decay to subnormals, which stall some CPUs.
         if device.type == cl.device_type.CPU:
             self.options.append("-cl-denorms-are-zero")
-        folder = Path(os.environ.get("TS_OPENCL_CACHE") or folder or platformdirs.user_cache_dir("tensor-stream"))
+        folder = Path(
+            os.environ.get("TS_OPENCL_CACHE") or folder or platformdirs.user_cache_dir("tensor-stream", appauthor=False)
+        )
         self.disk = DiskCache(folder, *_identity(device), *self.options)
         self.environment = {"TS_OPENCL_CACHE": str(folder.absolute())}  # for the processes that help
 
@@ -93,7 +95,8 @@ class KernelBuilder:
 
     def build_all(self, kernels: Batch) -> dict[str, cl.Program]:
         """Drivers compile one kernel at a time in a process, so other processes take some, and store them."""
-        can_start = sys.executable and not getattr(sys, "frozen", False)  # a frozen program would start itself
+        # A frozen program, or one that embeds Python, would start itself.
+        can_start = Path(sys.executable or "").name.lower().startswith("python") and not getattr(sys, "frozen", False)
         helpers = min(
             cores() - 1 if can_start else 0,
             _MOST_HELPERS,
@@ -138,7 +141,7 @@ def help_build() -> None:
     """The main function of a helping process."""
     builder, identity, batch = pickle.load(sys.stdin.buffer)
     for platform in cl.get_platforms():
-        if platform.version == identity[1]:
-            device = next(device for device in platform.get_devices() if _identity(device) == identity)
-            builder(cl.CommandQueue(cl.Context([device]))).build(batch)
-            return
+        for device in platform.get_devices() if platform.version == identity[1] else ():
+            if _identity(device) == identity:  # Intel's driver has a platform of one version for each of its GPUs
+                builder(cl.CommandQueue(cl.Context([device]))).build(batch)
+                return

@@ -34,10 +34,14 @@ class DiskCache:
                 self._replace(kernel, f"{kernel} {entry}".encode())
 
     def _replace(self, name: str, contents: bytes) -> None:
-        """In one act, as other processes may be reading."""
+        """In one act, as other processes may be reading. Windows refuses if one is, and then its file serves."""
         draft = self.folder / f"{os.urandom(8).hex()}.partial"
-        draft.write_bytes(contents)
-        draft.replace(self.folder / name)
+        try:
+            draft.write_bytes(contents)
+            with suppress(PermissionError):
+                draft.replace(self.folder / name)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def _name_of(contents: bytes) -> str:

@@ -230,7 +230,10 @@ def _destination(name: _Name, overwrite: bool) -> str:
 @_op_errors()
 def Remove(filename: _Name) -> None:
     """Delete a file."""
-    Path(_local(filename)).unlink()
+    path = Path(_local(filename))
+    if path.is_dir() and not path.is_symlink():  # Windows and macOS would call this a lack of permission
+        raise errors.FailedPreconditionError(None, None, f"{_local(filename)!r} is a folder, not a file")
+    path.unlink()
 
 
 @_op_errors()

@@ -8,10 +8,11 @@ import math
 import os
 import re
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from ...graph import errors
-from ..files import PathName
+from ..files import PathName, patiently
 from .folders import get_checkpoint_state, latest_checkpoint
 from .from_plugins import open_plugin_checkpoint
 from .native import NativeCheckpoint, is_native
@@ -43,7 +44,7 @@ def open_checkpoint(path: PathName) -> Checkpoint:
     name = os.fsdecode(path)
     while (prefix := _prefix_for(name)) is not None:
         try:
-            return _open_prefix(prefix, name.removeprefix(prefix))
+            return patiently(partial(_open_prefix, prefix, name.removeprefix(prefix)))
         except (FileNotFoundError, errors.OpError):
             if checkpoint_exists(prefix):  # otherwise another process's Saver has just removed it
                 raise

@@ -3,9 +3,10 @@
 import logging
 import ntpath
 import os
+import posixpath
 from pathlib import Path
 
-from ..files import PathName
+from ..files import PathName, patiently
 from .prefixes import INDEX, checkpoint_exists
 from .safetensors_files import SUFFIX
 from .state import STATE_FILE, CheckpointState, read_state
@@ -19,7 +20,7 @@ def get_checkpoint_state(checkpoint_dir: PathName, latest_filename: str | None =
     file = Path(folder, latest_filename or STATE_FILE)
     if not file.is_file():
         return None
-    state = read_state(file)
+    state = patiently(lambda: read_state(file))
     kept, latest = state.all_model_checkpoint_paths, state.model_checkpoint_path
     originals = {_original_of(folder, paths) for paths in (kept, [*kept, latest]) if paths}
 
@@ -45,7 +46,9 @@ def _original_of(folder: str, paths: list[str]) -> str | None:
 
 
 def _joined(folder: str, path: str) -> str:
-    return os.path.join(folder, path)  # noqa: PTH118 (a Path would respell it)
+    """Windows has two separators. This keeps to the folder's, so that a prefix is spelt as `Saver.save` gave it."""
+    paths = os.path if os.sep in folder or os.path.splitdrive(path)[0] else posixpath
+    return paths.join(folder, path)
 
 
 def latest_checkpoint(checkpoint_dir: PathName, latest_filename: str | None = None) -> str | None:

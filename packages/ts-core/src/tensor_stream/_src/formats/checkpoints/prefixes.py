@@ -9,7 +9,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from ..files import PathName
+from ..files import PathName, patiently, remove
 from .native import is_native
 from .safetensors_files import SUFFIX, read_header
 
@@ -84,7 +84,7 @@ def preserve_foreign_weights(prefix: str) -> None:
     """Give a second name to a safetensors file that no Saver wrote, before a Saver replaces it."""
     file = Path(prefix + SUFFIX)
     try:
-        if is_native(read_header(file).metadata):
+        if is_native(patiently(lambda: read_header(file)).metadata):
             return
     except (FileNotFoundError, ValueError):
         return
@@ -121,13 +121,13 @@ def remove_checkpoint(
     """Delete a checkpoint's files, whether they were saved here or by TensorFlow."""
     prefix = os.fsdecode(checkpoint_prefix)
     for file in reversed(tensorflows_files(prefix)):
-        file.unlink(missing_ok=True)
+        remove(file)
     remove_native(prefix, meta_graph_suffix)
 
 
 def remove_native(prefix: str, meta_graph_suffix: str) -> None:
     """Delete only what a Saver of ours writes. The graph stays if it may be another program's."""
-    Path(prefix + SUFFIX).unlink(missing_ok=True)
+    remove(Path(prefix + SUFFIX))
     meta = Path(f"{prefix}.{meta_graph_suffix}")
     if not (tensorflows_files(prefix) or is_json(meta)):
-        meta.unlink(missing_ok=True)
+        remove(meta)
