@@ -44,7 +44,6 @@ def test_a_namespace_has_only_functions_and_names_what_it_lacks(namespace):
     ("name", "row"),
     [
         ("estimator.DNNClassifier", "DNNClassifier"),
-        ("contrib.lookup.MutableHashTable", "Mutable lookup tables"),
         ("nn.ctc_loss", "CTC"),
         ("nn.absent", None),
         ("matmull", None),

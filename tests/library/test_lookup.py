@@ -77,3 +77,49 @@ def test_a_table_that_is_made_inside_a_loop_feeds_a_device(session):
     result = tf.map_fn(embedded, tf.constant(["b", "a", "b"]), tf.float32)
     tf.Session.run(session, tf.tables_initializer())
     assert tf.Session.run(session, result).tolist() == [4, 2, 4]
+
+
+def test_a_mutable_table_is_changed_by_runs(reference):
+    table = lookup.MutableHashTable(tf.string, tf.float32, [0, -1])
+    reference.run(table.insert(["a", "b", "a", "c"], [[1, 2], [3, 4], [5, 6], [7, 8]]))
+    reference.run(table.remove(["c", "absent"]))
+    found = table.lookup([["a", "c"]])
+    assert found.shape.as_list() == [1, 2, 2]
+    assert reference.run(found).tolist() == [[[5, 6], [0, -1]]]
+    keys, values = reference.run(table.export())
+    assert (keys.tolist(), values.tolist()) == ([b"a", b"b"], [[5, 6], [3, 4]])
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"must have the shape \[1, 2\]"):
+        reference.run(table.insert(["d"], [1, 2]))
+    assert (reference.run(table.size()), tf.Session().run(table.size())) == (2, 0)
+
+
+@pytest.mark.parametrize("route", ["saver", "meta graph", "saved model"])
+def test_a_mutable_table_is_saved_with_the_model(reference, tmp_path, route):
+    table = tf.lookup.experimental.DenseHashTable(tf.int64, tf.string, "?", empty_key=-1, deleted_key=-2, name="t")
+    lookup.MutableHashTable(tf.int64, tf.int64, 0, checkpoint=False)
+    keys = tf.placeholder(tf.int64, [None], "keys")
+    found = tf.identity(table.lookup(keys), "found")
+    reference.run(table.insert([3, 5], ["three", "five\0"]))
+    prefix = (saver := tf.train.Saver()).save(reference, tmp_path / "model")
+    assert [name for name, _ in tf.train.list_variables(prefix)] == ["t-keys", "t-values"]
+    tf.saved_model.simple_save(reference, tmp_path / "export", {"keys": keys}, {"found": found})
+    with tf.Session(graph=found.graph if route == "saver" else tf.Graph()) as session:
+        if route == "saver":
+            session.run(table.insert([4], ["stale"]))
+            saver.restore(session, prefix)
+        elif route == "meta graph":
+            tf.train.import_meta_graph(f"{prefix}.meta").restore(session, prefix)
+        else:
+            tf.saved_model.load(session, ["serve"], tmp_path / "export")
+        assert session.run("found:0", {"keys:0": [5, 4, 3]}).tolist() == [b"five\0", b"?", b"three"]
+
+
+def test_a_checkpoint_without_a_table_restores_nothing(reference, tmp_path):
+    count = tf.Variable(1)
+    reference.initialize()
+    prefix = tf.train.Saver().save(reference, tmp_path / "model")
+    lookup.MutableHashTable(tf.int64, tf.int64, 0, name="late")
+    reference.run(count.assign(2))
+    with pytest.raises(tf.errors.NotFoundError, match="late-keys"):
+        tf.train.Saver().restore(reference, prefix)
+    assert reference.run(count) == 2

@@ -1,4 +1,5 @@
 import gzip
+import itertools
 import subprocess
 import sys
 import threading
@@ -201,6 +202,7 @@ def test_a_runner_works_while_the_session_is_busy(session):
 def test_a_program_that_never_stops_its_runners_exits_quietly():
     program = """
 import tensor_stream as tf
+import itertools
 batch = tf.train.batch([tf.train.range_input_producer(9, shuffle=False).dequeue()], 3)
 tf.train.start_queue_runners(session := tf.Session(), tf.train.Coordinator())
 print(session.run(batch))
@@ -229,3 +231,33 @@ def test_joined_sources_of_other_lengths_are_padded(session):
     sources = [[tf.train.limit_epochs(tf.fill([size], size), 1)] for size in (1, 2)]
     (batch,) = drained(session, tf.train.batch_join(sources, 2, dynamic_pad=True))
     assert sorted(batch.tolist()) == [[1, 0], [2, 2]]
+
+
+@pytest.fixture
+def hasty():
+    with tf.Session(config=tf.ConfigProto(operation_timeout_in_ms=5000), evaluator="reference") as session:
+        yield session
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_one_run_fills_and_drains_empty_queues_in_any_order(hasty, order):
+    first, second = tf.FIFOQueue(1, tf.int32, []), tf.FIFOQueue(1, tf.int32, [])
+    steps = [second.dequeue, lambda: second.enqueue(first.dequeue() + 1), lambda: first.enqueue(tf.constant(3) * 2)]
+    built = {at: steps[at]() for at in order}
+    assert hasty.run(built)[0] == 7
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_one_run_drains_and_fills_a_full_queue(hasty, order):
+    queue = tf.FIFOQueue(1, tf.int32, [])
+    hasty.run(queue.enqueue(1))
+    built = {at: [queue.dequeue, lambda: queue.enqueue(2)][at]() for at in order}
+    assert [hasty.run(built)[0] for _ in range(3)] == [1, 2, 2]
+    assert hasty.run(queue.size()) == 1
+
+
+def test_an_enqueue_keeps_its_place_among_reads_and_writes(hasty):
+    queue, total = tf.FIFOQueue(2, tf.int32, []), tf.Variable(0)
+    hasty.run([total.initializer, queue.enqueue(5)])
+    hasty.run([total.assign_add(queue.dequeue()), queue.enqueue(total + 1)])
+    assert hasty.run(queue.dequeue()) == 6

@@ -43,7 +43,9 @@ def strings():
 def tables():
     given = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a", "b"], [1.5, 2.5]), 0)
     read = tf.contrib.lookup.index_to_string_table_from_file(LICENSE, vocab_size=1)
-    return [[tf.tables_initializer()], [given.lookup(fed(["b", "c"])), *given.export(), read.size()]]
+    mutable = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, [0, 0])
+    changes = [tf.tables_initializer(), mutable.insert(["a", "b"], [[1, 2], [3, 4]]), mutable.remove(["a"])]
+    return [changes, [given.lookup(fed(["b", "c"])), *given.export(), read.size(), *mutable.export()]]
 
 
 def files():

@@ -14,7 +14,7 @@ _REPLACEABLE = ("keras",)
 _WITH_ADVICE = (
     r"keras|(DNN|Linear|Baseline|BoostedTrees)\w*(Classifier|Regressor|Estimator)|feature_column"
     r"|Checkpoint|CheckpointManager"
-    r"|Mutable\w*Table|Ragged\w*|ragged"
+    r"|Ragged\w*|ragged"
     r"|ctc_\w+"
 )
 # The families that are left out on purpose, and what to use instead.

@@ -118,6 +118,8 @@ class Lowering:
         self.builder.begin(op, slots[0].home if slots else pinned)
         data, deciding = definition._split(op.inputs[definition.variables :])
         attrs = {**op._attrs, **{name: self._attribute(tensor) for name, tensor in deciding.items()}}
+        if op in self.subgraph.drained:
+            attrs["waits"] = False
         operands: tuple[Any, ...] = (*slots, *map(self.value_of, data))
         return self.builder.emit(op.type, operands, attrs)
 

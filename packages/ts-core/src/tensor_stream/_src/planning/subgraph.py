@@ -12,6 +12,7 @@ from ..graph.tensor import Tensor
 from ..ir.op_def import DEFINITIONS
 from ..ops.basic.stand_ins import refuse_unsupported
 from ..ops.flow.loop_bodies import LOOPS, branch_results, used_by
+from .queue_order import dequeues_after, enqueues_first
 
 
 class Subgraph:
@@ -39,7 +40,14 @@ class Subgraph:
 
     @functools.cached_property
     def operations(self) -> list[Operation]:
-        return self.needed_for(self.fetches, self.targets)
+        operations = self.needed_for(self.fetches, self.targets)
+        return enqueues_first(operations, self.written) if dequeues_after(operations) else operations
+
+    @functools.cached_property
+    def drained(self) -> Container[Operation]:
+        """The enqueues that must not wait for room, as the run itself makes some later."""
+        pairs = dequeues_after(self.operations).items()
+        return {op for op, others in pairs if any(self.position[op] < self.position[other] for other in others)}
 
     @functools.cached_property
     def position(self) -> dict[Operation, int]:

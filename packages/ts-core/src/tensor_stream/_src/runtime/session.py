@@ -201,6 +201,8 @@ class Session:
     def close(self) -> None:
         """Release the variables' values and the compiled plans."""
         with self._turns.lock:
+            if self._store:
+                self._store.release()
             self._store, self._plans = None, Plans(self._policy)
             self._subgraphs.clear()
 

@@ -1,7 +1,9 @@
 """What a session keeps between runs."""
 
 import os
+import weakref
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +17,10 @@ class Store:
     """Each variable's value, on every device that has needed it since it was written, and the random state."""
 
     def __init__(self) -> None:
-        self.state = Datum.of(box({}))  # for ops that keep Python objects, such as iterators
+        resources: dict[bytes, Any] = {}
+        self.state = Datum.of(box({"resources": resources}))  # for ops that keep Python objects, such as iterators
+        self.release = weakref.finalize(self, _release, resources)
+        self.release.atexit = False
         self.variables: dict[Operation, Datum] = {}
         self.draws: dict[Operation, int] = {}  # how often each seeded random op has drawn
         self.unseeded_draws: dict[Operation, int] = {}  # these start anywhere, and afresh in a forked process
@@ -33,6 +38,13 @@ class Store:
             draws[op] = 0 if is_seeded else int.from_bytes(os.urandom(8)) >> 1
         draws[op] += count
         return Datum.of(np.array(draws[op] - count, np.uint64))
+
+
+def _release(resources: Mapping[bytes, Any]) -> None:
+    """End the waits for a session's queues."""
+    for resource, _ in list(resources.values()):
+        if hasattr(resource, "release"):
+            resource.release()
 
 
 def as_value_of(variable: Operation, datum: Datum) -> Datum:

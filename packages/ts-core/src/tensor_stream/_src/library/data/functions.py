@@ -86,7 +86,7 @@ class HostSession(Session):
     def __init__(self, graph: Graph, resources: Resources) -> None:
         host = installed().host
         super().__init__(graph=graph, evaluator=host.evaluator.name if host else None, allow_soft_placement=True)
-        resources_in(_state_of(self), resources)
+        _state_of(self)["resources"] = resources
 
 
 def run_function(op: Operation, captured: Sequence[Array], state: State, element: Element) -> list[Array]:

@@ -46,18 +46,11 @@ class LookupInterface:
         raise NotImplementedError
 
 
-class StaticHashTable(LookupInterface):
-    """A table that never changes once it has been filled. A key that it lacks gives `default_value`."""
+class HashTableBase(LookupInterface):
+    """A table whose entries the session keeps."""
 
-    def __init__(self, initializer: TableInitializerBase, default_value: Any, name: str | None = None) -> None:
-        types = {"key_dtype": initializer.key_dtype, "value_dtype": initializer.value_dtype}
-        with init_scope(), name_scope(name, "hash_table") as scope:
-            super().__init__(name=scope, **types)
-            self.default_value = convert_to_tensor(default_value, self.value_dtype)
-            self.default_value.shape.assert_has_rank(0)
-            options: dict[str, Any] = {"shared_name": "", "use_node_name_sharing": True}
-            self.resource_handle = definitions.HASH_TABLE.build(name=scope, **types, **options)
-            self.initializer = initializer.initialize(self)
+    resource_handle: Tensor
+    default_value: Tensor
 
     def _find(self, keys: Tensor, name: str) -> Tensor:
         return definitions.FIND.build(self.resource_handle, keys, self.default_value, name=name)
@@ -69,8 +62,23 @@ class StaticHashTable(LookupInterface):
     def export(self, name: str | None = None) -> tuple[Tensor, Tensor]:
         """All the keys, and their values."""
         types = self.key_dtype, self.value_dtype
-        keys, values = definitions.EXPORT.build_operation(self.resource_handle, types=types, name=name).outputs
+        attrs: dict[str, Any] = {"types": types, "value_shape": tuple(self.default_value.shape.as_list())}
+        keys, values = definitions.EXPORT.build_operation(self.resource_handle, name=name, **attrs).outputs
         return keys, values
+
+
+class StaticHashTable(HashTableBase):
+    """A table that never changes once it has been filled. A key that it lacks gives `default_value`."""
+
+    def __init__(self, initializer: TableInitializerBase, default_value: Any, name: str | None = None) -> None:
+        types = {"key_dtype": initializer.key_dtype, "value_dtype": initializer.value_dtype}
+        with init_scope(), name_scope(name, "hash_table") as scope:
+            super().__init__(name=scope, **types)
+            self.default_value = convert_to_tensor(default_value, self.value_dtype)
+            self.default_value.shape.assert_has_rank(0)
+            options: dict[str, Any] = {"shared_name": "", "use_node_name_sharing": True}
+            self.resource_handle = definitions.HASH_TABLE.build(name=scope, **types, **options)
+            self.initializer = initializer.initialize(self)
 
 
 class StaticVocabularyTable(LookupInterface):

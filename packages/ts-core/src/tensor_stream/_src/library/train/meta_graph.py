@@ -12,7 +12,7 @@ from ...formats.graphdef.messages import GraphDef, MetaGraphDef
 from ...formats.graphdef.meta_graphs import SAVED_NAMES, meta_graph_of, read_meta_graph
 from ...formats.graphdef.streaming import Pieces, large_constants, serialized
 from ...graph.graph import Graph, get_default_graph
-from .saver import Saver, SaverDef
+from .saver import Saver, SaverDef, saved_tables
 
 # A MetaGraphDef has a field for these, but TensorFlow would then look for a Saver's operations.
 _SAVER_LIMITS = "tensor_stream_saver_limits"
@@ -92,8 +92,13 @@ def import_meta_graph(
     if clear_devices:
         _clear_devices(meta_graph)
     limits = _saver_limits(meta_graph)
+    first = len(get_default_graph().get_operations()) if import_scope else 0
     variables = read_meta_graph(meta_graph, import_scope or "", input_map or {})
-    return Saver(variables, **limits) if variables else None
+    if not (tables := saved_tables(get_default_graph().get_operations()[first:])) and not variables:
+        return None
+    saver = Saver(variables, allow_empty=True, **limits)
+    saver._tables, saver._needs_tables = tables, False  # the Saver that wrote the file may have left them out
+    return saver
 
 
 def _saver_limits(meta_graph: MetaGraphDef) -> dict[str, Any]:

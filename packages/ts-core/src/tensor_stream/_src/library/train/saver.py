@@ -18,10 +18,11 @@ from ...formats.checkpoints.safetensors_files import SUFFIX
 from ...formats.checkpoints.state import STATE_FILE, write_state
 from ...formats.files import PathName, replacing
 from ...graph import errors
-from ...graph.dtypes import Array
+from ...graph.dtypes import Array, as_dtype
 from ...graph.graph import get_default_graph, graph_of
 from ...graph.operation import Operation
 from ...graph.tensor import TensorLike
+from ...namespaces import upper_layer
 from ...ops.state.variables import VARIABLE, global_variables
 from ...runtime.session import Session
 from ...runtime.snapshots import Snapshot, eager_session, restore_state, snapshot_of
@@ -29,6 +30,7 @@ from .checkpoints import values_for
 from .slices import by_saved_name, joined
 
 _log = logging.getLogger("tensor_stream")
+_TABLES = "_src.library.lookup.saving"
 
 
 @dataclass
@@ -89,6 +91,8 @@ class Saver:
         self._next_to_preserve = time.time() + 3600 * keep_checkpoint_every_n_hours
         self._meta_graph: tuple[object, Iterable[bytes | memoryview] | None] = None, None  # a version, and its file
         self._lock = threading.RLock()  # serializes saves, so that the last one listed has the newest values
+        self._tables: list[Operation] = []
+        self._needs_tables = True  # in a checkpoint that it restores
         self._is_built = False
         if not defer_build:
             self.build()
@@ -99,9 +103,11 @@ class Saver:
             return
         variables = by_saved_name(global_variables() if self._var_list is None else self._var_list)
         self._variables: dict[str, Operation] = {key: variable.op for key, variable in variables.items()}
-        if not (self._variables or self._allow_empty):
-            raise ValueError("No variables to save")
         self._graph = graph_of(self._variables.values())
+        if self._var_list is None:
+            self._tables = saved_tables(self._graph.get_operations())
+        if not (self._variables or self._tables or self._allow_empty):
+            raise ValueError("No variables to save")
         with self._graph.as_default():
             self._has_whole_model = {variable.op for variable in global_variables()} <= {*self._variables.values()}
         self.saver_def.variables = {name: op.name for name, op in self._variables.items()}
@@ -124,7 +130,7 @@ class Saver:
         That is `save_path`, followed by a dash and `global_step` if one is given: a number, a variable or a tensor.
         """
         sess = self._session(sess)
-        if not self._variables:
+        if not (self._variables or self._tables):
             return None
         with self._lock:
             prefix, state_file = self._write_values(sess, os.fsdecode(save_path), global_step, latest_filename)
@@ -142,7 +148,7 @@ class Saver:
         A Saver of all the global variables also sets the seeded random ops back, so that they go on as they would have.
         """
         sess = self._session(sess)
-        if not self._variables:
+        if not (self._variables or self._tables):
             return
         if save_path is None:
             raise ValueError("Can't load save_path when it is None.")
@@ -153,7 +159,11 @@ class Saver:
                 raise
             raise ValueError(f"The passed save_path is not a valid checkpoint: {os.fsdecode(save_path)}") from error
         values = values_for(self._variables, checkpoint, self._reshape)
+        tables = self._tables
+        restore_tables = tables and upper_layer(f"{_TABLES}:restorer")(sess, tables, checkpoint, self._needs_tables)
         restore_state(sess, values, checkpoint.draws if self._has_whole_model else None)
+        if restore_tables:
+            restore_tables()
 
     @property
     def last_checkpoints(self) -> list[str]:
@@ -209,7 +219,7 @@ class Saver:
         sess = sess or eager_session(self._graph)
         if not isinstance(sess, Session):
             raise TypeError(f"'sess' must be a Session; {sess!r}")
-        if self._variables and sess.graph is not self._graph:
+        if (self._variables or self._tables) and sess.graph is not self._graph:
             raise ValueError("this Saver's variables belong to another graph than the session's")
         return sess
 
@@ -224,16 +234,18 @@ class Saver:
             if not state_file.parent.parent.is_dir():
                 raise ValueError(f"Parent directory of {prefix} doesn't exist, can't save.")
             state_file.parent.mkdir(exist_ok=True)
-            entries, read = self._contents(snapshot)
+            entries, read = self._contents(sess, snapshot)
             file = syncing.enter_context(replacing(prefix + SUFFIX))
             write_checkpoint(file, entries, read, snapshot.draws)
             prefixes.preserve_foreign_weights(prefix)
         return prefix, state_file
 
-    def _contents(self, snapshot: Snapshot) -> tuple[dict[str, Entry], Callable[[str], Array]]:
+    def _contents(self, sess: Session, snapshot: Snapshot) -> tuple[dict[str, Entry], Callable[[str], Array]]:
         """What a checkpoint holds, by name, and the function that reads one value."""
         parts = {key: _entry(op, snapshot) for key, op in self._variables.items()}
-        return joined(parts, lambda key: snapshot.read(self._variables[key]))
+        tables = upper_layer(f"{_TABLES}:saved_arrays")(sess, self._tables) if self._tables else {}
+        parts |= {key: Entry(as_dtype(array.dtype), array.shape) for key, array in tables.items()}
+        return joined(parts, lambda key: tables[key] if key in tables else snapshot.read(self._variables[key]))
 
     def _step_suffix(self, step: Any) -> str:
         if step is None:
@@ -281,6 +293,11 @@ class Saver:
                 prefixes.remove_native(path, meta_graph_suffix)
             else:
                 prefixes.remove_checkpoint(path, meta_graph_suffix=meta_graph_suffix)
+
+
+def saved_tables(operations: Iterable[Operation]) -> list[Operation]:
+    """The handles of the tables that belong in a checkpoint."""
+    return [op for op in operations if op.type == "MutableHashTable" and op.get_attr("saved_as")]
 
 
 def _entry(variable: Operation, snapshot: Snapshot) -> Entry:

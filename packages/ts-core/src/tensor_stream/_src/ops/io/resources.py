@@ -17,9 +17,9 @@ Resources: TypeAlias = dict[bytes, tuple[Any, dict[str, Any]]]  # each object, a
 HANDLE = Spec(dtypes.string, ())
 
 
-def resources_in(state: dict[Any, Any], borrowed: Resources | None = None) -> Resources:
-    """The part of a session's state that the sessions of its input pipelines borrow, before their first run."""
-    resources: Resources = state.setdefault("resources", {} if borrowed is None else borrowed)
+def resources_in(state: dict[Any, Any]) -> Resources:
+    """What a session's input pipelines borrow from it. Closing it calls each one's `release`, if it has one."""
+    resources: Resources = state["resources"]
     return resources
 
 

@@ -13,6 +13,7 @@ from ...library.lookup.initializers import (
     TextFileInitializer,
     tables_initializer,
 )
+from ...library.lookup.mutable import DenseHashTable, MutableHashTable
 from ...library.lookup.tables import LookupInterface, StaticHashTable, StaticVocabularyTable
 from ...namespaces import on_first_use
 from ...ops.array.ranges import range_
@@ -30,6 +31,8 @@ __all__ = [
     "IdTableWithHashBuckets",
     "KeyValueTensorInitializer",
     "LookupInterface",
+    "MutableDenseHashTable",
+    "MutableHashTable",
     "StaticHashTable",
     "StaticVocabularyTable",
     "TableInitializerBase",
@@ -57,6 +60,7 @@ class HasherSpec(NamedTuple):
 
 
 FastHashSpec = HasherSpec("fasthash", None)
+MutableDenseHashTable = DenseHashTable
 
 
 class HashTable(StaticHashTable):

@@ -2,7 +2,6 @@
 
 import bisect
 import random
-import threading
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from ...graph import errors
 from ...graph.dtypes import Array, DType, as_dtype
 from ...graph.shapes import Dims, compatible, describe
 from ...ops.basic.undo import on_interrupt
-from .waiting import wait_until
+from .waiting import Monitor
 
 Element: TypeAlias = Sequence[Array]
 
@@ -28,7 +27,7 @@ class _Request:
     error: errors.OpError | None = None
 
 
-class Buffer:
+class Buffer(Monitor):
     def __init__(
         self,
         name: str,
@@ -40,13 +39,13 @@ class Buffer:
         seed: int = 0,
         seed2: int = 0,
     ) -> None:
+        super().__init__()
         self.name, self.types, self.shapes, self.is_closed = name, tuple(types), shapes, False
         self._order, self._capacity, self._reserve = order, capacity, min_after_dequeue
         self._random = random.Random(seed << 32 | seed2 or None)
         self._elements: deque[Element] = deque()
         self._putters: deque[_Request] = deque()
         self._takers: deque[_Request] = deque()
-        self._changed = threading.Condition()
 
     def size(self) -> int:
         return len(self._elements)
@@ -58,11 +57,16 @@ class Buffer:
             if not compatible(shape, own):
                 raise ValueError(f"component {number} must have the shape {describe(own)}, not {describe(shape)}")
 
-    def put(self, elements: Iterable[Element]) -> None:
+    def put(self, elements: Iterable[Element], waits: bool = True) -> None:
+        """Unless it `waits`, what does not fit stays in line."""
         with self._changed:
             if self.is_closed:
                 raise errors.CancelledError(None, None, f"the queue '{self.name}' is closed")
-            self._await(_Request(deque(elements)), self._putters)
+            if waits:
+                self._await(_Request(deque(elements)), self._putters)
+            else:
+                self._putters.append(_Request(deque(elements)))
+                self._serve()
 
     def take(self, count: int, takes_fewer: bool = False, is_final: bool = False) -> list[Element]:
         """Unless it `is_final`, the elements go back if Ctrl-C ends the run that has taken them."""
@@ -95,7 +99,7 @@ class Buffer:
         try:
             line.append(request)
             self._serve()
-            wait_until(lambda: request.is_done, self._changed, self)
+            self._wait_until(lambda: request.is_done)
         finally:
             if not request.is_done and request in line:
                 line.remove(request)

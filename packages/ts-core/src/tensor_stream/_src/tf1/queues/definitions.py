@@ -20,17 +20,17 @@ QUEUE = resource("Queue", Unshared.NAMESAKE)(Buffer)
 
 
 @resource_op("QueueEnqueueV2", no_outputs, Unshared.NAMESAKE, may_block=True)
-def ENQUEUE(queue: Buffer, *components: Array) -> list[Array]:
+def ENQUEUE(queue: Buffer, *components: Array, waits: bool = True) -> list[Array]:
     queue.check([x.dtype for x in components], [x.shape for x in components])
-    queue.put([components])
+    queue.put([components], waits)
     return []
 
 
 @resource_op("QueueEnqueueManyV2", no_outputs, Unshared.NAMESAKE, may_block=True)
-def ENQUEUE_MANY(queue: Buffer, *batches: Array) -> list[Array]:
+def ENQUEUE_MANY(queue: Buffer, *batches: Array, waits: bool = True) -> list[Array]:
     stacking.check_sliceable([x.shape for x in batches])
     queue.check([x.dtype for x in batches], [x.shape[1:] for x in batches])
-    queue.put([batch[row, ...] for batch in batches] for row in range(len(batches[0])))
+    queue.put(([batch[row, ...] for batch in batches] for row in range(len(batches[0]))), waits)
     return []
 
 

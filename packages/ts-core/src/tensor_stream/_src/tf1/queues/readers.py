@@ -1,7 +1,6 @@
 """Readers, which take the names of files from a queue and give their records."""
 
 import itertools
-import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,7 +18,7 @@ from ...ops.basic.sources import convert_to_tensor
 from ...ops.io.host_ops import array_of, scalar_of
 from ...ops.io.resources import no_outputs, resource, resource_op
 from .buffers import Buffer
-from .waiting import wait_until
+from .waiting import Monitor
 
 _Records = Iterator[tuple[bytes, bytes]]  # keys and values
 _FRAMING_BYTES = 16
@@ -60,12 +59,12 @@ _FORMATS: dict[str, Any] = {
 }
 
 
-class _Progress:
+class _Progress(Monitor):
     """A reader as a session keeps it. One thread reads at a time."""
 
     def __init__(self, name: str, format: str, options: tuple[Any, ...]) -> None:
-        self._open, self._options = _FORMATS[format], options
-        self._changed, self._is_busy = threading.Condition(), False
+        super().__init__()
+        self._open, self._options, self._is_busy = _FORMATS[format], options, False
         self.reset()
 
     def reset(self) -> None:
@@ -76,7 +75,7 @@ class _Progress:
         """Some records of one file."""
         names.check([dtypes.string], [])
         with self._changed:
-            wait_until(lambda: not self._is_busy, self._changed, self)
+            self._wait_until(lambda: not self._is_busy)
             self._is_busy = True
         try:
             return self._next_records(names, count)

@@ -5,22 +5,23 @@ from collections.abc import Callable
 
 from ...graph import errors
 from ...graph.deadlines import seconds_left
-from ...library.data.functions import HostSession, resources_of
-from ...runtime.session import _SESSIONS
-
-_POLL_SECONDS = 0.1
 
 
-def wait_until(is_done: Callable[[], object], changed: threading.Condition, resource: object) -> None:
-    """Wait, with the condition's lock held, for a change in one of a session's resources."""
-    while not is_done():
-        if not changed.wait(min(seconds_left() or _POLL_SECONDS, _POLL_SECONDS)) and _is_orphan(resource):
-            raise errors.CancelledError(None, None, "the session has been closed")
+class Monitor:
+    """A resource for which threads wait. `_changed` guards its state."""
 
+    def __init__(self) -> None:
+        self._changed, self._is_released = threading.Condition(), False
 
-def _is_orphan(resource: object) -> bool:
-    try:
-        owners = [each for each in _SESSIONS if each._store and not isinstance(each, HostSession)]
-        return not any(resource is each for session in owners for each, _ in resources_of(session).values())
-    except RuntimeError:  # another thread has just opened or closed a session; the next poll will tell
-        return False
+    def release(self) -> None:
+        """Its session calls this when it is closed or collected."""
+        with self._changed:
+            self._is_released = True
+            self._changed.notify_all()
+
+    def _wait_until(self, is_done: Callable[[], object]) -> None:
+        """The caller holds the lock."""
+        while not is_done():
+            if self._is_released:
+                raise errors.CancelledError(None, None, "the session has been closed")
+            self._changed.wait(seconds_left())

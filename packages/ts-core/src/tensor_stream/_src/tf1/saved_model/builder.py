@@ -62,7 +62,7 @@ class SavedModelBuilder:
             meta_graph = self._meta_graph(tags, signature_def_map, assets_collection, start, clear_devices, saver)
         (self._folder / constants.VARIABLES_DIRECTORY).mkdir(exist_ok=True)
         with snapshot_of(sess) as snapshot:
-            entries, read = saver._contents(snapshot)
+            entries, read = saver._contents(sess, snapshot)
             if entries:
                 write_bundle(saved_model_prefix(self._folder), entries, read)
         self._meta_graphs.append(meta_graph)
