@@ -76,3 +76,10 @@ def test_images(reference, dtype):
     assert_close(*reference.run([tf.image.adjust_hue(x, 0.1) for x in (pixels, np.float32(pixels))]), dtype.numpy)
     boxes, scores = tf.constant([[0, 0, 1, 1], [0, 0, 1, 1.1], [2, 2, 3, 3]], dtype), tf.constant([1, 3, 2], dtype)
     assert reference.run(tf.image.non_max_suppression(boxes, scores, 3)).tolist() == [1, 2]
+
+
+def test_saturating_casts(reference, dtype):
+    assert reference.run(tf.saturate_cast([-3.4e38, 1, 3.4e38], dtype)).tolist() == [dtype.min, 1, dtype.max]
+    huge = tf.constant([-6e4, 6e4], dtype)
+    assert reference.run(tf.saturate_cast(huge, tf.int8)).tolist() == [-128, 127]
+    assert reference.run(tf.saturate_cast(huge, tf.int16))[1] > 32_000

@@ -78,9 +78,9 @@ def test_a_device_and_exclusions(stranger):
     chosen = ["-k", "Round- or Log1p-float32 or Atan-float", "--exclusions", "known.txt"]
     output = stranger.conformance(*PLANTED, "wrong", "--device", "1", *chosen)
     assert "conformance of /ts:wrong:1" in output
-    assert "Skipped 3, excluded: Round-* (halves go up)" in output
-    assert "Dtypes that it lacks: float64" in output
-    assert "2 passed, 5 skipped" in output
+    assert "Skipped 4, excluded: Round-* (halves go up)" in output
+    assert "Dtypes that it lacks: bfloat16, float64" in output
+    assert "2 passed, 6 skipped" in output
 
 
 @pytest.mark.parametrize(

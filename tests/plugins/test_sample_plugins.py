@@ -36,7 +36,7 @@ def stranger(lasting_stranger):
 
 def test_the_array_api_evaluator_passes_with_no_fallback(stranger):
     report = stranger.report("--evaluator", "array_api_strict", "--no-fallback")
-    assert report["Dtypes that it lacks"] == ["float16"]
+    assert report["Dtypes that it lacks"] == ["bfloat16", "float16"]
     assert {"RandomBits", "Put", "MatMul"} <= set(report["Ran natively"])
     assert "Conv2D" in report["Decomposed"]
 

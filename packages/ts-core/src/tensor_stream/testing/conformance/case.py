@@ -10,7 +10,7 @@ import numpy as np
 import tensor_stream as tf
 
 from ..._src.ir.op_def import DEFINITIONS
-from ...backend import Array, DType, Spec
+from ...backend import Array, DType, Spec, dtypes
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,15 @@ class Tolerance:
     of_each: float = 0  # relative to the element
     of_largest: float = 0  # relative to the largest finite element, for sums whose terms cancel
     at_least: float = 0  # relative to the largest too, but not in those units
+    # The most that the first two are in a half type. A device is expected to work in float32, so that only the
+    # roundings of an op's result count.
+    in_halves: float = 2
 
     def allowed(self, expected: Array) -> Any:
-        # A device is expected to do float16's work in float32, so that little more than the last rounding counts.
-        each, largest = (min(n, 2) if expected.dtype == np.float16 else n for n in (self.of_each, self.of_largest))
-        sizes, epsilon = np.nan_to_num(np.abs(expected, dtype=float), posinf=0), float(np.finfo(expected.dtype).eps)
+        each, largest = (
+            min(n, self.in_halves) if expected.itemsize == 2 else n for n in (self.of_each, self.of_largest)
+        )
+        sizes, epsilon = np.nan_to_num(np.abs(widened(expected)), posinf=0), float(dtypes.finfo(expected.dtype).eps)
         return each * epsilon * sizes + max(largest * epsilon, self.at_least) * sizes.max(initial=0)
 
 
@@ -59,7 +63,7 @@ class Case:
         floats = (self.result or self.dtype).numpy
         with np.errstate(all="ignore"):
             results = map(np.asarray, listed(self.formula(*map(widened, self.inputs))))
-            return [y.astype(floats) if y.dtype.kind == "f" else y for y in results]
+            return [y.astype(floats) if is_float(y) else y for y in results]
 
     def problem(self, results: Sequence[Any]) -> str | None:
         """What is wrong with an evaluator's results, if anything is."""
@@ -76,8 +80,12 @@ def listed(results: Any) -> list[Any]:
     return list(results) if isinstance(results, list | tuple) else [results]
 
 
+def is_float(array: Array) -> bool:
+    return dtypes.kind_of(array.dtype) == "f"
+
+
 def widened(array: Array) -> Array:
-    return array.astype(float) if array.dtype.kind == "f" else array
+    return array.astype(float) if is_float(array) else array
 
 
 def direct(
@@ -116,13 +124,14 @@ def _described(array: Array) -> str:
 def _difference(got: Array, expected: Array, case: Case) -> str | None:
     if (got.dtype, got.shape) != (expected.dtype, expected.shape):
         return f"is {_described(got)} instead of {_described(expected)}"
-    right = got == expected
-    if got.dtype.kind == "f":
+    found, wanted = widened(got), widened(expected)
+    right = found == wanted
+    if is_float(got):
         with np.errstate(all="ignore"):
-            right |= np.abs(widened(got) - widened(expected)) <= case.tolerance.allowed(expected)
-        right |= np.isnan(got) & np.isnan(expected)
-        tiny = np.finfo(got.dtype).tiny  # a device may flush what is smaller to zero
-        right |= (np.abs(got) <= tiny) & (np.abs(expected) < tiny)
+            right |= np.abs(found - wanted) <= case.tolerance.allowed(expected)
+        right |= np.isnan(found) & np.isnan(wanted)
+        tiny = float(dtypes.finfo(got.dtype).tiny)  # a device may flush what is smaller to zero
+        right |= (np.abs(found) <= tiny) & (np.abs(wanted) < tiny)
     if right.all():
         return None
     wrong = [tuple(at) for at in np.argwhere(~right).tolist()]

@@ -7,7 +7,9 @@ import numpy as np
 
 from ...backend import Array, DType, dtypes
 
-FLOATS = [dtypes.float32, dtypes.float64, dtypes.float16]
+HALVES = [dtypes.float16, dtypes.bfloat16]
+FLOATS = [dtypes.float32, dtypes.float64, *HALVES]
+NETWORK_FLOATS = [dtypes.float32, *HALVES]  # those that networks are trained in
 SIGNED = [dtypes.int32, dtypes.int64, dtypes.int16, dtypes.int8]
 UNSIGNED = [dtypes.uint32, dtypes.uint64, dtypes.uint16, dtypes.uint8]
 INTEGERS = SIGNED + UNSIGNED
@@ -45,10 +47,25 @@ def edges(dtype: DType) -> Array:
         half = dtype.max // 2
         sizes = [1, 2, 3, 7, 100, half, half + 2, dtype.max - 1, dtype.max]
         return np.array([0, *sizes, *([] if dtype.is_unsigned else [*(-n for n in sizes), dtype.min])], dtype.numpy)
-    info = np.finfo(dtype.numpy)
+    info = dtypes.finfo(dtype)
     epsilon = float(info.eps)
-    floats = [0, 8 * info.tiny, 0.7 * epsilon, 0.5 - epsilon / 4, 0.5, 1, 1 + epsilon, 1.5, 2, 2.5, 3, 8.3, 20, 100]
-    floats += [1 / epsilon + 1, info.max, np.inf]
+    floats = [
+        0,
+        8 * float(info.tiny),
+        0.7 * epsilon,
+        0.5 - epsilon / 4,
+        0.5,
+        1,
+        1 + epsilon,
+        1.5,
+        2,
+        2.5,
+        3,
+        8.3,
+        20,
+        100,
+    ]
+    floats += [1 / epsilon + 1, float(info.max), np.inf]
     return np.array([*floats, *(-np.float64(x) for x in floats), np.nan], dtype.numpy)
 
 

@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 import tensor_stream as tf
 
 from ...backend import Device, DType, dtypes
+from .case import widened
 from .inputs import EVERY_DTYPE, ordinary, varied
 
 X = ordinary(dtypes.float32, 3, 4)
@@ -25,7 +26,7 @@ def test_a_round_trip_keeps_every_bit(device: Device, dtype: DType) -> None:
         assert (back.dtype, back.shape, back.tobytes()) == (array.dtype, array.shape, array.tobytes())
         assert back.flags.c_contiguous, "to_host must give a C-ordered array, as it may be another device's feed"
         back[...] = back == 0
-        assert_array_equal(device.evaluator.to_host(held, device), array, "to_host must give a new array")
+        assert device.evaluator.to_host(held, device).tobytes() == array.tobytes(), "to_host must give a new array"
 
 
 def test_variables_hold_every_dtype(session: tf.Session) -> None:
@@ -34,7 +35,8 @@ def test_variables_hold_every_dtype(session: tf.Session) -> None:
     variables = [tf.Variable(array) for array in arrays]
     session.run(tf.global_variables_initializer())
     for got, array in zip(session.run(variables), arrays):
-        assert_array_equal(got, array, strict=True)
+        assert got.dtype == array.dtype
+        assert_array_equal(widened(got), widened(array), strict=True)
 
 
 def test_fed_arrays_are_neither_changed_nor_kept(session: tf.Session) -> None:

@@ -16,7 +16,7 @@ from ..._src.ir.op_def import DEFINITIONS
 from ..._src.planning.slots import SNAPSHOT
 from ..._src.plugins.registry import installed
 from ...backend import Array, Device, Evaluator, Node, Program, Segment
-from .case import Case, listed
+from .case import Case, listed, widened
 
 NATIVE, DECOMPOSED, FELL_BACK = "native", "decomposed", "fell back"
 
@@ -52,7 +52,7 @@ def run(cases: Sequence[Case], device: Device) -> list[Outcome]:
         is_interpreted = type(device.evaluator).compile is Evaluator.compile
         afterwards = {key: SNAPSHOT.build(x) for key, x in placeholders.items() if is_interpreted}
         results, left = session.run([fetches, afterwards], {placeholders[key]: x.copy() for key, x in arrays.items()})
-    if not all(np.array_equal(x, arrays[key], equal_nan=True) for key, x in left.items()):
+    if not all(np.array_equal(widened(x), widened(arrays[key]), equal_nan=True) for key, x in left.items()):
         raise AssertionError("an input was not the same afterwards; a kernel may not write to its inputs")
     routes = _routes(compiled, device)
     return [Outcome(outputs, routes[str(number)]) for number, outputs in enumerate(results)]

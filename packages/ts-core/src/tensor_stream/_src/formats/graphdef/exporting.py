@@ -265,7 +265,7 @@ class _Writer:
                 inputs[at] = others.add("Cast", f"{name}/Cast", [self._reference(x)], self._device, **types).name
         if op.type.startswith("Sparse"):
             at = list(signature.words(len(inputs)).values()).index("Tindices")
-            inputs[at - 1 : at + 1] = self._without_repeats(*op.inputs[at - 1 : at + 1], name, others)
+            inputs[at - 1 : at + 1] = self._without_repeats(op.inputs[at - 1], op.inputs[at], name, others)
         self._disguised(op, name, op.type, others, *inputs, **signature.implied(given, []) | dict(op._attrs))
 
     def _without_repeats(self, rows: Tensor, indices: Tensor, name: str, others: Additions) -> tuple[str, str]:

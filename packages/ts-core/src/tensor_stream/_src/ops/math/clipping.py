@@ -78,6 +78,10 @@ def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Tensor:
 
 def _nearest_within(limit: Any, dtype: DType) -> Any:
     """The number of `dtype` that is closest to `limit`, and no further from zero."""
-    exact = min(max(int(limit), int(dtype.min)), int(dtype.max))
+    exact = min(max(_whole(limit), _whole(dtype.min)), _whole(dtype.max))
     near = dtype.as_numpy_dtype(float(exact) if dtype.is_floating else exact)
-    return np.nextafter(near, dtype.as_numpy_dtype(0)) if abs(int(near)) > abs(exact) else near
+    return np.nextafter(near, dtype.as_numpy_dtype(0)) if abs(_whole(near)) > abs(exact) else near
+
+
+def _whole(number: Any) -> int:
+    return int(np.asarray(number).item())  # older releases of ml_dtypes wrap a bfloat16 to 64 bits in `int`

@@ -117,9 +117,9 @@ def _cast(x: Array, DstT: DType) -> Array:
 
 def _in_range(target: DType, source: DType) -> Array:
     """Floats that an integer dtype can hold. For any other, the result is not defined."""
-    limit = float(min(target.max, int(source.max)))
+    limit = float(min(target.max, float(source.max)))
     x = np.append(_values(source), between(-limit, limit, source, 32))
-    return np.where((widened(x) > target.min - 1) & (widened(x) < target.max), x, 0)
+    return np.where((widened(x) > target.min - 1) & (widened(x) < target.max), x, np.zeros_like(x))
 
 
 def _casts() -> Iterator[Case]:

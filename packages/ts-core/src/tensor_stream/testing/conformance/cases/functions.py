@@ -10,7 +10,7 @@ import tensor_stream as tf
 
 from ....backend import Array, dtypes
 from ..case import FUNCTION, SUM, Case
-from ..inputs import FLOATS, between, ordinary, pairs, varied
+from ..inputs import FLOATS, NETWORK_FLOATS, between, ordinary, pairs, varied
 
 Function = Callable[..., Any]
 
@@ -60,10 +60,11 @@ BINARY: dict[str, tuple[Function, Function]] = {
 
 def cases() -> Iterator[Case]:
     for op_type, (build, formula) in UNARY.items():
-        for dtype in FLOATS if op_type in ("Relu", "Sigmoid") else [dtypes.float32]:
+        for dtype in FLOATS if op_type in ("Relu", "Sigmoid") else NETWORK_FLOATS:
             yield Case(op_type, dtype, build, formula, [varied(dtype, 3, 32)], FUNCTION)
     for op_type, (build, formula) in BINARY.items():
-        yield Case(op_type, dtypes.float32, build, formula, pairs(dtypes.float32), FUNCTION)
+        for dtype in NETWORK_FLOATS:
+            yield Case(op_type, dtype, build, formula, pairs(dtype), FUNCTION)
     yield Case("Relu", dtypes.int32, *ACTIVATIONS["Relu"], [ordinary(dtypes.int32, 3, 32)])
     positive = between(0.1, 9, dtypes.float32, 32)
     yield Case("Lgamma", dtypes.float32, tf.lgamma, np.vectorize(math.lgamma), [positive], SUM)

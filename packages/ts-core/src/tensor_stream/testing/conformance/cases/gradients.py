@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ import numpy as np
 import tensor_stream as tf
 
 from ....backend import Array, DType, dtypes
-from ..case import Case, Tolerance, listed
-from ..inputs import between, ordinary
+from ..case import Case, Tolerance, is_float, listed, widened
+from ..inputs import NETWORK_FLOATS, between, ordinary
 from . import arrays, images, networks
 from .functions import ACTIVATIONS
 
@@ -18,23 +19,22 @@ Function = Callable[..., Any]
 _STEP = 1e-5
 
 
-def _weights(shape: tuple[int, ...], position: int) -> Array:
-    return ordinary(dtypes.float32, *shape, seed=9 + position)
-
-
 def _gradient_of(case: Case) -> Case:
     """The gradient, for each float input, of a weighted sum of the float outputs."""
-    floats = [position for position, x in enumerate(case.inputs) if x.dtype.kind == "f"]
+    floats = [position for position, x in enumerate(case.inputs) if is_float(x)]
+
+    def weights_for(y: Array, position: int) -> Array:
+        return ordinary(case.dtype, *y.shape, seed=9 + position)
 
     def build(*inputs: tf.Tensor) -> list[tf.Tensor]:
         outputs = enumerate(zip(listed(case.build(*inputs)), case.expected))
-        pairs = [(y, _weights(like.shape, n).astype(like.dtype)) for n, (y, like) in outputs if y.dtype.is_floating]
+        pairs = [(y, weights_for(like, n)) for n, (y, like) in outputs if y.dtype.is_floating]
         ys, weights = map(list, zip(*pairs))
         return list(map(tf.convert_to_tensor, tf.gradients(ys, [inputs[position] for position in floats], weights)))
 
     def total(inputs: list[Array]) -> Any:
         outputs = enumerate(map(np.asarray, listed(case.formula(*inputs))))
-        return sum((y * _weights(y.shape, n)).sum() for n, y in outputs if y.dtype.kind == "f")
+        return sum((y * widened(weights_for(y, n))).sum() for n, y in outputs if is_float(y))
 
     def slope(inputs: tuple[Array, ...], position: int, at: tuple[int, ...]) -> Any:
         ahead, behind = [x.copy() for x in inputs], [x.copy() for x in inputs]
@@ -46,14 +46,17 @@ def _gradient_of(case: Case) -> Case:
         shapes = {position: inputs[position].shape for position in floats}
         return [np.reshape([slope(inputs, n, at) for at in np.ndindex(shape)], shape) for n, shape in shapes.items()]
 
-    tolerance = Tolerance(of_largest=64, at_least=1e-7)
+    tolerance = Tolerance(of_largest=64, at_least=1e-7, in_halves=4)  # a gradient is several ops
     return replace(case, op=f"{case.op}-gradient", build=build, formula=formula, tolerance=tolerance)
+
+
+def _activations(dtype: DType) -> Iterator[Case]:
+    return (Case(op, dtype, build, formula, [ordinary(dtype, 3, 4)]) for op, (build, formula) in ACTIVATIONS.items())
 
 
 def _basics(dtype: DType) -> Iterator[Case]:
     x, unit, row = ordinary(dtype, 3, 4), between(0.1, 0.9, dtype, 3, 4), ordinary(dtype, 4)
     functions: list[tuple[str, Function, Function, list[Array]]] = [
-        *((op, build, formula, [x]) for op, (build, formula) in ACTIVATIONS.items()),
         ("Tanh", tf.tanh, np.tanh, [x]),
         ("Sqrt", tf.sqrt, np.sqrt, [unit]),
         ("Mul", tf.multiply, np.multiply, [ordinary(dtype, 3, 1), row]),
@@ -70,5 +73,7 @@ def _basics(dtype: DType) -> Iterator[Case]:
 
 
 def cases() -> Iterator[Case]:
-    for family in (_basics, arrays.differentiable, networks.differentiable, images.differentiable):
+    for family in (_basics, arrays.differentiable):
         yield from map(_gradient_of, family(dtypes.float32))
+    for family, dtype in product((_activations, networks.differentiable, images.differentiable), NETWORK_FLOATS):
+        yield from map(_gradient_of, family(dtype))

@@ -10,7 +10,7 @@ import tensor_stream as tf
 
 from ....backend import Array, DType, dtypes
 from ..case import SUM, Case
-from ..inputs import between, ordinary
+from ..inputs import NETWORK_FLOATS, between, ordinary
 
 Ints = tuple[int, ...]
 
@@ -29,7 +29,9 @@ def _conv2d(x: Array, w: Array, strides: Ints, padding: Any, dilations: Ints = (
 
     def formula(x: Array, w: Array) -> Any:
         taps = _windows(x, spans, strides, padding)[..., :: dilations[0], :: dilations[1]]
-        return np.einsum("nyxcij,ijcf->nyxf", taps, w)
+        groups = x.shape[3] // w.shape[2]
+        pairs = zip(np.split(taps, groups, 3), np.split(w, groups, 3))
+        return np.concatenate([np.einsum("nyxcij,ijcf->nyxf", *pair) for pair in pairs], 3)
 
     def build(x: tf.Tensor, w: tf.Tensor) -> tf.Tensor:
         return tf.nn.conv2d(x, w, list(strides), padding, dilations=list(dilations))
@@ -42,6 +44,7 @@ def differentiable(dtype: DType) -> Iterator[Case]:
     x, w = ordinary(dtype, 2, 6, 5, 2), ordinary(dtype, 3, 2, 2, 3)
     yield _conv2d(x, w, (2, 1), "SAME")
     yield _conv2d(x, w, (1, 1), [(0, 0), (2, 0), (1, 3), (0, 0)], (1, 2))
+    yield _conv2d(ordinary(dtype, 1, 4, 3, 4), ordinary(dtype, 2, 1, 2, 6), (1, 2), "SAME")  # in two groups
 
     # The windows overlap, and hang over the edges.
     def windows(x: Array, border: float = 0) -> Any:
@@ -81,8 +84,9 @@ def differentiable(dtype: DType) -> Iterator[Case]:
 
 
 def cases() -> Iterator[Case]:
-    yield from differentiable(dtypes.float32)
+    for dtype in NETWORK_FLOATS:
+        yield from differentiable(dtype)
     yield _conv2d(ordinary(dtypes.float64, 2, 6, 5, 2), ordinary(dtypes.float64, 3, 2, 2, 3), (2, 2), "VALID")
     yield _conv2d(between(-9, 9, dtypes.int32, 1, 4, 4, 2), between(-9, 9, dtypes.int32, 1, 3, 2, 1), (1, 3), "SAME")
-    x, w = ordinary(dtypes.float32, 5, 28, 28, 6), ordinary(dtypes.float32, 5, 5, 6, 19)
-    yield _conv2d(x, w, (2, 2), "SAME", large=True)
+    for dtype in NETWORK_FLOATS:
+        yield _conv2d(ordinary(dtype, 5, 28, 28, 6), ordinary(dtype, 5, 5, 6, 19), (2, 2), "SAME", large=True)

@@ -10,7 +10,7 @@ import tensor_stream as tf
 
 from ....backend import Array, DType, dtypes
 from ..case import SUM, Case, direct
-from ..inputs import NUMBERS, ordinary
+from ..inputs import HALVES, NETWORK_FLOATS, NUMBERS, ordinary
 
 Ints = tuple[int, ...]
 
@@ -34,7 +34,10 @@ def cases() -> Iterator[Case]:
     for sizes in [(1, 33, 1), (4, 1, 3), (2, 0, 3)]:
         yield _product(dtypes.float32, sizes)
     yield _product(dtypes.float32, (3, 2, 4, 5), True, True)
-    yield _product(dtypes.float32, (131, 517, 67), large=True)
+    for dtype in HALVES:
+        yield _product(dtype, (3, 9, 33, 19), True, True)
+    for dtype in NETWORK_FLOATS:
+        yield _product(dtype, (131, 517, 67), large=True)
     a, b = np.array([[0, 1], [2, 1]], np.float32), np.array([[np.inf, 1, 1], [1, np.nan, 1]], np.float32)
     yield direct("MatMul", _matmul, a, b, transpose_a=False, transpose_b=False)
     stacks = ordinary(dtypes.float32, 2, 1, 3, 4), ordinary(dtypes.float32, 3, 4, 2)

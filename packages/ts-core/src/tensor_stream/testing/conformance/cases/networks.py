@@ -1,6 +1,8 @@
 """The composites that neural networks are made of, for which an evaluator most likely has its own kernels."""
 
+import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ import tensor_stream as tf
 
 from ....backend import Array, DType, dtypes
 from ..case import SUM, Case, direct
-from ..inputs import FLOATS, between, indices, ordinary
+from ..inputs import FLOATS, NETWORK_FLOATS, between, indices, ordinary
 
 Function = Callable[..., Any]
 
@@ -29,11 +31,18 @@ def _adam_step(*inputs: Array) -> list[Array]:
 
 
 def _batch_norm(x: tf.Tensor, scale: tf.Tensor, offset: tf.Tensor) -> Any:
-    return tf.nn.fused_batch_norm(x, scale, offset, epsilon=0.01)[0]
+    return tf.nn.fused_batch_norm(x, tf.to_float(scale), tf.to_float(offset), epsilon=0.01)[0]
 
 
-def _standardized(x: Array, scale: Array, offset: Array) -> Any:
-    return (x - x.mean((0, 1, 2))) / np.sqrt(x.var((0, 1, 2)) + 0.01) * scale + offset
+def _standardized(x: Array, scale: Array, offset: Array, axes: Any = (0, 1, 2)) -> Any:
+    return (x - x.mean(axes, keepdims=True)) / np.sqrt(x.var(axes, keepdims=True) + 0.01) * scale + offset
+
+
+def _gelus(x: Array) -> list[Array]:
+    return [
+        x * np.vectorize(math.erfc)(-x / 2**0.5) / 2,
+        x * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x**3))) / 2,
+    ]
 
 
 def differentiable(dtype: DType) -> Iterator[Case]:
@@ -50,6 +59,9 @@ def differentiable(dtype: DType) -> Iterator[Case]:
         ordinary(dtype, 2, 3, 1, 5),
         *(ordinary(dtype, 5, seed=n) for n in (0, 1)),
     )
+    vectors = ordinary(dtype, 5), ordinary(dtype, 5, seed=1)
+    yield case("LayerNorm", partial(tf.nn.layer_norm, epsilon=0.01), partial(_standardized, axes=1), x, *vectors)
+    yield case("Gelu", lambda x: [tf.nn.gelu(x), tf.nn.gelu(x, approximate=True)], _gelus, x)
     yield case("L2Loss", tf.nn.l2_loss, lambda x: (x * x).sum() / 2, x)
     yield case("Softmax", tf.nn.softmax, _softmax, x)
     yield case("LogSoftmax", tf.nn.log_softmax, _log_softmax, x)
@@ -70,7 +82,8 @@ def differentiable(dtype: DType) -> Iterator[Case]:
 
 
 def cases() -> Iterator[Case]:
-    yield from differentiable(dtypes.float32)
+    for dtype in NETWORK_FLOATS:
+        yield from differentiable(dtype)
     for dtype in FLOATS:
         y, grad = between(-1, 1, dtype, 3, 19).copy(), ordinary(dtype, 3, 19)
         y[0, 0] = 0
@@ -91,6 +104,6 @@ def cases() -> Iterator[Case]:
         [x, labels],
     )
     extreme = np.array([[1000, 999, 0], [-1000, -1001, -2000], [0, -np.inf, 1]], np.float32)
-    for x in (extreme, ordinary(dtypes.float64, 2, 600), ordinary(dtypes.float16, 3, 4)):
+    for x in (extreme, ordinary(dtypes.float64, 2, 600)):
         yield Case("Softmax", tf.as_dtype(x.dtype), tf.nn.softmax, _softmax, [x], SUM)
         yield Case("LogSoftmax", tf.as_dtype(x.dtype), tf.nn.log_softmax, _log_softmax, [x], SUM)

@@ -1,6 +1,7 @@
 """Random bits, against Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011) in Python's integers."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -56,5 +57,11 @@ def cases() -> Iterator[Case]:
     yield direct("RandomBits", random_bits, np.array(3, np.uint64), size=20011, key=(1, 2), large=True)
     yield Case("RandomUniform", dtypes.float32, lambda: tf.random_uniform([37], seed=4), lambda: uniform(0, 37, 4), [])
     yield Case("RandomUniformInt", dtypes.int32, lambda: tf.random_uniform([37], -3, 1000, tf.int32, 6), _integers, [])
+    for dtype, digits in [(dtypes.float16, 11), (dtypes.bfloat16, 8)]:
+        build, leading = (
+            partial(tf.random_uniform, [37], dtype=dtype, seed=4),
+            random_bits(0, 37, (0, 4)) >> 32 - digits,
+        )
+        yield Case("RandomUniform", dtype, build, partial(np.ldexp, leading, -digits), [])
     close = Tolerance(of_largest=32)
     yield Case("RandomStandardNormal", dtypes.float32, lambda: tf.random_normal([37], seed=5), _normal, [], close)

@@ -88,10 +88,10 @@ def _primitives() -> Iterator[Case]:
 
 def _long_sums() -> Iterator[Case]:
     """Adding one term after another, in the terms' own dtype, drifts and then stalls."""
-    for dtype, count in [(dtypes.float16, 2500), (dtypes.float32, 2**20 + 5)]:
+    for dtype, count in [(dtypes.float16, 2500), (dtypes.bfloat16, 2500), (dtypes.float32, 2**20 + 5)]:
         x = np.broadcast_to(np.array(0.1, dtype.numpy), (count, 2))
-        options: dict[str, Any] = {"tolerance": Tolerance(at_least=1e-3), "large": count > 2500, "keep_dims": False}
-        yield direct("Sum", _reducing(np.add), x, axes=(0,), **options)
+        tolerance = Tolerance(of_largest=1, at_least=1e-3)
+        yield direct("Sum", _reducing(np.add), x, tolerance=tolerance, large=count > 2500, axes=(0,), keep_dims=False)
 
 
 def _composites() -> Iterator[Case]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....backend import Array, dtypes
 from ..case import SUM, Case, direct
-from ..inputs import EVERY_DTYPE, NUMBERS, between, edges, indices, ordinary, varied
+from ..inputs import EVERY_DTYPE, HALVES, NUMBERS, between, edges, indices, ordinary, varied
 
 
 def _sort_order(x: Array, k: int, descending: bool) -> Array:
@@ -36,6 +36,10 @@ def _run_sums(rows: Array, keys: Array) -> Array:
         run = list(group)
         sums[run[-1]] = rows[run].sum(0, rows.dtype)
     return sums
+
+
+def _segment_sums(rows: Array, ids: Array, count: int) -> Array:
+    return np.asarray((ids == np.arange(count)[:, None]) @ rows)
 
 
 def _weighted_row_sums(dense: Array, rows: Array, columns: Array, weights: Array, count: int) -> Array:
@@ -83,6 +87,11 @@ def _other_shapes() -> Iterator[Case]:
     entries = indices(3, 0, 3, 5, 0, 3, 3), indices(1, 1, 0, 2, 3, 1, 2), floats(7)  # unordered, and one is repeated
     for width in (1, 3, 16):
         yield direct("WeightedRowSums", _weighted_row_sums, floats(4, width), *entries, count=7, tolerance=SUM)
+    for dtype in HALVES:
+        dense, weights = ordinary(dtype, 4, 3), ordinary(dtype, 7)
+        yield direct("WeightedRowSums", _weighted_row_sums, dense, *entries[:2], weights, count=7, tolerance=SUM)
+        yield direct("SegmentSums", _segment_sums, ordinary(dtype, 11, 3), KEYS[::-1], count=8, tolerance=SUM)
+        yield direct("FinalPut", _put, ordinary(dtype, 7), PLACES, ordinary(dtype, 5))
     yield direct("IsIn", np.isin, between(0, 9, dtypes.int32, 11), indices(1, 5, 5, 8))
 
     many = between(0, 900, dtypes.int32, 5003)
