@@ -36,6 +36,7 @@ LIKE_NUMPY = {
     "bits": lambda m, x: ((x * 1000).astype("int32") ^ -77) >> 2,
     "bincount": lambda m, x: m.bincount(m.ravel(abs(x) * 2).astype("int32")),
     "norm": lambda m, x: m.linalg.norm(x, 1, (0, 2)),
+    "methods": lambda m, x: x.transpose(2, 0, 1).max(0).mean(axis=0) + x.argmin(),
     "logaddexp": lambda m, x: m.logaddexp(x * 200, -np.inf),
 }
 
@@ -72,6 +73,15 @@ def test_a_switch_traces_each_branch_at_most_twice(index, expected):
     results = eager_and_compiled(lambda x: ops.switch(x[0], branches, x[1]), np.array([index, 2]))
     assert results == [expected] * 2
     assert traced.count(0) <= 3  # and once eagerly
+
+
+def test_an_elastic_transform_whose_smoothness_is_computed():
+    def warped(x):
+        return ops.image.elastic_transform(x, 2.0, ops.mean(x) * 0 + 0.9, seed=1)
+
+    images = normal(2, 5, 6, 1)
+    for result in eager_and_compiled(warped, images):
+        np.testing.assert_allclose(result, ops.image.elastic_transform(images, 2.0, 0.9, seed=1), atol=1e-5)
 
 
 def test_a_loop_whose_count_depends_on_the_data():
@@ -139,3 +149,4 @@ def test_a_tensor_shares_no_memory_with_numpy():
     x = ops.convert_to_tensor(source)
     source[0] = x.numpy()[1] = 5
     assert np.from_dlpack(x).tolist() == [1, 1]
+    assert np.sum(x, dtype=int) == 2

@@ -1,4 +1,6 @@
 import gc
+import json
+import re
 
 import numpy as np
 import onnxruntime
@@ -128,6 +130,56 @@ def test_mixed_float16_trains_and_skips_a_step_that_overflows():
     assert model(x).dtype == "float16"
     assert float(model.optimizer.dynamic_scale) < 2**20
     np.testing.assert_allclose(model.get_weights()[0], [[1], [2]], atol=0.02)
+
+
+@pytest.mark.parametrize("policy", ["mixed_bfloat16", "mixed_float16"])
+@pytest.mark.parametrize("name", MODELS)
+def test_mixed_precision_follows_float32_from_float32_weights(name, policy):
+    model, expected = recorded(name)
+    config = json.loads(re.sub(r'"config": {"name": "float32"}', f'"config": {{"name": "{policy}"}}', model.to_json()))
+    mixed = keras.saving.deserialize_keras_object(config)
+    mixed.set_weights(model.get_weights())
+    mixed.compile(keras.optimizers.LossScaleOptimizer(keras.optimizers.SGD(0.02), 256.0), model.loss)
+    model.compile(keras.optimizers.SGD(0.02), model.loss)
+    x, y = expected["x"], expected["y"]
+    losses = [each.fit(x, y, len(x), 3, shuffle=False, verbose=0).history["loss"] for each in (mixed, model)]
+    np.testing.assert_allclose(*losses, rtol=0.01)
+    assert losses[0][-1] < losses[0][0]
+    assert mixed(x).dtype == policy.removeprefix("mixed_")
+    assert {weight.dtype for weight in mixed.trainable_weights} == {"float32"}
+
+
+def test_rematerialized_layers_are_computed_again_and_train_alike(monkeypatch):
+    def losses(mode):
+        keras.utils.set_random_seed(0)
+        with keras.RematScope(mode):
+            stack = [
+                layers.Embedding(3, 2, mask_zero=True),
+                layers.Dense(2, "tanh"),
+                layers.Dropout(0.5),
+                layers.GRU(1),
+            ]
+        model = keras.Sequential([keras.Input([3], dtype="int32"), *stack])
+        model.compile("adam", "mse")
+        return model.fit(np.array([[1, 2, 0]]), np.ones(1), epochs=3, verbose=0).history["loss"]
+
+    plain, graphs, run = losses(None), set(), tf.Session.run
+    monkeypatch.setattr(tf.Session, "run", lambda self, *a, **k: graphs.add(self.graph) or run(self, *a, **k))
+    np.testing.assert_allclose(losses("full"), plain, rtol=1e-6)
+    assert any(op.type == "RecomputeGrad" for graph in graphs for op in graph.get_operations())
+
+
+def test_the_host_reads_a_steps_logs_only_for_a_callback_that_looks(monkeypatch):
+    model, reads, read = keras.Sequential([keras.Input([1]), layers.Dense(1)]), [], tf.DeviceArray.numpy
+    model.compile("sgd", "mse")
+    model.fit(np.ones(1), np.ones(1), verbose=0)
+    monkeypatch.setattr(tf.DeviceArray, "numpy", lambda self: reads.append(self) or read(self))
+    model.fit(np.ones(20), np.ones(20), 1, verbose=0, callbacks=[keras.callbacks.EarlyStopping("loss")])
+    assert len(reads) < 5
+    losses = []
+    record = keras.callbacks.LambdaCallback(on_train_batch_end=lambda _, logs: losses.append(logs["loss"]))
+    model.fit(np.ones(20), np.ones(20), 1, verbose=0, callbacks=[record])
+    assert len(set(losses)) == 20
 
 
 def test_dropout_draws_anew_in_each_step():

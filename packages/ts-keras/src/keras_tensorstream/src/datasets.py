@@ -34,6 +34,10 @@ class _DatasetAdapter(DataAdapter):  # type: ignore[misc]
         return x, y, data_adapter_utils.class_weight_to_sample_weights(y, self._class_weight)
 
 
+def batches_of(dataset: Any) -> Iterator[Any]:
+    return _DatasetAdapter(dataset, None).get_numpy_iterator()
+
+
 def epoch_iterator(x: Any, y: Any, sample_weight: Any, class_weight: Any = None, **options: Any) -> Any:
     if isinstance(x, tf.data.Dataset):
         if y is not None or sample_weight is not None:

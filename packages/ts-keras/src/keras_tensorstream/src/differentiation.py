@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from keras.src import tree
-from keras.src.backend.common import KerasVariable, get_stateless_scope
+from keras.src.backend.common import KerasVariable, get_keras_mask, get_stateless_scope, set_keras_mask
 from keras.src.backend.common.backend_utils import standardize_argnums
 
 import tensor_stream as tf
@@ -107,5 +107,34 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
             attach = tf.custom_gradient(lambda *_: (list(map(trace.node, ys)), backward))
             nodes = attach(*(trace.node(x) for x in xs if x is not None))
         return tree.pack_sequence_as(outputs, [Tensor(node, trace) for node in nodes])
+
+    return decorated
+
+
+def remat(f: Callable[..., Any]) -> Callable[..., Any]:
+    """Within a compiled step, the gradient computes the inner values of `f` again."""
+
+    @functools.wraps(f)
+    def decorated(*args: Any, **kwargs: Any) -> Any:
+        if (trace := current_trace()) is None or trace.is_eager:
+            return f(*args, **kwargs)
+        results: list[Any] = []
+
+        def nodes_of(nested: Any) -> list[tf.Tensor]:
+            return [trace.node(x) for x in tree.flatten(nested) if isinstance(x, Tensor)]
+
+        def build(*_: tf.Tensor) -> list[tf.Tensor]:
+            results.append(f(*args, **kwargs))
+            return nodes_of(results)
+
+        def marked(y: Tensor) -> Tensor:
+            set_keras_mask(tensor := Tensor(next(nodes), trace), get_keras_mask(y))
+            return tensor
+
+        with trace.graph.as_default():
+            nodes = iter(tf.recompute_grad(build)(*nodes_of((args, kwargs))))
+        return tree.pack_sequence_as(
+            results[0], [marked(y) if isinstance(y, Tensor) else y for y in tree.flatten(results)]
+        )
 
     return decorated

@@ -11,6 +11,7 @@ from tensor_stream import extend
 
 from .conversion import convert_to_tensor
 from .ops.control_flow import cond
+from .pipelines import is_in_dataset_function, live_value, refuse_assignments
 from .tensor import Tensor, from_numpy
 from .tracing import ConstantTrace, tracing
 
@@ -46,6 +47,7 @@ class _GraphTrace(ConstantTrace):
     def __init__(self, graph: tf.Graph) -> None:
         super().__init__(graph)
         self._twins: dict[int, tuple[Any, _Twin]] = {}
+        self.is_in_dataset = False
 
     def twin(self, variable: Any) -> tf.Variable:
         if id(variable) not in self._twins:
@@ -59,13 +61,19 @@ class _GraphTrace(ConstantTrace):
 
     def _first_read(self, variable: Any) -> Tensor:
         with self.graph.as_default():
-            return Tensor(self.twin(variable).value(), self)
+            return Tensor(live_value(variable) if self.is_in_dataset else self.twin(variable).value(), self)
 
     def read(self, variable: Any) -> Tensor:
         if self.journals and id(variable) not in self.reads:  # a read within a branch would not serve outside it
             with self.graph.as_default(), tf.init_scope():
                 return super().read(variable)
         return super().read(variable)
+
+    def assignments(self) -> list[tf.Tensor]:
+        if self.is_in_dataset:
+            refuse_assignments([variable for variable, _ in self.updates()])
+            return []
+        return [tf.assign(self.twin(variable), self.node(value)) for variable, value in self.updates()]
 
 
 def _trace_for(graph: tf.Graph) -> _GraphTrace:
@@ -93,6 +101,7 @@ def call_in_graph(call: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -
     if isinstance(flag := kwargs.get("training"), tf.Tensor) and flag.shape.ndims is None:
         kwargs = kwargs | {"training": tf.reshape(flag, [])}
     args, kwargs = tree.map_structure(lambda x: from_graph(x) if is_of_a_graph(x) else x, (args, kwargs))
+    trace.is_in_dataset = is_in_dataset_function(trace.graph)
     try:
         with tracing(trace):
             if isinstance(training := kwargs.get("training"), Tensor):
@@ -103,12 +112,10 @@ def call_in_graph(call: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -
                 )
             else:
                 results = call(*args, **kwargs)
-        with trace.graph.as_default():
-            updates = [tf.assign(trace.twin(variable), trace.node(value)) for variable, value in trace.updates()]
-            with tf.control_dependencies(updates):
-                return tree.map_structure(lambda x: _to_graph(trace, x) if isinstance(x, Tensor) else x, results)
+        with trace.graph.as_default(), tf.control_dependencies(trace.assignments()):
+            return tree.map_structure(lambda x: _to_graph(trace, x) if isinstance(x, Tensor) else x, results)
     finally:
-        trace.reads, trace.writes, trace.versions = {}, {}, {}
+        trace.reads, trace.writes, trace.versions, trace.is_in_dataset = {}, {}, {}, False
 
 
 def _to_graph(trace: _GraphTrace, x: Tensor) -> tf.Tensor:

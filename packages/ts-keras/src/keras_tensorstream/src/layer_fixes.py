@@ -1,10 +1,13 @@
-"""Wrappers for the methods of Keras's layers that misread an open size, or take a trace for eager code."""
+"""Wrappers for the methods of Keras's layers that misread an open size, or know only the built-in backends."""
 
 import functools
+import sys
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
-from keras.src.utils import image_utils
+from keras.src import tree
+from keras.src.utils import image_utils, module_utils
 
 import tensor_stream as tf
 
@@ -14,6 +17,9 @@ from .ops import numpy as knp
 from .ops.control_flow import compiling, cond, map
 
 Method = Callable[..., Any]
+
+# All that `adapt` asks of TensorFlow, about data that cannot be TensorFlow's.
+_NO_TENSORFLOW = SimpleNamespace(data=SimpleNamespace(Dataset=tf.data.Dataset), is_tensor=lambda _: False)
 
 
 def _time_distributed_call(original: Method, layer: Any, inputs: Any, training: Any = None, mask: Any = None) -> Any:
@@ -51,9 +57,22 @@ def _aug_mix_is_tracing(original: Method, layer: Any, choice: Any) -> bool:
     return bool(compiling(choice) or original(layer, choice))
 
 
+def _adapt(original: Method, layer: Any, data: Any, *args: Any, **kwargs: Any) -> None:
+    from .datasets import batches_of  # which imports Keras's trainers, as they import the layers
+
+    if not module_utils.tensorflow.available:
+        vars(sys.modules[original.__module__])["tf"] = _NO_TENSORFLOW
+    if isinstance(data, tf.data.Dataset):
+        is_unbatched = tree.flatten(data.output_shapes)[0].ndims in (0, 1)
+        data = batches_of(data.batch(128) if is_unbatched else data)
+    original(layer, data, *args, **kwargs)
+
+
 _FIXES: dict[str, tuple[str, Method]] = {
     "AugMix": ("_is_tracing", _aug_mix_is_tracing),
     "CenterCrop": ("_center_crop", _center_crop),
+    "Discretization": ("adapt", _adapt),
+    "Normalization": ("adapt", _adapt),
     "TimeDistributed": ("call", _time_distributed_call),
 }
 

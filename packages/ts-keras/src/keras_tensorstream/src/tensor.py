@@ -25,6 +25,8 @@ def _method(name: str, is_reflected: bool = False) -> Callable[..., Tensor]:
     def method(self: Tensor, *args: Any, **kwargs: Any) -> Any:
         if args and isinstance(args[0], backend.common.KerasTensor):
             return NotImplemented
+        if "out" in kwargs:  # NumPy's functions, such as `np.mean`, call the method of their name
+            return getattr(self.numpy(), name)(*args, **kwargs)
         function = getattr(backend.ops.numpy, name)
         return function(*args, self) if is_reflected else function(self, *args, **kwargs)
 
@@ -68,7 +70,7 @@ class Tensor:
         return dtypes.kind_of(self.dtype)
 
     @property
-    def T(self) -> Tensor:
+    def T(self) -> Any:
         return self.transpose()
 
     def numpy(self) -> Array:
@@ -131,6 +133,9 @@ class Tensor:
     def reshape(self, *shape: Any) -> Any:
         return backend.ops.numpy.reshape(self, shape[0] if len(shape) == 1 else shape)
 
+    def transpose(self, *axes: Any) -> Any:
+        return backend.ops.numpy.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+
     def __pos__(self) -> Tensor:
         return self
 
@@ -158,7 +163,9 @@ class Tensor:
     __gt__, __ge__ = _method("greater"), _method("greater_equal")
     __neg__, __abs__, __invert__ = _method("negative"), _method("absolute"), _method("bitwise_not")
     __getitem__, __round__ = _method("get_item"), _method("round")
-    flatten, squeeze, transpose = _method("ravel"), _method("squeeze"), _method("transpose")
+    flatten, squeeze, copy = map(_method, ("ravel", "squeeze", "copy"))
+    sum, mean, std, max, min = map(_method, ("sum", "mean", "std", "max", "min"))
+    argmax, argmin, any, all = map(_method, ("argmax", "argmin", "any", "all"))
 
 
 def from_numpy(array: Any) -> Tensor:

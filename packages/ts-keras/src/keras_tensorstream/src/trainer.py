@@ -16,6 +16,7 @@ from keras.src.trainers.trainer import BaseTrainer
 from keras.src.utils import traceback_utils
 from keras.src.utils.python_utils import pythonify_logs
 
+from .batch_logs import batch_end
 from .conversion import convert_to_numpy, convert_to_tensor, default_dtype, shape
 from .datasets import epoch_iterator
 from .differentiation import variable_gradients
@@ -167,11 +168,11 @@ class Trainer(BaseTrainer):  # type: ignore[misc]
         for epoch in range(self._initial_epoch or initial_epoch, epochs):  # BackupAndRestore sets the former
             self.reset_metrics()
             callbacks.on_epoch_begin(epoch)
-            logs = {}
+            logs, end_batch = {}, batch_end(callbacks, "train")
             for first, last, group in batches:
                 callbacks.on_train_batch_begin(first)
                 logs = self.train_function(group)
-                callbacks.on_train_batch_end(last, logs)
+                end_batch(last, logs)
                 if self.stop_training:
                     break
             logs = dict(self._get_metrics_result_or_logs(logs))
@@ -223,10 +224,11 @@ class Trainer(BaseTrainer):  # type: ignore[misc]
         self.make_test_function()
         callbacks.on_test_begin()
         self.reset_metrics()
+        end_batch = batch_end(callbacks, "test")
         for first, last, group in batches:
             callbacks.on_test_batch_begin(first)
             logs = self.test_function(group)
-            callbacks.on_test_batch_end(last, logs)
+            end_batch(last, logs)
             if self.stop_evaluating:
                 break
         logs = pythonify_logs(self._get_metrics_result_or_logs(logs))

@@ -1,13 +1,12 @@
 """Slices and scatters, and the rest of what Keras looks for in `ops.core`."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import tensor_stream as tf
 
 from ..conversion import as_sizes, cast, convert_to_numpy, convert_to_tensor, is_tensor, shape
-from ..differentiation import custom_gradient, grad
+from ..differentiation import custom_gradient, grad, remat
 from ..eager import call
 from ..tensor import Tensor
 from ..tracing import trace_of
@@ -52,11 +51,6 @@ _shape_of = shape
 def stop_gradient(variable: Any) -> Any:
     x = convert_to_tensor(variable)
     return call(tf.stop_gradient, x) if trace_of([x]) else x
-
-
-def remat(f: Callable[..., Any]) -> Callable[..., Any]:
-    """The planner alone decides what to keep for the gradient, so this saves no memory."""
-    return f
 
 
 def unstack(x: Any, num: int | None = None, axis: int = 0) -> list[Tensor]:

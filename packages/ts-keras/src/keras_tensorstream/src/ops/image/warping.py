@@ -9,7 +9,7 @@ from typing import Any
 
 from keras.src import backend
 
-from ...conversion import as_float, cast, convert_to_tensor, shape, widened
+from ...conversion import as_float, as_size, cast, convert_to_tensor, shape, widened
 from ...tensor import Tensor
 from .. import numpy as knp
 from ..linalg import solve
@@ -134,6 +134,7 @@ def elastic_transform(
 ) -> Tensor:
     x, restore = as_batch(images, data_format)
     noise = backend.random.normal([*shape(x)[:3], 2], stddev=sigma, dtype=as_float(x).dtype, seed=seed)
-    shifts = alpha * gaussian_blur(noise, (int(6 * sigma) | 1,) * 2, (sigma, sigma), "channels_last")
+    taps = 2 * as_size(cast(3 * sigma, "int32")) + 1
+    shifts = alpha * gaussian_blur(noise, (taps, taps), (sigma, sigma), "channels_last")
     rows, columns = _grid(x)
     return restore(_warped(x, rows + shifts[..., 0], columns + shifts[..., 1], interpolation, fill_mode, fill_value))

@@ -1,6 +1,5 @@
 """Activation functions."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +11,7 @@ from ...conversion import as_float, cast, convert_to_tensor, shape, widened
 from ...eager import call
 from ...tensor import Tensor
 from .. import numpy as knp
-from ..math import erf, logsumexp
+from ..math import logsumexp
 
 
 def _activation(function: Callable[..., Any]) -> Callable[[Any], Tensor]:
@@ -50,9 +49,7 @@ def silu(x: Any) -> Tensor:
 
 
 def gelu(x: Any, approximate: bool = True) -> Any:
-    x = as_float(x)
-    gate = tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)) if approximate else erf(x * math.sqrt(0.5))
-    return x * (0.5 * (1 + gate))
+    return call(tf.nn.gelu, as_float(x), approximate)
 
 
 def glu(x: Any, axis: int = -1) -> Any:

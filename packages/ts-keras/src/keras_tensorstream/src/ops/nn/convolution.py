@@ -33,19 +33,13 @@ def conv(
     inputs: Any, kernel: Any, strides: Any = 1, padding: str = "valid", data_format: Any = None, dilation_rate: Any = 1
 ) -> Tensor:
     x, kernel = _operands(inputs, kernel, data_format)
-    groups, remainder = divmod(x.shape[-1], kernel.shape[-2])
-    if remainder:
+    if x.shape[-1] % kernel.shape[-2]:
         raise ValueError(
             "The number of input channels must be evenly divisible by kernel's in_channels. "
             f"Received: input channels {x.shape[-1]} and kernel in_channels {kernel.shape[-2]}"
         )
-    if groups > 1 and kernel.shape[-2] == 1 and x.ndim < 5:
-        kernel = knp.reshape(kernel, [*kernel.shape[:-2], groups, -1])
-        return depthwise_conv(inputs, kernel, strides, padding, data_format, dilation_rate)
     window = padding_name(padding), per_axis(strides, x.ndim - 2), per_axis(dilation_rate, x.ndim - 2)
-    pairs = zip(knp.split(x, groups, -1), knp.split(kernel, groups, -1)) if groups > 1 else [(x, kernel)]
-    parts = [call(tf.nn.convolution, *pair, *window, exact=True) for pair in pairs]
-    return in_format(_not_empty(knp.concatenate(parts, -1) if groups > 1 else parts[0], x, kernel), data_format)
+    return in_format(_not_empty(call(tf.nn.convolution, x, kernel, *window, exact=True), x, kernel), data_format)
 
 
 def depthwise_conv(

@@ -1,4 +1,4 @@
-"""Moments and batch normalization.
+"""Moments, and batch and layer normalization.
 
 Keras asks for a batch's moments, and then normalizes by them. Within a step the pair becomes the fused op, whose
 gradient takes fewer passes over the batch.
@@ -63,3 +63,17 @@ def batch_normalization(
     factor = rsqrt(knp.add(variance, epsilon))
     y = (x - spread(mean)) * spread(factor if scale is None else factor * scale)
     return y if offset is None else y + spread(offset)
+
+
+def layer_normalization(x: Any, gamma: Any = None, beta: Any = None, axis: Any = -1, epsilon: float = 1e-7) -> Any:
+    """`gamma` and `beta` have the sizes of the normalized axes alone, or the rank of `x`."""
+    x = as_float(x)
+    axes = sorted(knp.axes_of(x, axis))
+
+    def spread(weights: Any) -> Tensor:
+        tensor = cast(weights, x.dtype)
+        if tensor.ndim == x.ndim or axes == [x.ndim - 1]:
+            return tensor
+        return knp.reshape(tensor, [size if at in axes else 1 for at, size in enumerate(shape(x))])
+
+    return call(tf.nn.layer_norm, x, *(each if each is None else spread(each) for each in (gamma, beta)), axes, epsilon)
