@@ -1,19 +1,28 @@
-"""Times Keras's `fit` on this backend and on others, from the same weights, and compares ten steps' losses."""
+"""Times Keras's `fit` on this backend and on others, from the same weights, and compares ten steps' losses.
+
+The backends compile side by side, and are then timed in turns. Each turn is one call of `fit`, of about a second.
+"""
 
 import argparse
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
-from harness import Interpreter, Timer, in_turns, speed_columns, timer_of
+from harness import Interpreter, Timer, speed_columns, timer_of
 
+OURS = "tensorstream"
 APPLICATIONS = ("ResNet50", "MobileNetV2", "EfficientNetB0")
 MODELS = (*APPLICATIONS, "lstm", "transformer")
 CLASSES, WORDS, LENGTH = 10, 2000, 64
-COMPARED_STEPS, TIMED_STEPS = 10, 4
+COMPARED_STEPS = 10
+TURN_SECONDS, LEAST_STEPS = 1.0, 3  # enough that starting `fit` is a small part of a turn
+OUTRUN = 2  # a peer that takes this many times the fastest peer's time has only one turn
+
+timers: dict[str, Timer] = {}
 
 
 def build(keras: Any, name: str, size: int) -> Any:
@@ -31,10 +40,13 @@ def build(keras: Any, name: str, size: int) -> Any:
     return keras.Model(words, layers.Dense(CLASSES, activation="softmax")(x))
 
 
-def prepare(backend: str, name: str, size: int, batch: int) -> tuple[Timer, list[float]]:
+def prepare(backend: str, name: str, size: int, batch: int) -> list[float]:
+    """The first losses. It leaves a timer of one step for `turn`."""
     os.environ.update(KERAS_BACKEND=backend, KERAS_ALLOW_UNOFFICIAL_BACKEND="1")
     import keras
 
+    timers.clear()
+    keras.utils.clear_session()
     model, rng = build(keras, name, size), np.random.default_rng(0)
     for layer in model.layers:  # each backend draws its own random numbers
         if isinstance(layer, keras.layers.Dropout):
@@ -53,8 +65,38 @@ def prepare(backend: str, name: str, size: int, batch: int) -> tuple[Timer, list
     losses: list[float] = []
     record = keras.callbacks.LambdaCallback(on_train_batch_end=lambda _, logs: losses.append(float(logs["loss"])))
     model.fit(x, y, batch, shuffle=False, verbose=0, callbacks=[record])
-    timer = timer_of(lambda: model.fit(x[: batch * TIMED_STEPS], y[: batch * TIMED_STEPS], batch, verbose=0))
-    return lambda: timer() / TIMED_STEPS, losses
+    steps = LEAST_STEPS if name in APPLICATIONS else COMPARED_STEPS  # until the first turn has shown the pace
+
+    def timer() -> float:
+        nonlocal steps
+        rows = np.arange(steps * batch) % count
+        data = x[rows], y[rows]
+        seconds = timer_of(lambda: model.fit(*data, batch, verbose=0))() / steps
+        steps = max(int(TURN_SECONDS / seconds), LEAST_STEPS)
+        return seconds
+
+    timers[name] = timer
+    return losses
+
+
+def turn(name: str) -> float:
+    return timers[name]()
+
+
+def compare(rivals: dict[str, Interpreter], name: str, size: int, batch: int, turns: int) -> None:
+    with ThreadPoolExecutor(len(rivals)) as pool:
+        prepared = pool.map(lambda each: rivals[each].call("keras_fit:prepare", each, name, size, batch), rivals)
+        losses = dict(zip(rivals, map(np.array, prepared)))
+    trial = {each: rival.call("keras_fit:turn", name) for each, rival in rivals.items()}
+    fastest = min((seconds for each, seconds in trial.items() if each != OURS), default=0)
+    close = [each for each in rivals if each == OURS or trial[each] < OUTRUN * fastest]
+    rounds = [[rivals[each].call("keras_fit:turn", name) for each in close] for _ in range(turns)]
+    times = dict(zip(close, np.transpose(rounds)))
+    for backend, own in losses.items():
+        peers = [times[each] for each in close if backend == OURS != each]
+        speed = speed_columns(times.get(backend, np.array([trial[backend]])), *peers)
+        apart = np.abs(own / losses[OURS] - 1).max()
+        print(f"{name:15} {backend:12} {speed} {own[0]:11.6f} {own[-1]:11.6f} {apart:10.1e}", flush=True)
 
 
 def main() -> None:
@@ -65,23 +107,14 @@ def main() -> None:
     )
     parser.add_argument("--size", type=int, default=96, help="of the images")
     parser.add_argument("--batch", type=int, default=16)
-    parser.add_argument("--turns", type=int, default=5)
+    parser.add_argument("--turns", type=int, default=3, help="after a first, to warm up")
     arguments = parser.parse_args()
-    pythons = {"tensorstream": sys.executable} | dict(peer.split("=", 1) for peer in arguments.peer)
+    pythons = {OURS: sys.executable} | dict(peer.split("=", 1) for peer in arguments.peer)
     print(f"{'':28} {'µs a step':>10} {'to fastest':>10} {'first loss':>11} {'last loss':>11} {'from ours':>10}")
-    for name in arguments.models:
-        with ExitStack() as stack:
-            rivals = {backend: stack.enter_context(Interpreter(python)) for backend, python in pythons.items()}
-            options = name, arguments.size, arguments.batch
-            losses = {
-                each: np.array(rival.prepare("keras_fit:prepare", each, *options)) for each, rival in rivals.items()
-            }
-            times = in_turns(rivals, arguments.turns)
-        for backend, own in losses.items():
-            peers = [times[each] for each in times if backend == "tensorstream" != each]
-            apart = np.abs(own / losses["tensorstream"] - 1).max()
-            speed = speed_columns(times[backend], *peers)
-            print(f"{name:15} {backend:12} {speed} {own[0]:11.6f} {own[-1]:11.6f} {apart:10.1e}")
+    with ExitStack() as stack:
+        rivals = {backend: stack.enter_context(Interpreter(python)) for backend, python in pythons.items()}
+        for name in arguments.models:
+            compare(rivals, name, arguments.size, arguments.batch, arguments.turns)
 
 
 if __name__ == "__main__":
