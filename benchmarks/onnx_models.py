@@ -2,6 +2,9 @@
 
 One run is a pass over inputs of several lengths, or of several batch sizes for the images. The text and speech models
 come from Hugging Face. The image models are exported from PyTorch into the folder, unless they are there already.
+
+The outputs agree if they differ by at most 1e-4 of the largest. A model can amplify rounding beyond that, as the voice
+does. Then it is run in float64 too, and ours must be at most twice as far from that as onnxruntime is.
 """
 
 import argparse
@@ -18,8 +21,7 @@ DOWNLOADED = {
     "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
 }
 EXPORTED = {"resnet50": "microsoft/resnet-50", "vit": "google/vit-base-patch16-224"}
-# Of the largest output. The voice amplifies rounding.
-TOLERANCES = {"minilm": 1e-4, "piper": 1e-3, "resnet50": 1e-4, "vit": 1e-4}
+TOLERANCE = 1e-4
 
 
 def inputs_for(model):
@@ -65,8 +67,8 @@ LIBRARIES = {"tensor_stream": ours, "onnxruntime": onnxruntime}
 def prepare(library, model, file, results):
     """The timer, and the seconds of the first pass, whose outputs are saved."""
     run, inputs, outputs = LIBRARIES[library](file), inputs_for(model), []
-    first = timer_of(lambda: outputs.extend(run(each)[0].ravel() for each in inputs))()
-    np.save(results, np.concatenate(outputs))
+    first = timer_of(lambda: outputs.extend(run(each)[0] for each in inputs))()
+    np.save(results, np.concatenate(outputs, axis=None))
     return timer_of(lambda: [run(each) for each in inputs]), first
 
 
@@ -82,6 +84,25 @@ def file_of(model, options):
     return str(file)
 
 
+def save_in_float64(model, file, results):
+    from onnx_float64 import first_output
+
+    np.save(results, np.concatenate([first_output(file, each) for each in inputs_for(model)], axis=None))
+
+
+def distance(got, expected):
+    return abs(got - expected).max() / abs(expected).max() if got.shape == expected.shape else np.inf
+
+
+def is_as_accurate(model, file, got, peers):
+    with tempfile.TemporaryDirectory() as folder:
+        called_apart(sys.executable, "onnx_models:save_in_float64", model, file, f"{folder}/exact")
+        exact = np.load(f"{folder}/exact.npy")
+    errors = distance(got, exact), distance(peers, exact)
+    print(f"{'':10} from float64: ours {errors[0]:.1e}, onnxruntime {errors[1]:.1e}")
+    return errors[0] <= 2 * errors[1] < np.inf
+
+
 def compare(model, options):
     """Prints a row, and tells whether the outputs agree."""
     file = file_of(model, options)
@@ -92,10 +113,10 @@ def compare(model, options):
         )
         got, expected = (np.load(f"{folder}/{name}.npy") for name in rivals)
         times, peer_times = in_turns(rivals, options.turns).values()
-    error = abs(got - expected).max() / abs(expected).max() if got.shape == expected.shape else np.inf
+    error = distance(got, expected)
     speeds = f"{np.median(peer_times) * 1e6:15,.0f} {speed_columns(times, peer_times)}"
     print(f"{model:10} {speeds} {first:14.1f} {error:10.1e}")
-    return error <= TOLERANCES[model]
+    return error <= TOLERANCE or is_as_accurate(model, file, got, expected)
 
 
 def main():
