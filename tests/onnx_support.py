@@ -5,7 +5,9 @@ import onnxruntime
 from onnx import numpy_helper
 
 import tensor_stream as tf
+from support import assert_all_close
 from tensor_stream import extend
+from ts_onnx import backend
 
 
 def parsed(text, opset=18, **initializers):
@@ -20,6 +22,13 @@ def in_onnxruntime(model, inputs):
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
     return onnxruntime.InferenceSession(source, options).run(None, inputs)
+
+
+def agree(model, *feeds, evaluator="reference"):
+    prepared = backend.prepare(model, evaluator=evaluator)
+    for inputs in feeds:
+        assert_all_close(prepared.run(inputs), in_onnxruntime(model, inputs))
+    return prepared
 
 
 def op_types(outputs):

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 import tensor_stream as tf
@@ -54,6 +55,28 @@ def test_a_cnn_keeps_its_channels_first_and_leaves_training_out(exported):
     found = exported(tf.layers.dense(y, 5), {x: normal(2, 12, 9, 3)}, {x: normal(1, 7, 16, 3)}, fixed={keep: 1})
     assert (found["Transpose"], found["Conv"], found["ConvTranspose"]) == (1, 3, 1)
     assert not {"If", "RandomUniformLike"} & set(found)
+
+
+@pytest.mark.parametrize("approximate", [False, True])
+def test_a_transformer_block_of_cores_own_ops(exported, approximate, tmp_path):
+    x, seen = tf.placeholder(tf.float32, [None, None, 8]), tf.placeholder(tf.bool, [None, 1, 1, None])
+    y = tf.nn.layer_norm(x, tf.get_variable("scale", [8]), tf.get_variable("offset", [8]))
+    heads = [tf.reshape(tf.layers.dense(y, 2 * n), [tf.shape(x)[0], -1, n, 2]) for n in (4, 2, 2)]
+    y = tf.reshape(tf.nn.dot_product_attention(*heads, mask=seen, is_causal=True), tf.shape(x))
+    y = tf.nn.layer_norm(tf.nn.gelu(tf.layers.dense(y, 6), approximate))
+    found = exported(y, *({x: normal(n, t, 8), seen: normal(n, 1, 1, t) > -1} for n, t in [(2, 5), (1, 7)]))
+    assert (found["LayerNormalization"], found["Softmax"]) == (2, 1)
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath, options.log_severity_level = str(tmp_path / "optimized.onnx"), 3
+    onnxruntime.InferenceSession(tmp_path / "model.onnx", options)
+    assert any("Gelu" in node.op_type for node in onnx.load(tmp_path / "optimized.onnx").graph.node)
+
+
+@pytest.mark.parametrize(("axis", "is_one_op"), [([2, -1], True), ([1, 2], False), (0, False)])
+def test_layer_norm_along_other_axes(exported, axis, is_one_op):
+    x = tf.placeholder(tf.float32, [None, None, 3, 4])
+    found = exported(tf.nn.layer_norm(x, normal(4), 0.5, axis), {x: normal(3, 2, 3, 4)})
+    assert found["LayerNormalization"] == is_one_op
 
 
 CELLS = {

@@ -6,16 +6,9 @@ import pytest
 
 import tensor_stream as tf
 import ts_onnx
-from onnx_support import in_onnxruntime, op_types, parsed
+from onnx_support import agree, in_onnxruntime, op_types, parsed
 from support import assert_all_close, assert_close, integers, normal
 from ts_onnx import backend
-
-
-def agree(model, *feeds, evaluator="reference"):
-    prepared = backend.prepare(model, evaluator=evaluator)
-    for inputs in feeds:
-        assert_all_close(prepared.run(inputs), in_onnxruntime(model, inputs))
-    return prepared
 
 
 def network():
@@ -109,6 +102,14 @@ def test_windows(op_type, attributes, filter, pixels, is_open):
     dims = ", ".join("?" if is_open else str(size) for size in pixels)
     text = f"g (float[2, 4, {dims}] x) => (float[] y) {{ y = {op_type} <{attributes}> (x{', w' * bool(filter)}) }}"
     agree(parsed(text, **({"w": normal(*filter)} if filter else {})), {"x": normal(2, 4, *pixels)})
+
+
+def test_a_convolution_takes_only_the_channels_that_its_groups_add_up_to():
+    model = parsed("g (float[1, c, 3] x) => (float[] y) { y = Conv <group = 2> (x, w) }", w=normal(4, 2, 1))
+    prepared = agree(model, {"x": normal(1, 4, 3)})
+    assert op_types(prepared.outputs.values()).count("Conv2D") == 1
+    with pytest.raises(tf.errors.InvalidArgumentError, match="Conv"):
+        prepared.run(normal(1, 8, 3))
 
 
 OLD_FORMS = [

@@ -13,6 +13,7 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 from onnx.backend.test.loader import load_model_tests
+from onnx.backend.test.runner import Runner
 
 import tensor_stream as tf
 from tensor_stream.extend import dtypes
@@ -25,8 +26,8 @@ RANDOM = re.compile(r"test_(bernoulli|training_dropout(?!_zero_ratio))")
 REFUSED = re.compile(
     r"test_(bitcast|dequantizepacked|image_decoder|tfidfvectorizer|averagepool_3d.*is_1_ceil_mode_is_True)"
 )
-# These expect the rounding errors of ONNX's reference: of a softmax in float16, and of an FFT where the result is zero.
-ROUNDED = re.compile(r"test_(attention_4d_causal_fp16(_expanded)?|dft_inverse(_opset19)?)$")
+# What these expect is itself wrong by more than the tolerance: NumPy's float32 FFT gives 1.9e-7 for an exact zero.
+MISRECORDED = ("test_dft_inverse", "test_dft_inverse_opset19")
 ON_OPENCL = """
     attention_4d_gqa averagepool_2d_pads batchnorm_example conv_with_strides_padding convtranspose_pads gelu_default_2
     gather_elements_0 gemm_all_attributes gru_batchwise layer_normalization_default_axis loop11 lstm_with_peepholes
@@ -72,14 +73,17 @@ def as_in_a_network(model, inputs):
     return model, inputs[:1]
 
 
+def exact_inverse_dft(x, axis=1):
+    y = np.fft.ifft(x.astype(np.float64) @ [1, 1j], axis=int(axis))
+    return [np.stack([y.real, y.imag], -1).astype(x.dtype)]
+
+
 def check(case, evaluator, form=as_given):
     for inputs, outputs in case.data_sets:
         model, arrays = form(case.model, as_arrays(inputs))
-        for got, expected in zip(
-            backend.run_model(model, arrays, evaluator=evaluator), as_arrays(outputs), strict=True
-        ):
-            atol = 2 * np.finfo(expected.dtype).eps if ROUNDED.match(case.name) else case.atol
-            np.testing.assert_allclose(got, expected, case.rtol, atol, strict=True)
+        expected = exact_inverse_dft(*as_arrays(inputs)) if case.name in MISRECORDED else as_arrays(outputs)
+        got = backend.run_model(model, arrays, evaluator=evaluator)
+        Runner.assert_similar_outputs(expected, got, case.rtol, case.atol)
 
 
 def failures_of(names, evaluator, form=as_given):

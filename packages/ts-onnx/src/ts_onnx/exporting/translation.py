@@ -71,7 +71,8 @@ class Translator:
         if normalized := layer_norm(first, self._matcher, self._value_of):
             return [normalized]
         inputs = list(map(self._value_of, op.inputs))
-        return WRITERS[op.type](op, inputs) if op.type in WRITERS else self._decomposed(op, inputs)
+        written = WRITERS[op.type](op, inputs) if op.type in WRITERS else []
+        return written or self._decomposed(op, inputs)
 
     def _decomposed(self, op: tf.Operation, inputs: Sequence[Value]) -> list[Value]:
         """An op without a writer, such as a plugin's, as the simpler ops that define it."""

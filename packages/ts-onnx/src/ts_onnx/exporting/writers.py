@@ -1,7 +1,8 @@
 """The table of writers, each of which writes one of core's ops as ONNX's nodes.
 
 A writer takes a Value for each input and the attributes as keywords, and gives a Value for each output. A parameter
-`op` gets the operation. It raises NotImplementedError for what ONNX cannot express.
+`op` gets the operation. It raises NotImplementedError for what ONNX cannot express, and gives no values to have the
+op's decomposition written instead.
 """
 
 import inspect

@@ -18,7 +18,8 @@ from ..graphs import all_nodes
 from . import ops, protos  # noqa: F401 (importing `ops` fills the table of converters)
 from .converters import Converter, Node, Operand, converter_for
 from .folding import folded, settled
-from .values import Value
+from .fusions import fused, with_projections_merged
+from .values import Origin, Value
 
 
 class Unavailable(Exception):
@@ -68,7 +69,7 @@ class Translator:
                 scope.values[name] = None
                 with self.noting_refusals("initializer", name):
                     scope.values[name] = Value(protos.array_of(tensor))
-        self._nodes(graph.node, scope)
+        self._nodes(with_projections_merged(graph.node, scope.values), scope)
 
     def _nodes(self, nodes: Sequence[onnx.NodeProto], scope: Scope) -> None:
         for node in protos.in_order(nodes):
@@ -93,7 +94,7 @@ class Translator:
         if isinstance(how, Converter):
             about = Node(schema.since_version if schema else 1, node.output, functools.partial(_Subgraph, self, scope))
             keywords = {name: _attribute_value(each) for name, each in attributes.items()}
-            return folded(lambda operands: how(about, operands, keywords), inputs, how.is_pure)
+            return _converted(how, about, Origin(protos.full_type_of(node), inputs, keywords))
         body = how if isinstance(how, onnx.FunctionProto) else _body_of(schema, scope.opsets, node, attributes, inputs)
         return self._call(body, inputs, attributes, scope.opsets)
 
@@ -134,6 +135,16 @@ class Translator:
         scope = Scope({**opsets, **protos.opsets_of(function)}, dict(given), arguments)
         self._nodes(_without_inputs(function, set(function.input) - set(given)), scope)
         return [scope.values.get(name) for name in function.output]
+
+
+def _converted(converter: Converter, node: Node, call: Origin) -> list[Operand]:
+    if whole := fused(call):
+        return [whole]
+    results = folded(lambda operands: converter(node, operands, call.attributes), call.inputs, converter.is_pure)
+    for x in results[:1]:
+        if isinstance(x, Value) and x.array is None and x not in call.inputs:
+            x.origin = x.origin or call
+    return results
 
 
 class _Subgraph:

@@ -4,7 +4,7 @@ ONNX puts channels first, and core's convolutions put them last. So a transposit
 an op needs another order of axes than the one at hand. Ops that work in any order keep a convolution's.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -19,6 +19,14 @@ Order: TypeAlias = tuple[int, ...]
 Size: TypeAlias = Any  # an int, or an int64 scalar tensor if only a run can tell
 
 
+class Origin(NamedTuple):
+    """The node that gave a value."""
+
+    op_type: str
+    inputs: Sequence[Any]
+    attributes: Mapping[str, Any]
+
+
 class Value:
     """`source` transposed by `perm`. A constant also has its `array`, and enters the graph only if a node needs it.
 
@@ -30,6 +38,7 @@ class Value:
         self.array: Array | None = np.asarray(source) if is_constant else None
         self._source: Any = self.array if is_constant else source
         self.perm, self.convolved = (None if perm is None or list(perm) == sorted(perm) else perm), convolved
+        self.origin: Origin | None = None
         self._built: dict[Order | None, tf.Tensor] = {}
 
     def copy(self) -> "Value":

@@ -1,9 +1,16 @@
 """Products, softmax and the ops that normalise."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
-from ..building import Value, cast, int64, node
-from ..writers import writes
+import numpy as np
+
+import tensor_stream as tf
+from tensor_stream.extend import dtypes
+
+from ..building import Value, cast, constant, int64, node
+from ..writers import elementwise, writes
 from .images import channels_first, channels_last
 
 
@@ -49,6 +56,31 @@ def batch_norm(
     variance = node("ReduceMean", node("Mul", centred, centred), [0, 2, 3], keepdims=0)
     result = node("BatchNormalization", wide, scale, offset, node("Reshape", mean, [-1]), variance, epsilon=epsilon)
     return channels_last(cast(result, x.dtype))
+
+
+@writes("LayerNorm")
+def layer_norm(x: Value, scale: Value, offset: Value, *, axes: Sequence[int], epsilon: float) -> Any:
+    """ONNX's op is over the last axes, and runtimes want a scale and an offset for each of their elements."""
+    rank, count = len(x.shape or ()), len(axes)
+    if not 0 < count <= rank or sorted(axis % rank for axis in axes) != list(range(rank - count, rank)):
+        return []
+    sizes: Any = (x.shape or ())[-count:]
+    if None in sizes or x.dtype is tf.float64 or any(y.array is None or y.rank > count for y in (scale, offset)):
+        return []
+    parameters = (cast(constant(np.broadcast_to(y.known("it"), sizes), y.source), x.dtype) for y in (scale, offset))
+    return node("LayerNormalization", x, *parameters, axis=-count, epsilon=epsilon)
+
+
+@elementwise("Gelu")
+def gelu(x: Value, *, approximate: bool) -> Value:
+    """Opset 18 has no such op, but runtimes recognise these two spellings."""
+    wide = cast(x, dtypes.at_least_float32(x.dtype))
+    if approximate:
+        cubic = node("Add", wide, node("Mul", node("Pow", wide, 3), 0.044715))
+        gate = node("Tanh", node("Mul", cubic, math.sqrt(2 / math.pi)))
+    else:
+        gate = node("Erf", node("Div", wide, math.sqrt(2)))
+    return cast(node("Mul", node("Mul", wide, 0.5), node("Add", gate, 1)), x.dtype)
 
 
 @writes("LRN")

@@ -1,42 +1,36 @@
 """Convolution and its transpose, in one to three dimensions, and Col2Im."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import tensor_stream as tf
 from tensor_stream import Tensor
 
-from ..converters import on_values, unrolled
-from ..values import Layout, Value, positions, reshaped, size_of, sizes_of, vector
+from ..converters import on_values
+from ..values import Layout, Size, Value, positions, rank_of, reshaped, sizes_of, vector
 from .slicing import padded
 from .windows import Window
 
 
-def _filter(weights: Value, group: int, is_depthwise: bool) -> Tensor:
-    """From ONNX's [outer, inner, *taps] to core's [*taps, inner, outer], or [*taps, channels, multiplier]."""
+def _filter(weights: Value) -> Tensor:
+    """From ONNX's [outer, inner, *taps] to core's [*taps, inner, outer]."""
     outer, inner, *taps = weights.sizes
     if not 1 <= len(taps) <= 3:
         raise NotImplementedError("only one to three spatial axes are supported")
-    sizes = [group, outer // group] if is_depthwise else [outer, inner]
-    if is_depthwise or len(taps) == 1:
-        weights = reshaped(weights, sizes + [1] * (len(taps) == 1) + taps)
-    return weights.transposed([*range(2, weights.rank), *((0, 1) if is_depthwise else (1, 0))])
-
-
-def _in_groups(function: Callable[[Tensor, Tensor], Tensor], x: Tensor, filter: Tensor, group: int) -> Tensor:
-    if group == 1:
-        return function(x, filter)
-    return tf.concat(list(map(function, tf.split(x, unrolled(group, "groups"), -1), tf.split(filter, group, -1))), -1)
-
-
-def _is_depthwise(weights: Value, group: int) -> bool:
-    return group > 1 and weights.rank < 5 and weights.dtype.is_floating and (weights.shape or [])[1] == 1
+    if len(taps) == 1:
+        weights = reshaped(weights, [outer, inner, 1, *taps])
+    return weights.transposed([*range(2, weights.rank), 1, 0])
 
 
 def _ranked(x: Value, rank: int) -> Value:
     return x if x.shape is not None else Value(tf.ensure_shape(x.tensor, [None] * rank))
+
+
+def _with_channels(images: Tensor, count: Size) -> Tensor:
+    """Core infers the groups from the channels, so it would not notice images that have too many."""
+    shape = [None] * (rank_of(images) - 1) + [count]
+    return images if tf.is_tensor(count) or images.shape.as_list()[-1] == count else tf.ensure_shape(images, shape)
 
 
 @on_values("Conv")
@@ -52,15 +46,13 @@ def conv(
 ) -> Value:
     x, layout = _ranked(x, weights.rank), Layout.channels_last(weights.rank)
     window = Window.of(kernel_shape or (weights.shape or [])[2:], **geometry).auto_padded(auto_pad, x.sizes[2:])
-    is_depthwise = _is_depthwise(weights, group)
-    images, filter = layout.tensor(x), _filter(weights, group, is_depthwise)
+    images, filter = _with_channels(layout.tensor(x), group * weights.size(1)), _filter(weights)
     if x.rank == 5 or not window.has_plain_margins:
         images, window = window.pad(images), window.without_margins()
 
     def convolved(images: Tensor, window: Window) -> Any:
-        convolve = tf.nn.depthwise_conv2d if is_depthwise else tf.nn.conv3d if x.rank == 5 else tf.nn.conv2d
         how = {"strides": [1, *window.strides, 1], "padding": window.padding, "dilations": list(window.dilations)}
-        return _in_groups(lambda *operands: convolve(*operands, **how), images, filter, 1 if is_depthwise else group)
+        return (tf.nn.conv3d if x.rank == 5 else tf.nn.conv2d)(images, filter, **how)
 
     result = window.on_images(convolved, images)
     return layout.value(result if bias is None else result + bias.tensor)
@@ -90,22 +82,15 @@ def conv_transpose(
     elif auto_pad != "NOTSET":
         window = window.with_total_margins([0 if auto_pad == "VALID" else over for over in overhangs], auto_pad)
     window = replace(window, margins=[(before, after - more) for (before, after), more in zip(window.margins, extra)])
-    is_depthwise, is_direct = _is_depthwise(weights, group), x.rank < 5 and window.has_plain_margins
-    filter = _filter(weights, group, is_depthwise)
+    filter, is_direct = _filter(weights), x.rank < 5 and window.has_plain_margins
 
     def spread(images: Tensor, window: Window) -> Any:
-        def one_group(images: Tensor, filter: Tensor) -> Any:
-            batch, *pixels, _ = sizes_of(images)
-            axes = zip(pixels, window.strides, window.spans, window.margins)
-            shape = vector(
-                [batch, *((n - 1) * step + (span - sum(pair)) for n, step, span, pair in axes), size_of(filter, -2)]
-            )
-            how = {"strides": [1, *window.strides, 1], "padding": window.padding, "dilations": list(window.dilations)}
-            if is_depthwise:
-                return tf.nn.depthwise_conv2d_backprop_input(shape, filter, images, **how)
-            return (tf.nn.conv3d_transpose if x.rank == 5 else tf.nn.conv2d_transpose)(images, filter, shape, **how)
-
-        return _in_groups(one_group, images, filter, 1 if is_depthwise else group)
+        batch, *pixels, _ = sizes_of(images)
+        axes = zip(pixels, window.strides, window.spans, window.margins)
+        pixels = [(n - 1) * step + (span - sum(pair)) for n, step, span, pair in axes]
+        shape = vector([batch, *pixels, group * weights.size(1)])
+        how = {"strides": [1, *window.strides, 1], "padding": window.padding, "dilations": list(window.dilations)}
+        return (tf.nn.conv3d_transpose if x.rank == 5 else tf.nn.conv2d_transpose)(images, filter, shape, **how)
 
     result = (window if is_direct else window.without_margins()).on_images(spread, layout.tensor(x))
     if not is_direct:

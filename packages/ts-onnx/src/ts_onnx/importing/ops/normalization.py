@@ -11,7 +11,7 @@ from tensor_stream import Tensor
 
 from ..converters import Node, on_values, unrolled
 from ..protos import dtype_of
-from ..values import Layout, Value, along, at_least_single, axis_of, size_of, sizes_of, vector
+from ..values import Layout, Value, along, at_least_single, axis_of, reshaped, size_of, sizes_of, vector
 from .reductions import peak_and_rest
 from .searching import hardmax
 from .shapes import flatten
@@ -45,46 +45,40 @@ for op_type, function in _SOFTMAXES.items():
 on_values("Hardmax")(functools.partial(from_an_axis_on, hardmax))
 
 
-def _standardized(x: Tensor, axes: list[int], epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
-    """The standardised values, the mean, and the reciprocal of the deviation."""
-    mean = tf.reduce_mean(x, axes, True)
-    centred = x - mean
-    factor = tf.rsqrt(tf.reduce_mean(tf.square(centred), axes, True) + epsilon)
-    return centred * factor, mean, factor
-
-
 def _by_channel(layout: Layout, values: Value, rank: int) -> Tensor:
     return layout.tensor(along(values, 1, rank) if rank > 1 and values.rank == 1 else values)
 
 
 @on_values("LayerNormalization")
 def layer_normalization(
-    x: Value, scale: Value, bias: Value | None = None, *, axis: int, epsilon: float, stash_type: int
-) -> tuple[Any, ...]:
+    x: Value, scale: Value, bias: Value | None = None, *, axis: int, epsilon: float, stash_type: int, node: Node
+) -> Any:
     axes = list(range(axis if axis < 0 else axis_of(axis, x.rank) - x.rank, 0))
-    standard, mean, factor = _standardized(at_least_single(x.tensor), axes, epsilon)
-    result = tf.cast(standard, x.dtype) * scale.tensor
-    result = result if bias is None else result + bias.tensor
-    return Value(result, None, x.convolved), *(tf.cast(each, dtype_of(stash_type)) for each in (mean, factor))
+    result = Value(tf.nn.layer_norm(x.tensor, scale.tensor, bias and bias.tensor, axes, epsilon), None, x.convolved)
+    if not node.outputs[1:]:
+        return result
+    mean, variance = tf.nn.moments(at_least_single(x.tensor), axes, keepdims=True)
+    return result, *(tf.cast(each, dtype_of(stash_type)) for each in (mean, tf.rsqrt(variance + epsilon)))
 
 
 @on_values("InstanceNormalization")
 def instance_normalization(x: Value, scale: Value, bias: Value, *, epsilon: float) -> Value:
     layout = Layout.of(x)
     axes = [layout.axis(axis) for axis in range(2, x.rank)]
-    standard = tf.cast(_standardized(at_least_single(layout.tensor(x)), axes, epsilon)[0], x.dtype)
-    return layout.value(standard * _by_channel(layout, scale, x.rank) + _by_channel(layout, bias, x.rank))
+    parameters = (_by_channel(layout, each, x.rank) for each in (scale, bias))
+    return layout.value(tf.nn.layer_norm(layout.tensor(x), *parameters, axis=axes, epsilon=epsilon))
 
 
 @on_values("GroupNormalization", since=21)
 def group_normalization(
     x: Value, scale: Value, bias: Value, *, epsilon: float, num_groups: int, stash_type: int
 ) -> Value:
-    layout = Layout.channels_last(x.rank)
-    wide = at_least_single(layout.tensor(x))
-    grouped = tf.reshape(wide, vector([*sizes_of(wide)[:-1], num_groups, x.size(1) // num_groups]))
-    standard = _standardized(grouped, [*range(1, x.rank - 1), x.rank], epsilon)[0]
-    return layout.value(tf.cast(tf.reshape(standard, vector(sizes_of(wide))), x.dtype) * scale.tensor + bias.tensor)
+    layout, groups = Layout.channels_last(x.rank), [num_groups, x.size(1) // num_groups]
+    images = layout.tensor(x)
+    grouped = tf.reshape(images, vector([*sizes_of(images)[:-1], *groups]))
+    parameters = (reshaped(each, [num_groups, -1]).tensor for each in (scale, bias))
+    result = tf.nn.layer_norm(grouped, *parameters, axis=[*range(1, x.rank - 1), x.rank], epsilon=epsilon)
+    return layout.value(tf.reshape(result, vector(sizes_of(images))))
 
 
 @on_values("BatchNormalization")

@@ -1,7 +1,6 @@
 """Arithmetic, logic, casts and activations."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +11,7 @@ from tensor_stream import Tensor
 
 from ..converters import elementwise, on_values
 from ..protos import dtype_of
-from ..values import Layout, Value, at_least_single
+from ..values import Layout, Value
 
 UNARY: dict[str, Callable[[Tensor], Tensor]] = {
     "Abs": lambda x: x if x.dtype.is_unsigned else tf.abs(x),
@@ -147,9 +146,4 @@ def thresholded_relu(x: Tensor, *, alpha: float) -> Any:
 
 @elementwise("Gelu")
 def gelu(x: Tensor, *, approximate: str) -> Tensor:
-    wide = at_least_single(x)
-    if approximate == "tanh":
-        gate = tf.tanh(math.sqrt(2 / math.pi) * (wide + 0.044715 * wide * wide * wide))
-    else:
-        gate = tf.erf(wide * math.sqrt(0.5))
-    return tf.cast(0.5 * wide * (1 + gate), x.dtype)
+    return tf.nn.gelu(x, approximate == "tanh")
