@@ -22,6 +22,7 @@ REDUCTIONS = [tf.reduce_sum, tf.reduce_mean, tf.reduce_prod, tf.reduce_max, tf.r
 NOT_DIFFERENTIABLE = {
     *("Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual"),
     *("LogicalAnd", "LogicalOr", "LogicalXor", "FloorDiv", "RightShift"),
+    "CTCLoss",  # only once; tests/tf1/test_recorded.py compares that gradient with TensorFlow's
 }
 
 

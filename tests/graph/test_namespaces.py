@@ -43,8 +43,8 @@ def test_a_namespace_has_only_functions_and_names_what_it_lacks(namespace):
 @pytest.mark.parametrize(
     ("name", "row"),
     [
-        ("estimator.DNNClassifier", "DNNClassifier"),
-        ("nn.ctc_loss", "CTC"),
+        ("estimator.BaselineClassifier", "BaselineClassifier"),
+        ("nn.ctc_loss_v2", "ctc_loss_v2"),
         ("nn.absent", None),
         ("matmull", None),
     ],

@@ -37,6 +37,13 @@ def test_flags_parse_when_one_is_first_read(command_line):
     assert FLAGS.find_module_defining_flag("steps") == __name__
 
 
+def test_a_program_may_keep_its_own_values_among_the_flags(command_line):
+    FLAGS.steps_per_epoch = 4
+    assert (FLAGS.steps_per_epoch, "steps_per_epoch" in FLAGS) == (4, False)
+    del FLAGS.steps_per_epoch
+    assert not hasattr(FLAGS, "steps_per_epoch")
+
+
 def test_the_oldest_way_to_list_flags(command_line):
     command_line += ["--steps=3", "--other"]
     assert FLAGS._parse_flags() == ["--other"]
@@ -96,5 +103,5 @@ def test_v1_has_all_of_the_package():
     tf.enable_eager_execution()
     v1.disable_v2_behavior()
     assert not tf.executing_eagerly()
-    with pytest.raises(AttributeError, match=r"TensorStream has no tf\.feature_column"):
-        _ = v1.feature_column
+    with pytest.raises(AttributeError, match=r"TensorStream has no tf\.lite"):
+        _ = v1.lite

@@ -158,15 +158,19 @@ def test_the_inner_modules_of_the_libraries(run):
 
 def test_what_we_lack_is_named(run):
     expected = {
-        "import tensorflow as tf; tf.feature_column": "AttributeError TensorStream has no tf.feature_column",
+        "import tensorflow as tf; tf.lite": "AttributeError TensorStream has no tf.lite",
         "import tensorflow.keras.layers": "ModuleNotFoundError TensorStream has no tensorflow.keras.layers",
         "from tensorflow.keras import Model": "ModuleNotFoundError TensorStream has no tensorflow.keras.Model",
         "import tensorflow as tf; tf.keras.Model": "AttributeError TensorStream has no tf.keras.Model",
         "import tensorflow.compat.v2": "ModuleNotFoundError TensorStream has no tensorflow.compat.v2",
-        "from tensorflow import feature_column": "ModuleNotFoundError TensorStream has no tensorflow.feature_column",
-        "from tensorflow.nn import ctc_loss": "ModuleNotFoundError TensorStream has no tensorflow.nn.ctc_loss",
-        "from tensorflow.python import tpu": "ModuleNotFoundError TensorStream has no tensorflow.python.tpu",
-        "import tensorflow.python as p; p.tpu": "AttributeError TensorStream has no tensorflow.python.tpu",
+        "from tensorflow import lite": "ModuleNotFoundError TensorStream has no tensorflow.lite",
+        "from tensorflow.nn import dilation2d": "ModuleNotFoundError TensorStream has no tensorflow.nn.dilation2d",
+        "from tensorflow.python import grappler": "ModuleNotFoundError TensorStream has no tensorflow.python.grappler",
+        "import tensorflow.python as p; p.grappler": "AttributeError TensorStream has no tensorflow.python.grappler",
+        "from tensorflow.python import debug; debug.a": "AttributeError TensorStream has no tensorflow.python.debug.a",
+        "from tensorflow.contrib import tfprof; tfprof.a": (
+            "AttributeError TensorStream has no tensorflow.contrib.tfprof.a"
+        ),
     }
     program = f"""
         for statement in {list(expected)}:
@@ -176,6 +180,29 @@ def test_what_we_lack_is_named(run):
                 print(type(error).__name__, str(error).partition(";")[0])
     """
     assert run(program)[1].splitlines() == list(expected.values())
+
+
+def test_names_that_python_and_numpy_have_removed_are_back(run):
+    program = """
+        import inspect, numpy as np
+        from collections import Iterable
+        print(np.zeros(1, np.float).dtype, -np.Inf, isinstance([], Iterable), inspect.getargspec(lambda k: 0).args)
+    """
+    assert run(program) == (0, "float64 -inf True ['k']\n", "")
+
+
+def test_ragged_rows_make_an_array_of_objects_but_no_tensor(run):
+    program = """
+        import pickle, numpy as np, tensorflow as tf
+        print(np.array([[1], [2, 3]]).shape, np.asarray([(np.ones(3), np.ones(2))] * 4).shape)
+        assert pickle.loads(pickle.dumps(np.array)) is np.array
+        for refused in (tf.constant, lambda rows: np.array(rows, float)):
+            try:
+                refused([[1], [2, 3]])
+            except ValueError:
+                print("refused")
+    """
+    assert run(program) == (0, "(2,) (4, 2)\nrefused\nrefused\n", "")
 
 
 def test_a_programs_own_input_data_comes_first(run, tmp_path):

@@ -90,4 +90,19 @@ def queues():
     ]
 
 
-CASES = {case.__name__: case for case in (strings, tables, files, nested_datasets, queues)}
+def speech():
+    sound, rate = tf.audio.decode_wav(tf.audio.encode_wav(fed(np.sin(np.arange(99, dtype=np.float32))[:, None]), 8000))
+    logits = tf.transpose(tf.audio.mfcc(tf.audio.audio_spectrogram(sound, 32, 16), rate, 3000, 0, 4, 3), [1, 0, 2])
+    truth = tf.SparseTensor([[0, 0]], fed(np.int32([1])), [1, 1])
+    (greedy,), (best, _) = tf.nn.ctc_greedy_decoder(logits, [5])[0], tf.nn.ctc_beam_search_decoder(logits, [5], 3, 2)[0]
+    return [
+        [tf.nn.ctc_loss(truth, logits, [5]), best.values, tf.edit_distance(greedy, best), tf.random_gamma([2], 3.0)]
+    ]
+
+
+def crosses():
+    column = tf.feature_column.indicator_column(tf.feature_column.crossed_column(["a", "b"], 5))
+    return [[tf.feature_column.input_layer({"a": fed([1, 2]), "b": ["x", "y"]}, column)]]
+
+
+CASES = {case.__name__: case for case in (speech, crosses, strings, tables, files, nested_datasets, queues)}

@@ -155,7 +155,16 @@ __getattr__ = on_first_use(
     **_names_in("_src.runtime.eager", "disable_eager_execution enable_eager_execution executing_eagerly"),
     **_names_in("_src.runtime.session", "InteractiveSession Session list_local_devices"),
     app="_src.tf1.app",
+    audio="_src.tf1.spellings.audio",
     backend="backend",
+    config="_src.tf1.config",
+    dtypes="_src.tf1.spellings.dtypes",
+    feature_column="_src.tf1.feature_column",
+    manip="_src.tf1.spellings.manip",
+    tpu="_src.tf1.estimator.tpu",
+    version="_src.tf1.spellings.version",
+    edit_distance="_src.ops.io.edit_distance:edit_distance",
+    random_gamma="_src.ops.random.gamma:random_gamma",
     compat="compat",
     contrib="_src.tf1.contrib",
     data="data",
@@ -180,8 +189,17 @@ __getattr__ = on_first_use(
     summary="summary",
     SparseTensorValue="_src.graph.sparse_tensor:SparseTensorValue",
     testing="testing",
-    disable_v2_behavior="_src.tf1.startup:disable_v2_behavior",
-    disable_resource_variables="_src.tf1.startup:disable_resource_variables",
+    **_names_in(
+        "_src.tf1.startup",
+        """VariableAggregation VariableSynchronization disable_control_flow_v2 disable_resource_variables
+        disable_v2_behavior disable_v2_tensorshape enable_control_flow_v2 enable_resource_variables""",
+    ),
+    **_names_in(
+        "_src.tf1.ops.singles",
+        """add_check_numerics_ops clip_by_average_norm convert_to_tensor_or_indexed_slices
+        convert_to_tensor_or_sparse_tensor cross identity_n lbeta no_regularizer parallel_stack timestamp
+        unravel_index""",
+    ),
     lookup="lookup",
     strings="strings",
     deserialize_many_sparse="_src.library.example_parsing.serialization:deserialize_many_sparse",

@@ -7,4 +7,4 @@ from tensor_stream import extend
 
 @extend.hookimpl
 def ts_namespaces() -> dict[str, str]:
-    return {"keras": "keras"} if os.environ.get("KERAS_BACKEND") == "tensorstream" else {}
+    return {"keras": "keras_tensorstream.tf_keras:keras"} if os.environ.get("KERAS_BACKEND") == "tensorstream" else {}

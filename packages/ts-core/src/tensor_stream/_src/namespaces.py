@@ -12,7 +12,7 @@ _ROOT = "tensor_stream"
 _REPLACEABLE = ("keras",)
 # The missing names for which docs/differences.md gives an alternative.
 _WITH_ADVICE = (
-    r"keras|(DNN|Linear|Baseline|BoostedTrees)\w*(Classifier|Regressor|Estimator)|feature_column"
+    r"keras|(DNN|Linear|Baseline|BoostedTrees)\w*(Classifier|Regressor|Estimator)"
     r"|Checkpoint|CheckpointManager"
     r"|Ragged\w*|ragged"
     r"|ctc_\w+"
@@ -47,7 +47,7 @@ def public_names(module: str) -> list[str]:
 
 def public_spelling(module: str, root: str) -> str:
     """One of our modules as a program names it, when it has imported this package as `root`."""
-    return re.sub(rf"^{_ROOT}(\._src\.tf1|\.compat\.v1)?", root, module)
+    return re.sub(rf"^{_ROOT}(\._src\.tf1(\.spellings)?|\.compat\.v1)?", root, module)
 
 
 def missing(name: str) -> str:

@@ -82,6 +82,8 @@ __getattr__ = on_first_use(
     static_rnn="_src.library.recurrent:static_rnn",
     raw_rnn="_src.tf1.contrib.rnn.running:raw_rnn",
     space_to_batch="_src.tf1.ops.blocks:space_to_batch",
+    **names_in("_src.ops.io.ctc", "ctc_beam_search_decoder ctc_beam_search_decoder_v2 ctc_greedy_decoder ctc_loss"),
+    **names_in("_src.tf1.ops.singles", "normalize_moments sufficient_statistics"),
     **names_in("_src.tf1.ops.sparse_math", "embedding_lookup_sparse safe_embedding_lookup_sparse"),
 )
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..tf1.import_hook import stand_in_for_tensorflow
+from ..tf1.old_releases import restore_old_behaviour
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,6 +44,7 @@ def main(arguments: argparse.Namespace) -> int:
     if not sys.flags.safe_path:
         sys.path[0] = str(script.resolve().parent)
     stand_in_for_tensorflow()
+    restore_old_behaviour()
     _offer_keras_backend()
     try:
         exec(compile(source, script, "exec"), vars(program))

@@ -48,13 +48,24 @@ _SOURCES = {
         ("core.protobuf", "meta_graph_pb2", "tensor_stream._src.formats.graphdef.messages"),
         ("contrib.tpu.python.tpu", "tpu_config tpu_estimator tpu_optimizer", f"{_V1}:estimator.tpu"),
         ("examples.tutorials.mnist", "input_data", "tensor_stream.datasets"),
-        ("python", "pywrap_tensorflow", f"{_V1}:train"),
+        ("python", "pywrap_tensorflow", f"{_INNER}.pywrap_tensorflow"),
+        ("python.tools", "freeze_graph", f"{_INNER}.freeze_graph"),
+        ("python.data.util", "nest", f"{_V1}:nest"),
+        ("python.feature_column", "feature_column feature_column_lib feature_column_v2", f"{_V1}:feature_column"),
+        ("python.ops", "ctc_ops", f"{_V1}:nn"),
+        ("python.ops", "gen_audio_ops", f"{_V1}:audio"),
+        ("contrib.framework.python.ops", "audio_ops", f"{_V1}:audio"),
+        ("core.util", "event_pb2", "tensor_stream._src.formats.graphdef.messages"),
+        ("python.tpu", "tpu_function", f"{_INNER}.tpu_function"),
+        ("contrib.tpu.python.tpu", "tpu_function", f"{_INNER}.tpu_function"),
         ("python.client", "device_lib", f"{_INNER}.device_lib"),
         ("python.client", "timeline", f"{_INNER}.timeline"),
         ("python", "saved_model", f"{_V1}:saved_model"),
         ("python.client", "session", _V1),
         ("python.estimator", "estimator model_fn run_config training", f"{_V1}:estimator"),
-        ("python.framework", "constant_op dtypes importer ops random_seed tensor_shape", _V1),
+        ("python.framework", "constant_op dtypes importer ops random_seed", _V1),
+        ("python.framework", "function", f"{_INNER}.function"),
+        ("python.framework", "tensor_shape", f"{_INNER}.tensor_shape"),
         ("python.eager", "backprop", "tensor_stream._src.tf1.eager"),
         ("python.eager", "context", f"{_INNER}.context"),
         ("python.framework", "smart_cond", f"{_INNER}.smart_cond"),
@@ -103,6 +114,27 @@ _SOURCES = {
     for module in modules.split()
 } | {"tensorflow": _V1, "tf_slim": f"{_V1}:contrib.slim", "input_data": "tensor_stream.datasets"}
 
+# Programs import these at their top, for a debugger or for hardware that a flag turns on. They are here, but empty.
+_EMPTY = {
+    f"tensorflow.{package}.{module}"
+    for package, modules in [
+        ("compiler.tf2xla.python", "xla"),
+        ("contrib", "cluster_resolver cudnn_rnn distribute ffmpeg graph_editor memory_stats quantize signal tfprof"),
+        ("contrib.compiler", "jit xla"),
+        ("contrib.cudnn_rnn.python.layers", "cudnn_rnn"),
+        ("contrib.cudnn_rnn.python.ops", "cudnn_rnn_ops"),
+        ("contrib.metrics.python.ops", "set_ops"),
+        ("contrib.tpu.python.ops", "tpu_ops"),
+        ("contrib.tpu.python.tpu", "bfloat16 tpu tpu_feed training_loop"),
+        ("core.protobuf", "rewriter_config_pb2"),
+        ("python", "debug"),
+        ("python.profiler", "model_analyzer option_builder"),
+        ("python.tools", "inspect_checkpoint optimize_for_inference_lib"),
+        ("python.training", "server_lib"),
+    ]
+    for module in modules.split()
+}
+
 # TensorBoard uses whatever `import tensorflow` gives, unless this module exists. It needs more than we have.
 _NO_TENSORFLOW = "tensorboard.compat.notf"
 
@@ -117,10 +149,11 @@ class _Importer(MetaPathFinder, Loader):
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         top = name.partition(".")[0]
-        if (
-            top == "tensor_stream" and PathFinder.find_spec(name, path) is None
-        ):  # as in `from tensorflow import estimator`
-            raise _lacking(public_spelling(name, "tensorflow"))
+        if top == "tensor_stream" and PathFinder.find_spec(name, path) is None:
+            # Python asks for `from tensorflow.contrib import tensorboard` under the name of our own `contrib`.
+            if not _is_known(public := public_spelling(name, "tensorflow")):
+                raise _lacking(public)
+            return ModuleSpec(name, self, loader_state=importlib.import_module(public), is_package=True)
         is_ours = top in ("tensorflow", "tf_slim") or name == _NO_TENSORFLOW
         if is_ours or (name == "input_data" and PathFinder.find_spec(name) is None):  # a program's own copy comes first
             return ModuleSpec(name, self, loader_state=_module_for(name), is_package=True)
@@ -147,9 +180,13 @@ def _module_for(name: str) -> ModuleType | None:
             found = getattr(sys.modules[parent], child)
     if isinstance(found, ModuleType):
         return found
-    if name == _NO_TENSORFLOW or any(known.startswith(f"{name}.") for known in _SOURCES):
+    if name == _NO_TENSORFLOW or _is_known(name):
         return None
     raise _lacking(name)
+
+
+def _is_known(name: str) -> bool:
+    return any(f"{known}.".startswith(f"{name}.") for known in (*_SOURCES, *_EMPTY))
 
 
 def _lacking(name: str) -> ModuleNotFoundError:

@@ -31,6 +31,8 @@ def get_variable(
     use_resource: bool | None = None,
     custom_getter: Getter | None = None,
     constraint: Callable[[Any], Tensor] | None = None,
+    synchronization: Any = None,
+    aggregation: Any = None,
 ) -> Variable:
     """Make the variable of this name in the current variable scope, or find it if the scope reuses.
 

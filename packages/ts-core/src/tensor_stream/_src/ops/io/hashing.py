@@ -14,6 +14,7 @@ from .host_ops import for_each, host_op
 
 _MASK = 2**64 - 1
 _K0, _K1, _K2 = 0xC3A5C85C97CB3127, 0xB492B66FBE98F273, 0x9AE16A3B2F90404F
+_MURMUR = 0xC6A4A7935BD1E995
 _SIPHASH_START = b"somepseudorandomlygeneratedbytes"
 
 
@@ -90,9 +91,14 @@ def _long_fingerprint(data: bytes) -> int:
     return _mixed(_mixed(v[0], w[0], factor) + _folded(y) * _K0 + z, _mixed(v[1], w[1], factor) + x, factor)
 
 
+def combine_fingerprints(first: int, second: int) -> int:
+    """TensorFlow's FingerprintCat64."""
+    return _folded(_folded((first ^ _MURMUR ^ _folded(second * _MURMUR) * _MURMUR) * _MURMUR) * _MURMUR)
+
+
 def murmur64(data: bytes) -> int:
     """MurmurHash64A, with TensorFlow's seed."""
-    factor, whole = 0xC6A4A7935BD1E995, len(data) // 8 * 8
+    factor, whole = _MURMUR, len(data) // 8 * 8
     state = 0xDECAFCAFFE ^ len(data) * factor
     for word in _words(data[:whole]):
         state = (state ^ _folded(word * factor) * factor) * factor & _MASK

@@ -91,6 +91,10 @@ class Variable(TensorLike):
         vars(part)["assign"] = assign_part
         return part
 
+    def __bool__(self) -> bool:
+        """In a graph, as in TensorFlow 1, `if variable:` only tells it from None."""
+        return self.graph._eager is None or super().__bool__()
+
     def read_value(self) -> Tensor:
         """The value that the variable has after the writes built before this call, and before those built after it."""
         read = self._read()

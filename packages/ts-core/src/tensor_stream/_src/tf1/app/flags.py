@@ -45,10 +45,17 @@ class _ParsedOnFirstUse:
         return _absl.FLAGS(argv, known_only)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        setattr(_absl.FLAGS, name, value)
+        """As in TensorFlow 1.4 and before, a program may keep values here that are no flags."""
+        if name in _absl.FLAGS:
+            setattr(_absl.FLAGS, name, value)
+        else:
+            vars(self)[name] = value
 
     def __delattr__(self, name: str) -> None:
-        delattr(_absl.FLAGS, name)
+        if name in vars(self):
+            del vars(self)[name]
+        else:
+            delattr(_absl.FLAGS, name)
 
     def __getitem__(self, name: str) -> Any:
         return _absl.FLAGS[name]

@@ -23,6 +23,10 @@ __getattr__ = on_first_use(
     rnn="_src.tf1.contrib.rnn",
     seq2seq="_src.tf1.contrib.seq2seq",
     slim="_src.tf1.contrib.slim",
+    staging="_src.tf1.contrib.staging",
+    summary="_src.tf1.contrib.summary",
+    util="_src.tf1.spellings.util",
+    keras="compat.v1:keras",
     tpu="_src.tf1.estimator.tpu",
     training="_src.tf1.contrib.training",
 )

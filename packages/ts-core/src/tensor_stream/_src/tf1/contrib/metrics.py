@@ -54,6 +54,27 @@ def streaming_recall_at_k(predictions: Any, labels: Any, k: int, *args: Any, **k
     return tf.metrics.mean(cast(tf.nn.in_top_k(predictions, labels, k), dtypes.float32), *args, **kwargs)
 
 
+def streaming_pearson_correlation(
+    predictions: Any, labels: Any, weights: Any = None, *collections: Any, name: str | None = None
+) -> Any:
+    """The correlation coefficient of all the predictions and labels so far."""
+    with tf.variable_scope(name, "pearson_r", [predictions, labels]):
+        x, y = (tf.reshape(cast(each, dtypes.float64), [-1]) for each in (predictions, labels))
+        counts = tf.ones_like(x) * (1 if weights is None else tf.reshape(cast(weights, dtypes.float64), [-1]))
+        terms = tf.stack([tf.ones_like(x), x, y])
+        sums = tf.get_local_variable("sums", [3, 3], dtypes.float64, tf.zeros_initializer())
+        tf.add_to_collection(tf.GraphKeys.METRIC_VARIABLES, sums)
+
+        def correlation(totals: Any) -> Tensor:
+            spread = totals[1:, 1:] * totals[0, 0] - totals[1:, :1] * totals[:1, 1:]
+            return cast(spread[0, 1] / tf.sqrt(spread[0, 0] * spread[1, 1]), dtypes.float32)
+
+        pair = correlation(sums), correlation(sums.assign_add(tf.matmul(terms * counts, terms, transpose_b=True)))
+    for keys, result in zip(collections, pair):
+        tf.add_to_collections(keys or (), result)
+    return pair
+
+
 def aggregate_metrics(*value_update_tuples: Any) -> tuple[list[Any], list[Any]]:
     """A list of the metrics' values, and one of their updates."""
     if not value_update_tuples:

@@ -19,6 +19,7 @@ __getattr__ = on_first_use(
         "StopAfterNEvalsHook SummaryAtEndHook checkpoints_iterator evaluate_once evaluate_repeatedly "
         "wait_for_new_checkpoint",
     ),
+    **names_in("_src.tf1.queues.buckets", "bucket bucket_by_sequence_length"),
     train="_src.tf1.contrib.training_loops:train",
 )
 

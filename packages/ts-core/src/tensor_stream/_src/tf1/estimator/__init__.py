@@ -1,6 +1,6 @@
 """Estimators: a model function, and the loops that train, evaluate, run and export it."""
 
-from ...namespaces import on_first_use
+from ...namespaces import names_in, on_first_use
 from ..training.hooks import (
     FeedFnHook,
     FinalOpsHook,
@@ -27,7 +27,15 @@ from .run_config import RunConfig
 from .specs import EstimatorSpec, ModeKeys
 from .training import EvalSpec, TrainSpec, train_and_evaluate
 
-__getattr__ = on_first_use(__name__)
+__getattr__ = on_first_use(
+    __name__,
+    **names_in(
+        "_src.tf1.estimator.premade",
+        """DNNClassifier DNNLinearCombinedClassifier DNNLinearCombinedRegressor DNNRegressor LinearClassifier
+        LinearRegressor""",
+    ),
+    add_metrics="_src.tf1.estimator.experimental:add_metrics",
+)
 
 __all__ = [
     "BestExporter",

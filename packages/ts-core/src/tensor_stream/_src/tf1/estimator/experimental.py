@@ -1,8 +1,9 @@
-"""Hooks that stop `train_and_evaluate` early, by the results of its evaluations."""
+"""Hooks that stop `train_and_evaluate` early, by the results of its evaluations; and more metrics for those."""
 
 import operator
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from ...namespaces import on_first_use
 from .. import logging
@@ -11,10 +12,12 @@ from ..training.session_run_hook import SessionRunContext, SessionRunHook, Sessi
 from ..training.timers import SecondOrStepTimer
 from .estimator import Estimator
 from .results import read_eval_metrics
+from .specs import EstimatorSpec, ModeKeys, call_with_known
 
 __getattr__ = on_first_use(__name__)
 
 __all__ = [
+    "add_metrics",
     "make_early_stopping_hook",
     "read_eval_metrics",
     "stop_if_higher_hook",
@@ -24,6 +27,21 @@ __all__ = [
 ]
 
 _Better = Callable[[float, float], bool]
+
+
+def add_metrics(estimator: Estimator, metric_fn: Callable[..., dict[str, Any]]) -> Estimator:
+    """The same model, with the metrics that a function of `labels`, `predictions`, `features` or `config` gives."""
+
+    def model_fn(features: Any, labels: Any, mode: str, config: Any) -> EstimatorSpec:
+        spec = estimator.model_fn(features, labels, mode, config)
+        if mode != ModeKeys.EVAL:
+            return spec
+        added = call_with_known(
+            metric_fn, features=features, labels=labels, predictions=spec.predictions, config=config
+        )
+        return spec._replace(eval_metric_ops=spec.eval_metric_ops | added)
+
+    return Estimator(model_fn, estimator.model_dir, estimator.config, None, estimator._warm_start_settings)
 
 
 class _StopOnPredicateHook(GlobalStepHook):

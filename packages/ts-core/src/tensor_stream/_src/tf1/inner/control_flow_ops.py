@@ -1,4 +1,4 @@
-"""What programs import as `tensorflow.python.ops.control_flow_ops`: all of `tf`, and one function more."""
+"""What programs import as `tensorflow.python.ops.control_flow_ops`: all of `tf`, and a few functions more."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,6 +7,7 @@ from ....compat.v1 import __getattr__  # noqa: F401
 from ...graph.scopes import control_dependencies, name_scope
 from ...graph.tensor import Tensor
 from ...ops.basic.control import identity
+from ..ops.switches import merge, switch  # noqa: F401
 
 
 def with_dependencies(dependencies: Iterable[Any], output_tensor: Any, name: str | None = None) -> Tensor:

@@ -34,6 +34,11 @@ def convert_collection_to_dict(collection: str, clear_collection: bool = False) 
     return found
 
 
+def get_variable_collections(variables_collections: Any, name: str) -> Any:
+    """The collections for the variable `name`, from a list for all variables or a dict by their names."""
+    return variables_collections.get(name) if isinstance(variables_collections, dict) else variables_collections
+
+
 def last_dimension(shape: tf.TensorShape, min_rank: int = 1) -> int:
     """The size of the last axis, which must be known."""
     if (shape.ndims or 0) < min_rank or shape[-1].value is None:

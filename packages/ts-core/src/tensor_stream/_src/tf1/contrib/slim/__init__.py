@@ -8,7 +8,7 @@ from ..framework import *
 from ..layers import *
 
 # The modules that held these functions.
-initializers = optimizers = regularizers = layers
+initializers = optimizers = regularizers = summaries = layers
 variables = framework
 
 __all__ = _namespaces.public_names(__name__)
@@ -20,4 +20,10 @@ __getattr__ = _namespaces.on_first_use(
     model_analyzer="_src.tf1.contrib.slim.model_analyzer",
     nets="_src.tf1.contrib.slim.nets",
     nn="nn",
+    queues="_src.tf1.contrib.slim.queues",
+    data="_src.tf1.contrib.slim.data",
+    **_namespaces.names_in(
+        "_src.tf1.contrib.slim.data", "dataset dataset_data_provider parallel_reader prefetch_queue tfexample_decoder"
+    ),
+    init_ops="compat.v1",
 )
