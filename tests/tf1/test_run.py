@@ -134,6 +134,7 @@ def test_the_inner_modules_of_the_libraries(run):
         import tf_slim
         from tensor_stream._src.tf1.import_hook import _SOURCES
         from tensorflow.contrib.layers.python.layers import utils
+        from tensorflow.contrib.framework.python.ops import audio_ops
         from tensorflow.contrib.slim.nets import resnet_v2
         from tensorflow.contrib.slim.python.slim.nets import inception_v3, vgg
         from tensorflow.python.eager import context
@@ -141,6 +142,7 @@ def test_the_inner_modules_of_the_libraries(run):
 
         for name in _SOURCES:
             __import__(name)
+        assert audio_ops is tf.audio
         assert tf_slim is tf.contrib.slim and vgg is tf_slim.nets.vgg and utils is tf_slim.utils
         assert not context.executing_eagerly() and rnn_cell_impl.LSTMCell is tf.nn.rnn_cell.LSTMCell
         x = tf.constant([[-1.0, 2.0]])
@@ -195,6 +197,7 @@ def test_ragged_rows_make_an_array_of_objects_but_no_tensor(run):
     program = """
         import pickle, numpy as np, tensorflow as tf
         print(np.array([[1], [2, 3]]).shape, np.asarray([(np.ones(3), np.ones(2))] * 4).shape)
+        assert np.array([1], copy=False).tolist() == [1]
         assert pickle.loads(pickle.dumps(np.array)) is np.array
         for refused in (tf.constant, lambda rows: np.array(rows, float)):
             try:

@@ -150,10 +150,7 @@ class _Importer(MetaPathFinder, Loader):
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         top = name.partition(".")[0]
         if top == "tensor_stream" and PathFinder.find_spec(name, path) is None:
-            # Python asks for `from tensorflow.contrib import tensorboard` under the name of our own `contrib`.
-            if not _is_known(public := public_spelling(name, "tensorflow")):
-                raise _lacking(public)
-            return ModuleSpec(name, self, loader_state=importlib.import_module(public), is_package=True)
+            return ModuleSpec(name, self, loader_state=_under_its_other_name(name), is_package=True)
         is_ours = top in ("tensorflow", "tf_slim") or name == _NO_TENSORFLOW
         if is_ours or (name == "input_data" and PathFinder.find_spec(name) is None):  # a program's own copy comes first
             return ModuleSpec(name, self, loader_state=_module_for(name), is_package=True)
@@ -183,6 +180,17 @@ def _module_for(name: str) -> ModuleType | None:
     if name == _NO_TENSORFLOW or _is_known(name):
         return None
     raise _lacking(name)
+
+
+def _under_its_other_name(name: str) -> ModuleType:
+    """Python looks for `from tensorflow.contrib import tensorboard` under the name of our own `contrib`."""
+    parent, _, child = name.rpartition(".")
+    modules = sys.modules.copy()
+    aliases = [f"{key}.{child}" for key in modules if key in _SOURCES and modules[key] is modules[parent]]
+    spellings = [*aliases, public_spelling(name, "tensorflow")]
+    if known := next(filter(_is_known, spellings), None):
+        return importlib.import_module(known)
+    raise _lacking(aliases[-1] if aliases and parent.startswith(_INNER) else spellings[-1])
 
 
 def _is_known(name: str) -> bool:

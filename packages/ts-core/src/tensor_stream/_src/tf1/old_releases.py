@@ -43,24 +43,28 @@ def _is_library(frame: FrameType) -> bool:
     return name.startswith(_OURS) or "site-packages" in file or "dist-packages" in file
 
 
-def _allowing_ragged(convert: Callable[..., Any]) -> Callable[..., Any]:
-    """Rows of different lengths used to give an array of objects. Libraries now rely on the error, and still get it."""
+def _lenient(convert: Callable[..., Any]) -> Callable[..., Any]:
+    """Ragged rows gave an array of objects, and `copy=False` was only a wish. Libraries still get today's errors."""
 
     @functools.wraps(convert)
     def lenient(*args: Any, **kwargs: Any) -> Any:
         try:
             return convert(*args, **kwargs)
         except ValueError as error:
-            if "inhomogeneous" not in str(error) or args[1:] or "dtype" in kwargs or _is_library(sys._getframe(1)):
+            if _is_library(sys._getframe(1)):
                 raise
-        return convert(*args, dtype=object, **kwargs)
+            if kwargs.get("copy") is False:
+                return lenient(*args, **kwargs | {"copy": None})
+            if "inhomogeneous" not in str(error) or args[1:] or "dtype" in kwargs:
+                raise
+            return convert(*args, dtype=object, **kwargs)
 
     return lenient
 
 
 def restore_old_behaviour() -> None:
-    """Give the removed names back to their modules, and allow ragged arrays, for the rest of this process."""
-    vars(np).update(array=_allowing_ragged(np.array), asarray=_allowing_ragged(np.asarray))
+    """Give the removed names back to their modules, and make `np.array` as lenient as it was, in this process."""
+    vars(np).update(array=_lenient(np.array), asarray=_lenient(np.asarray))
     for module, names in [
         (np, _NUMPY),
         (collections, {name: getattr(collections.abc, name) for name in _COLLECTIONS.split()}),

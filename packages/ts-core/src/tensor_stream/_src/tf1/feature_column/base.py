@@ -2,21 +2,54 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import tensor_stream as tf
 
 from ...graph.sparse_tensor import SparseTensorValue
 from ...graph.tensor import Tensor
 from ...ops.linalg.sparse import SparseTensor, _as_sparse
-from ..ops.sparse_layout import dense_to_sparse, sparse_expand_dims
+from ..ops.sparse_layout import sparse_expand_dims
+
+
+class Ids(NamedTuple):
+    """A batch's ids as vectors, with the example of each. Missing ones stay, so that the data decide no size."""
+
+    values: Any  # negative for one that is missing or unknown
+    examples: Any
+    batch_size: Any
+    is_present: Any = None
+    weights: Any = None
+
+    @classmethod
+    def of(cls, x: Any) -> Self:
+        """All the elements of a dense or a sparse tensor."""
+        if isinstance(x, SparseTensor):
+            return cls(x.values, x.indices[:, 0], x.dense_shape[0])
+        values, batch_size = tf.reshape(x, [-1]), tf.shape(x, out_type=tf.int64)[0]
+        count = tf.size(values, out_type=tf.int64)
+        return cls(values, tf.range(count) // (count // tf.maximum(batch_size, 1)), batch_size)
+
+    def combined(self, table: Any, combiner: str, max_norm: float | None = None) -> Tensor:
+        """For each example, the "sum", "mean" or "sqrtn" of its weighted rows of a table."""
+        if combiner not in ("sum", "mean", "sqrtn"):
+            raise ValueError(f"combiner must be 'sum', 'mean' or 'sqrtn', not {combiner!r}")
+        weights = tf.cast(self.values >= 0, tf.float32)[:, None]
+        if self.weights is not None:
+            weights *= (self.weights if combiner == "sum" else tf.nn.relu(self.weights))[:, None]
+        rows = tf.nn.embedding_lookup(table, tf.maximum(self.values, 0), "div", max_norm=max_norm)
+        total = tf.unsorted_segment_sum(rows * weights, self.examples, self.batch_size)
+        if combiner == "sum":
+            return total
+        sizes = tf.unsorted_segment_sum(weights if combiner == "mean" else weights**2, self.examples, self.batch_size)
+        return tf.div_no_nan(total, sizes if combiner == "mean" else tf.sqrt(sizes))
 
 
 class Features:
     """A batch of features by name, and what one layer's columns have made of them."""
 
     def __init__(self, given: Mapping[str, Any], collections: Sequence[str] | None = None, trainable: bool = True):
-        self._given, self._ids = given, dict[CategoricalColumn, SparseTensor]()
+        self._given, self._ids = given, dict[CategoricalColumn, Ids]()
         self._collections = list({*(collections or ()), tf.GraphKeys.GLOBAL_VARIABLES, tf.GraphKeys.MODEL_VARIABLES})
         self._trainable = trainable
         self.variables: list[Any] = []
@@ -35,13 +68,7 @@ class Features:
             return tf.reshape(x, tf.concat([tf.shape(x), [1]], 0)[: tf.maximum(tf.rank(x), 2)])
         return x[:, None] if x.shape.ndims == 1 else x
 
-    def sparse(self, key: str) -> SparseTensor:
-        """A feature without its missing values, which in a dense one are "", -1 or 0.0."""
-        x = self[key]
-        missing = "" if x.dtype is tf.string else -1 if x.dtype.is_integer else 0
-        return x if isinstance(x, SparseTensor) else dense_to_sparse(x, missing)
-
-    def ids(self, column: "CategoricalColumn") -> SparseTensor:
+    def ids(self, column: "CategoricalColumn") -> Ids:
         if column not in self._ids:
             self._ids[column] = column.ids(self)
         return self._ids[column]
@@ -84,17 +111,14 @@ class DenseColumn(Column):
 
 
 class CategoricalColumn(Column):
-    """Gives each example any number of int64 ids below `num_buckets`. A negative one stands for none."""
+    """Gives each example any number of int64 ids below `num_buckets`."""
 
     @property
     @abstractmethod
     def num_buckets(self) -> int: ...
 
     @abstractmethod
-    def ids(self, features: Features) -> SparseTensor: ...
-
-    def weights(self, features: Features) -> SparseTensor | None:
-        return None
+    def ids(self, features: Features) -> Ids: ...
 
 
 def check_categorical(column: Any) -> None:

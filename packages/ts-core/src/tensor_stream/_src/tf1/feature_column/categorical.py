@@ -14,7 +14,7 @@ from ...graph.dtypes import DType
 from ...graph.tensor import Tensor
 from ...ops.linalg.sparse import SparseTensor
 from ..contrib.lookup import index_table_from_file, index_table_from_tensor
-from .base import CategoricalColumn, Features, check_at_least, check_categorical
+from .base import CategoricalColumn, Features, Ids, check_at_least, check_categorical
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,17 @@ class _OfOneFeature(CategoricalColumn):
     def parse_example_spec(self) -> dict[str, Any]:
         return {self.key: tf.VarLenFeature(self.dtype)}
 
-    def ids(self, features: Features) -> SparseTensor:
-        x = features.sparse(self.key)
+    def ids(self, features: Features) -> Ids:
+        x = features[self.key]
         if x.dtype.is_floating or x.dtype.is_integer != self.dtype.is_integer:
             raise ValueError(f"the column {self.key} is of {self.dtype.name}, but its feature is {x.dtype.name}")
-        return x._with(x.indices, self._looked_up(tf.cast(x.values, tf.int64) if x.dtype.is_integer else x.values))
+        ids = Ids.of(x)
+        values = tf.cast(ids.values, tf.int64) if x.dtype.is_integer else ids.values
+        if isinstance(x, SparseTensor):
+            return ids._replace(values=self._looked_up(values))
+        is_present = tf.not_equal(values, -1 if x.dtype.is_integer else "")
+        found = self._looked_up(tf.where_v2(is_present, values, 0) if x.dtype.is_integer else values)
+        return ids._replace(values=tf.where_v2(is_present, found, -1), is_present=is_present)
 
     @abstractmethod
     def _looked_up(self, values: Tensor) -> Any: ...
@@ -161,13 +167,11 @@ class WeightedColumn(CategoricalColumn):
     def num_buckets(self) -> int:
         return self.categorical_column.num_buckets
 
-    def ids(self, features: Features) -> SparseTensor:
-        return features.ids(self.categorical_column)
-
-    def weights(self, features: Features) -> SparseTensor:
-        given, ids = features[self.weight_feature_key], features.ids(self)
-        values = given.values if isinstance(given, SparseTensor) else tf.gather_nd(given, ids.indices)
-        return ids._with(ids.indices, tf.cast(values, tf.float32))
+    def ids(self, features: Features) -> Ids:
+        ids, weights = features.ids(self.categorical_column), Ids.of(features[self.weight_feature_key]).values
+        message = f"the feature {self.weight_feature_key} must have one weight for each id"
+        with tf.control_dependencies([tf.assert_equal(tf.size(weights), tf.size(ids.values), message=message)]):
+            return ids._replace(weights=tf.identity(tf.cast(weights, tf.float32)))
 
 
 def weighted_categorical_column(

@@ -8,7 +8,7 @@ import tensor_stream as tf
 
 from ...ops.io.crossing import cross_hashed
 from ...ops.linalg.sparse import SparseTensor
-from .base import CategoricalColumn, Features, check_at_least
+from .base import CategoricalColumn, Features, Ids, check_at_least
 from .categorical import HashedColumn, WeightedColumn
 
 
@@ -33,16 +33,17 @@ class CrossedColumn(CategoricalColumn):
     def num_buckets(self) -> int:
         return self.hash_bucket_size
 
-    def ids(self, features: Features) -> SparseTensor:
+    def ids(self, features: Features) -> Ids:
         given = [features[key] if isinstance(key, str) else features.ids(key) for key in self.keys]
-        sparse = [x for x in given if isinstance(x, SparseTensor)]  # TensorFlow hashes these first
-        dense = [_with_every_element(x) for x in given if not isinstance(x, SparseTensor)]
-        return cross_hashed(sparse + dense, self.hash_bucket_size, self.hash_key)
+        given.sort(key=lambda x: isinstance(x, tf.Tensor))  # TensorFlow hashes the dense ones last
+        matrices = [_as_matrix(x if isinstance(x, Ids) else Ids.of(x)) for x in given]
+        return Ids.of(cross_hashed(matrices, self.hash_bucket_size, self.hash_key))
 
 
-def _with_every_element(x: Any) -> SparseTensor:
-    sizes = tf.shape(x, out_type=tf.int64)
-    return SparseTensor(tf.where(tf.fill(sizes, True)), tf.reshape(x, [-1]), sizes)
+def _as_matrix(ids: Ids) -> SparseTensor:
+    count = tf.size(ids.values, out_type=tf.int64)
+    matrix = SparseTensor(tf.stack([ids.examples, tf.range(count)], 1), ids.values, tf.stack([ids.batch_size, count]))
+    return matrix if ids.is_present is None else tf.sparse_retain(matrix, ids.is_present)
 
 
 def crossed_column(keys: Sequence[Any], hash_bucket_size: int, hash_key: int | None = None) -> CrossedColumn:

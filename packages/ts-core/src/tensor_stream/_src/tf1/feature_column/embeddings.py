@@ -7,7 +7,6 @@ from typing import Any
 import tensor_stream as tf
 
 from ...graph.tensor import Tensor
-from ..ops.sparse_math import safe_embedding_lookup_sparse
 from .base import CategoricalColumn, DenseColumn, Features, check_at_least, check_categorical
 
 
@@ -31,10 +30,10 @@ class IndicatorColumn(_OfCategories):
         return self.categorical_column.num_buckets
 
     def dense(self, features: Features) -> Tensor:
-        ids, weights = features.ids(self.categorical_column), self.categorical_column.weights(features)
-        counts = tf.ones_like(ids.values, tf.float32) if weights is None else weights.values
-        places = tf.where_v2(ids.values >= 0, ids.indices[:, 0] * self.width + ids.values, -1)
-        return tf.reshape(tf.unsorted_segment_sum(counts, places, ids.dense_shape[0] * self.width), [-1, self.width])
+        ids = features.ids(self.categorical_column)
+        counts = tf.ones_like(ids.values, tf.float32) if ids.weights is None else ids.weights
+        places = tf.where_v2(ids.values >= 0, ids.examples * self.width + ids.values, -1)
+        return tf.reshape(tf.unsorted_segment_sum(counts, places, ids.batch_size * self.width), [-1, self.width])
 
 
 def indicator_column(categorical_column: CategoricalColumn) -> IndicatorColumn:
@@ -73,8 +72,7 @@ class EmbeddingColumn(_OfCategories):
         return self.dimension
 
     def dense(self, features: Features) -> Tensor:
-        ids, weights = features.ids(self.categorical_column), self.categorical_column.weights(features)
-        return safe_embedding_lookup_sparse(self._table(features), ids, weights, self.combiner, max_norm=self.max_norm)
+        return features.ids(self.categorical_column).combined(self._table(features), self.combiner, self.max_norm)
 
     def _table(self, features: Features) -> Any:
         if self.shared_name and (shared := tf.get_collection(self.shared_name)):

@@ -7,8 +7,6 @@ from typing import Any
 import tensor_stream as tf
 
 from ...graph.tensor import Tensor
-from ..ops.sparse_layout import sparse_reshape
-from ..ops.sparse_math import safe_embedding_lookup_sparse
 from .base import CategoricalColumn, Column, DenseColumn, Features
 
 
@@ -52,12 +50,8 @@ def _weighted_sum(column: Any, features: Features, units: int, combiner: str) ->
     if not isinstance(column, CategoricalColumn):
         matrix = features.variable("weights", [column.width, units], tf.zeros_initializer())
         return tf.matmul(column.matrix(features), matrix)
-    ids, weights = (
-        x if x is None or x.shape.ndims == 2 else sparse_reshape(x, [x.dense_shape[0], -1])
-        for x in (features.ids(column), column.weights(features))
-    )
     table = features.variable("weights", [column.num_buckets, units], tf.zeros_initializer())
-    return safe_embedding_lookup_sparse(table, ids, weights, combiner)
+    return features.ids(column).combined(table, combiner)
 
 
 def linear_model(

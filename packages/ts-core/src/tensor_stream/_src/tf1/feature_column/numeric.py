@@ -13,8 +13,7 @@ import tensor_stream as tf
 from ...graph.dtypes import DType
 from ...graph.tensor import Tensor
 from ...ops.linalg.sparse import SparseTensor
-from ..ops.sparse_layout import dense_to_sparse
-from .base import CategoricalColumn, DenseColumn, Features
+from .base import CategoricalColumn, DenseColumn, Features, Ids
 
 
 @dataclass(frozen=True)
@@ -87,8 +86,8 @@ class BucketizedColumn(DenseColumn, CategoricalColumn):
     def dense(self, features: Features) -> Tensor:
         return tf.one_hot(self._buckets(features), len(self.boundaries) + 1)
 
-    def ids(self, features: Features) -> SparseTensor:
-        return dense_to_sparse(self._buckets(features) + np.arange(0, self.width, len(self.boundaries) + 1), -1)
+    def ids(self, features: Features) -> Ids:
+        return Ids.of(self._buckets(features) + np.arange(0, self.width, len(self.boundaries) + 1))
 
 
 def bucketized_column(source_column: NumericColumn, boundaries: Sequence[float]) -> BucketizedColumn:

@@ -10,9 +10,9 @@ from ...graph.nesting import map_nested
 from ...library.recurrent.base import _zeros, check_cell
 from ..batches import swap_batch_and_time
 from ..contrib import rnn
-from ..contrib.rnn.linear import linear
+from ..contrib.rnn.linear import Linear, linear
 
-_linear, _transpose_batch_time = linear, swap_batch_and_time
+_Linear, _linear, _transpose_batch_time = Linear, linear, swap_batch_and_time
 _WEIGHTS_VARIABLE_NAME, _BIAS_VARIABLE_NAME = "kernel", "bias"
 
 
