@@ -41,6 +41,8 @@ CASES = {
     "singular values": (lambda x: tf.svd(x, compute_uv=False), CUBE),
     "qr": (lambda x: list(map(tf.square, tf.qr(x))), X.T),
     "eigh": (lambda x: [*map(tf.square, tf.linalg.eigh(x / 3)), tf.linalg.eigvalsh(x)], SQUARES),
+    "matrix functions": (lambda x: [tf.linalg.expm(x / 4), tf.linalg.sqrtm(x)], SQUARES),
+    "tridiagonal systems": (tf.linalg.tridiagonal_solve, X + 4 * np.eye(3, 1, -1), X.T),
     "cholesky": (lambda x: tf.cholesky(tf.matmul(x, x, transpose_b=True)), SQUARES),
 }
 

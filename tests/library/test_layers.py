@@ -117,3 +117,18 @@ def test_output_shapes_are_found_without_making_anything(graph):
     assert not graph.get_operations()
     dense(tf.ones([1, 6]))
     assert [(v.op.name, v.shape.as_list()) for v in dense.weights] == [("dense/kernel", [6, 4]), ("dense/bias", [4])]
+
+
+def test_a_layer_checks_its_inputs_and_collects_its_losses():
+    class Penalised(tf.layers.Dense):
+        def call(self, inputs):
+            self.add_loss(tf.reduce_sum(inputs))
+            return super().call(inputs)
+
+    layer = Penalised(3, kernel_constraint=tf.abs)
+    layer.input_spec = tf.layers.InputSpec(tf.float32, min_ndim=2, axes={-1: 4})
+    layer(tf.ones([2, 4]))
+    assert (layer.count_params(), layer.kernel_constraint) == (15, tf.abs)
+    assert layer.losses == tf.losses.get_regularization_losses() != []
+    with pytest.raises(ValueError, match=r"needs InputSpec.*float32\(2, 5\)"):
+        layer(tf.ones([2, 5]))

@@ -3,6 +3,7 @@
 import io
 import itertools
 import wave
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -135,3 +136,25 @@ def test_without_parameter_servers_nothing_is_pinned():
     assert tf.train.replica_device_setter(0) is None
     with pytest.raises(NotImplementedError, match="ts-mpi"):
         tf.train.replica_device_setter(1)
+
+
+def test_a_state_saver_carries_an_rnn_from_run_to_run(reference):
+    kept, cell, inputs = tf.Variable(tf.zeros([1, 2])), tf.nn.rnn_cell.GRUCell(2), [tf.ones([1, 3])]
+    saver = SimpleNamespace(state=lambda name: kept.read_value(), save_state=lambda name, value: kept.assign(value))
+    [output], _ = tf.nn.static_state_saving_rnn(cell, inputs, saver, "state")
+    both = tf.nn.static_rnn(cell, inputs * 2, dtype=tf.float32)[0]
+    reference.initialize()
+    np.testing.assert_allclose([reference.run(output), reference.run(output)], reference.run(both), rtol=1e-6)
+
+
+def test_signatures_that_a_server_would_take():
+    text, scores = tf.placeholder(tf.string), tf.placeholder(tf.float32)
+    is_valid, regression = tf.saved_model.is_valid_signature, tf.saved_model.regression_signature_def
+    assert is_valid(regression(text, scores))
+    assert is_valid(tf.saved_model.classification_signature_def(text, None, scores))
+    assert not is_valid(regression(text, text))
+
+
+def test_a_summary_of_any_tensor(reference):
+    [value] = tf.Summary.FromString(reference.run(tf.summary.tensor_summary("t", [[1, 2]], "about"))).value
+    assert (tf.make_ndarray(value.tensor).tolist(), value.metadata.summary_description) == ([[1, 2]], "about")

@@ -1,10 +1,12 @@
 """Graphs that have each op type of strings, tables, files, datasets and queues."""
 
 import atexit
+import io
 import tempfile
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 import tensor_stream as tf
 from support import ROOT
@@ -38,6 +40,27 @@ def strings():
         text.to_hash_bucket_fast(words, 9),
     ]
     return [[*cased, *joined, *matched, *coded, *tf.string_split(words).parts, *text.split(words).parts]]
+
+
+def rarities():
+    words, numbers, text = fed([["a", "b"]]), fed([[1, 2]]), tf.strings
+    texts = [
+        text.format("{}!", words),
+        text.unsorted_segment_join(words, [0], 1),
+        text.unicode_encode(numbers, "UTF-8"),
+    ]
+    texts += [text.unicode_transcode(words, "latin-1", "UTF-16-BE"), tf.sparse.cross([words, numbers]).values]
+    bits = [
+        getattr(tf.bitwise, name)(numbers, 3) for name in ("bitwise_and", "bitwise_or", "bitwise_xor", "left_shift")
+    ]
+    bits += [tf.bitcast(numbers, tf.uint8), tf.sets.union(numbers, [[5]]).values]
+    images = [tf.image.decode_gif(image_file("GIF")), tf.image.decode_bmp(image_file("BMP"))]
+    return [[*texts, *bits, *images, tf.image.extract_jpeg_shape(image_file("JPEG")), *tf.linalg.lu(fed([[2.0]]))]]
+
+
+def image_file(kind):
+    Image.new("RGB", (3, 2), "red").save(file := io.BytesIO(), kind)
+    return fed(file.getvalue())
 
 
 def tables():
@@ -105,4 +128,4 @@ def crosses():
     return [[tf.feature_column.input_layer({"a": fed([1, 2]), "b": ["x", "y"]}, column)]]
 
 
-CASES = {case.__name__: case for case in (speech, crosses, strings, tables, files, nested_datasets, queues)}
+CASES = {case.__name__: case for case in (speech, crosses, rarities, strings, tables, files, nested_datasets, queues)}

@@ -3,6 +3,8 @@ import pytest
 
 import tensor_stream as tf
 from support import FLOATS, CheckedSession, assert_all_close
+from tensor_stream._src.ops.random.distributions import RANDOM_UNIFORM
+from tensor_stream.backend import planner
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -52,3 +54,10 @@ def test_dropout_with_a_noise_shape(session):
         tf.nn.dropout(session.feed(np.ones((30, 4), "float32")), rate=0.5, noise_shape=[None, 1], seed=1)
     )
     assert {tuple(row) for row in value} == {(0,) * 4, (2,) * 4}
+
+
+def test_the_least_random_number_does_not_draw_a_hopeless_class(reference, monkeypatch):
+    monkeypatch.setattr(
+        RANDOM_UNIFORM, "_rewrite", lambda shape, dtype, **_: planner().constant(np.zeros(shape), dtype)
+    )
+    assert reference.run(tf.multinomial([[-30.0, 0]], 1)) == 1

@@ -163,3 +163,36 @@ def test_a_warm_start_renames_and_follows_vocabularies(tmp_path):
     tf.train.warm_start(prefix, "words|new", {"words": info}, {"new": "old"})
     with tf.train.MonitoredSession() as session:
         assert [x.tolist() for x in session.run(variables)] == [[[3], [9], [1], [9]], 7, 0]
+
+
+def test_an_aborted_run_goes_back_to_the_latest_checkpoint(tmp_path):
+    class AbortsOnce(tf.train.SessionRunHook):
+        runs = 0
+
+        def before_run(self, run_context):
+            self.runs += 1
+            if self.runs == 4:
+                raise tf.errors.AbortedError(None, None, "go back")
+
+    step = counter()
+    with tf.train.MonitoredTrainingSession(
+        "", True, tmp_path, hooks=[AbortsOnce()], save_checkpoint_steps=2
+    ) as session:
+        assert [session.run(step) for _ in range(5)] == [1, 2, 3, 3, 4]
+    with pytest.raises(tf.errors.AbortedError), tf.train.SingularMonitoredSession([AbortsOnce()]) as session:
+        [session.run(step) for _ in range(5)]
+
+
+def test_a_basic_loop_and_an_earlier_checkpoint_made_the_latest(tmp_path):
+    step, supervisor = counter(), tf.train.Supervisor(summary_op=None)
+
+    def train(session, last):
+        supervisor.saver.save(session, tmp_path / "model", reached := session.run(step))
+        if reached == last:
+            supervisor.request_stop()
+
+    tf.train.basic_train_loop(supervisor, train, [3])
+    tf.train.update_checkpoint_state(tmp_path, tmp_path / "model-2", [tmp_path / "model-3"])
+    paths = tf.train.get_checkpoint_state(tmp_path).all_model_checkpoint_paths
+    assert paths == [str(tmp_path / "model-3"), tf.train.latest_checkpoint(tmp_path)]
+    assert len(tf.train.get_checkpoint_mtimes([*paths, tmp_path / "model-4"])) == 2

@@ -165,6 +165,8 @@ __getattr__ = on_first_use(
     version="_src.tf1.spellings.version",
     edit_distance="_src.ops.io.edit_distance:edit_distance",
     random_gamma="_src.ops.random.gamma:random_gamma",
+    bitwise="_src.tf1.spellings.bitwise",
+    sets="_src.tf1.spellings.sets",
     compat="compat",
     contrib="_src.tf1.contrib",
     data="data",
@@ -191,7 +193,7 @@ __getattr__ = on_first_use(
     testing="testing",
     **_names_in(
         "_src.tf1.startup",
-        """VariableAggregation VariableSynchronization disable_control_flow_v2 disable_resource_variables
+        """control_flow_v2_enabled disable_control_flow_v2 disable_resource_variables
         disable_v2_behavior disable_v2_tensorshape enable_control_flow_v2 enable_resource_variables""",
     ),
     **_names_in(
@@ -281,7 +283,11 @@ __getattr__ = on_first_use(
     debugging="_src.tf1.debugging",
     quantization="_src.tf1.quantization",
     **_names_in("_src.ops.linalg.factorizations", "qr self_adjoint_eig self_adjoint_eigvals"),
-    **_names_in("_src.tf1.debugging", "assert_integer assert_type"),
+    **_names_in(
+        "_src.tf1.debugging",
+        """assert_integer assert_proper_iterable assert_rank_in assert_same_float_dtype
+        assert_scalar assert_type is_non_decreasing is_numeric_tensor is_strictly_increasing""",
+    ),
     **_names_in("_src.tf1.eager", "GradientTape py_function"),
     **_names_in("_src.tf1.ops.control", "broadcast_dynamic_shape broadcast_static_shape container switch_case"),
     **_names_in("_src.tf1.ops.least_squares", "matrix_solve_ls"),
@@ -312,6 +318,13 @@ __getattr__ = on_first_use(
         "_src.variable_scopes.partitions",
         "fixed_size_partitioner min_max_variable_partitioner variable_axis_size_partitioner",
     ),
+    **_names_in("_src.ops.state.variables", "VariableAggregation VariableSynchronization"),
+    **_names_in("_src.tf1.ops.arrays", "batch_scatter_update guarantee_const sparse_mask"),
+    **_names_in("_src.tf1.ops.mathematics", "sparse_matmul"),
+    **_names_in("_src.ops.math.counting", "histogram_fixed_width_bins"),
+    **_names_in("_src.ops.linalg.matrix_functions", "matrix_square_root=sqrtm"),
+    **_names_in("_src.ops.math.bits", "bitcast"),
+    **_names_in("_src.formats.graphdef.messages", "SummaryMetadata"),
 )
 __getattr__.ask_plugins("_src.plugins.registry:plugin_namespace")
 __dir__ = __getattr__.listing

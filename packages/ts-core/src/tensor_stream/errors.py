@@ -1,6 +1,7 @@
 """The errors that running a graph can raise."""
 
 from ._src.graph.errors import (
+    AbortedError,
     AlreadyExistsError,
     CancelledError,
     DataLossError,
@@ -13,6 +14,8 @@ from ._src.graph.errors import (
     OutOfRangeError,
     PermissionDeniedError,
     ResourceExhaustedError,
+    UnauthenticatedError,
+    UnavailableError,
     UnimplementedError,
     UnknownError,
 )
@@ -21,6 +24,7 @@ from ._src.namespaces import on_first_use
 __getattr__ = on_first_use(__name__)
 
 __all__ = [
+    "AbortedError",
     "AlreadyExistsError",
     "CancelledError",
     "DataLossError",
@@ -33,6 +37,8 @@ __all__ = [
     "OutOfRangeError",
     "PermissionDeniedError",
     "ResourceExhaustedError",
+    "UnauthenticatedError",
+    "UnavailableError",
     "UnimplementedError",
     "UnknownError",
 ]

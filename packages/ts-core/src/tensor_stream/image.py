@@ -4,7 +4,7 @@
 
 from ._src import namespaces as _namespaces
 from ._src.ops.convolution.patches import extract_image_patches, extract_patches
-from ._src.ops.image.codecs import decode_image, decode_jpeg, decode_png, encode_jpeg, encode_png
+from ._src.ops.image.codecs import decode_jpeg, decode_png, encode_jpeg, encode_png
 from ._src.ops.image.colors import (
     adjust_brightness,
     adjust_contrast,
@@ -36,6 +36,7 @@ from ._src.ops.image.cropping import (
     rot90,
     transpose_image,
 )
+from ._src.ops.image.other_files import decode_bmp, decode_gif, decode_image, extract_jpeg_shape, is_jpeg
 from ._src.ops.image.resizing import (
     ResizeMethod,
     resize_area,
@@ -52,10 +53,12 @@ __all__ = _namespaces.public_names(__name__)
 __getattr__ = _namespaces.on_first_use(
     __name__,
     **_namespaces.names_in("_src.ops.image.suppression", "non_max_suppression non_max_suppression_padded"),
-    **_namespaces.names_in("_src.tf1.ops.boxes", "crop_and_resize draw_bounding_boxes sample_distorted_bounding_box"),
+    **_namespaces.names_in(
+        "_src.tf1.ops.boxes", "crop_and_resize draw_bounding_boxes extract_glimpse sample_distorted_bounding_box"
+    ),
     **_namespaces.names_in(
         "_src.tf1.ops.images",
-        """decode_and_crop_jpeg extract_jpeg_shape image_gradients resize_image_with_pad rgb_to_yiq rgb_to_yuv
+        """decode_and_crop_jpeg image_gradients resize_image_with_pad rgb_to_yiq rgb_to_yuv
         sobel_edges ssim ssim_multiscale yiq_to_rgb yuv_to_rgb""",
     ),
 )

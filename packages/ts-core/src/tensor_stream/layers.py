@@ -36,9 +36,12 @@ from ._src.library.layers.pooling import (
     MaxPooling2D,
     MaxPooling3D,
 )
-from ._src.namespaces import on_first_use
+from ._src.namespaces import names_in, on_first_use
 
-__getattr__ = on_first_use(__name__)
+__getattr__ = on_first_use(
+    __name__,
+    **names_in("_src.library.layers.input_spec", "InputSpec"),
+)
 
 __all__ = [
     "AveragePooling1D",

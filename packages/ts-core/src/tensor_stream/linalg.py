@@ -31,4 +31,9 @@ __all__ = _namespaces.public_names(__name__)
 __getattr__ = _namespaces.on_first_use(
     __name__,
     **_namespaces.names_in("_src.tf1.ops.least_squares", "lstsq=matrix_solve_ls pinv"),
+    **_namespaces.names_in("_src.tf1.ops.mathematics", "matrix_rank normalize"),
+    **_namespaces.names_in("_src.ops.linalg.matrix_functions", "expm sqrtm"),
+    **_namespaces.names_in("_src.ops.linalg.tridiagonal", "tridiagonal_matmul tridiagonal_solve"),
+    **_namespaces.names_in("_src.ops.linalg.factorizations", "lu"),
+    **_namespaces.names_in("_src.tf1.ops.singles", "cross"),
 )

@@ -7,4 +7,4 @@ from ._src.library.lookup.initializers import KeyValueTensorInitializer, TextFil
 from ._src.library.lookup.tables import StaticHashTable, StaticVocabularyTable
 
 __all__ = _namespaces.public_names(__name__)
-__getattr__ = _namespaces.on_first_use(__name__, experimental="_src.tf1.lookup")
+__getattr__ = _namespaces.on_first_use(__name__, experimental="_src.tf1.spellings.lookup")

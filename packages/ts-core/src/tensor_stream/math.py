@@ -85,4 +85,7 @@ __all__ = _namespaces.public_names(__name__)
 __getattr__ = _namespaces.on_first_use(
     __name__,
     **_namespaces.names_in("_src.tf1.ops.segments", "segment_prod unsorted_segment_prod"),
+    **_namespaces.names_in("_src.tf1.debugging", "is_non_decreasing is_strictly_increasing"),
+    **_namespaces.names_in("_src.tf1.ops.mathematics", "cumulative_logsumexp polyval"),
+    **_namespaces.names_in("_src.tf1.ops.singles", "lbeta"),
 )

@@ -11,4 +11,8 @@ from ._src.ops.random.sampling import categorical, multinomial
 from ._src.ops.random.sampling import random_shuffle as shuffle
 
 __all__ = _namespaces.public_names(__name__)
-__getattr__ = _namespaces.on_first_use(__name__, gamma="_src.ops.random.gamma:random_gamma")
+__getattr__ = _namespaces.on_first_use(
+    __name__,
+    gamma="_src.ops.random.gamma:random_gamma",
+    **_namespaces.names_in("_src.tf1.ops.networks", "all_candidate_sampler"),
+)

@@ -30,4 +30,6 @@ __getattr__ = _namespaces.on_first_use(
         reduce_max_sparse=sparse_reduce_max_sparse reduce_sum=sparse_reduce_sum
         reduce_sum_sparse=sparse_reduce_sum_sparse softmax=sparse_softmax""",
     ),
+    **_namespaces.names_in("_src.tf1.ops.arrays", "mask=sparse_mask"),
+    **_namespaces.names_in("_src.ops.io.crossing", "cross cross_hashed"),
 )

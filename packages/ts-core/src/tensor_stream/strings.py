@@ -13,4 +13,9 @@ from ._src.ops.io.strings import string_join as join
 from ._src.ops.io.strings import string_strip as strip
 
 __all__ = _namespaces.public_names(__name__)
-__getattr__ = _namespaces.on_first_use(__name__)
+__getattr__ = _namespaces.on_first_use(
+    __name__,
+    **_namespaces.names_in(
+        "_src.ops.io.text", "format=string_format unicode_encode unicode_transcode unsorted_segment_join"
+    ),
+)

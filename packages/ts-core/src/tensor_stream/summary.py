@@ -1,7 +1,7 @@
 """Summaries for TensorBoard. Running them, and their files, need the `exchange` extra."""
 
 from ._src.library.summary.operations import audio, histogram, image, merge, merge_all, scalar, text
-from ._src.namespaces import on_first_use
+from ._src.namespaces import names_in, on_first_use
 
 __getattr__ = on_first_use(
     __name__,
@@ -11,6 +11,7 @@ __getattr__ = on_first_use(
     SessionLog="_src.formats.graphdef.messages:SessionLog",
     Summary="_src.formats.graphdef.messages:Summary",
     summary_iterator="_src.library.summary.files:summary_iterator",
+    **names_in("_src.library.summary.operations", "tensor_summary"),
 )
 
 __all__ = ["audio", "histogram", "image", "merge", "merge_all", "scalar", "text"]

@@ -7,7 +7,7 @@ from ._src.library.train.adaptive import AdadeltaOptimizer, AdagradOptimizer, RM
 from ._src.library.train.global_step import create_global_step, get_global_step, get_or_create_global_step, global_step
 from ._src.library.train.gradient_descent import GradientDescentOptimizer, MomentumOptimizer
 from ._src.library.train.optimizer import Optimizer
-from ._src.namespaces import on_first_use
+from ._src.namespaces import names_in, on_first_use
 
 if TYPE_CHECKING:
     from ._src.library.train.decay import exponential_decay
@@ -101,6 +101,10 @@ __getattr__ = on_first_use(
     VocabInfo="_src.tf1.training.warm_starting:VocabInfo",
     warm_start="_src.tf1.training.warm_starting:warm_start",
     summary_iterator="summary:summary_iterator",
+    **names_in("_src.library.train.proximal", "AdagradDAOptimizer"),
+    **names_in("_src.library.train.decay", "linear_cosine_decay"),
+    **names_in("_src.tf1.training.checkpoint_states", "get_checkpoint_mtimes update_checkpoint_state"),
+    **names_in("_src.tf1.training.supervisor", "basic_train_loop"),
 )
 __dir__ = __getattr__.listing
 

@@ -22,7 +22,7 @@ _LEFT_OUT = {
     r"Server|ClusterSpec|SyncReplicasOptimizer|ParameterServerStrategy|server_lib": (
         "parameter servers are left out; to train in several processes, use ts-mpi (docs/distributed.md)"
     ),
-    r"complex(64|128)?|real|imag|conj|angle|i?r?fft([23]d)?|spectral|signal": (
+    r"complex(64|128)?|real|imag|conj|angle|i?r?fft([23]d)?|spectral|signal|logm": (
         "complex dtypes are left out; keep real and imaginary parts in two tensors, or call NumPy through tf.py_func"
     ),
     r"factorization|KMeans\w*": "k-means is left out; use scikit-learn's KMeans",

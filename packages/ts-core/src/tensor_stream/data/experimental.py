@@ -23,6 +23,8 @@ from .._src.library.data.transformations import (
     unbatch,
     unique,
 )
+from .._src.library.data.transformations import Options as OptimizationOptions
+from .._src.library.data.transformations import Options as ThreadingOptions
 
 __all__ = _namespaces.public_names(__name__)
 __getattr__ = _namespaces.on_first_use(__name__)

@@ -85,6 +85,11 @@ __getattr__ = on_first_use(
     **names_in("_src.ops.io.ctc", "ctc_beam_search_decoder ctc_beam_search_decoder_v2 ctc_greedy_decoder ctc_loss"),
     **names_in("_src.tf1.ops.singles", "normalize_moments sufficient_statistics"),
     **names_in("_src.tf1.ops.sparse_math", "embedding_lookup_sparse safe_embedding_lookup_sparse"),
+    **names_in(
+        "_src.tf1.ops.networks",
+        """all_candidate_sampler avg_pool_v2 compute_accidental_hits conv_transpose dilation2d erosion2d max_pool_v2
+        static_state_saving_rnn""",
+    ),
 )
 
 __all__ = [

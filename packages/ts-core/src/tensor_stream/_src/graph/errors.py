@@ -68,3 +68,15 @@ class DeadlineExceededError(OpError):
 
 class CancelledError(OpError):
     """An enqueue has met a closed queue, or a wait has outlasted its session."""
+
+
+class AbortedError(OpError):
+    """For programs that catch it: TensorFlow raises it when a parameter server has restarted."""
+
+
+class UnavailableError(OpError):
+    """For programs that catch it: TensorFlow raises it when it cannot reach a server."""
+
+
+class UnauthenticatedError(OpError):
+    """For programs that catch it: TensorFlow raises it when a remote file system refuses its credentials."""

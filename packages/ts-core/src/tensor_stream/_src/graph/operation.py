@@ -27,6 +27,8 @@ def users_line() -> str:
 class Operation:
     """A node of a graph. Functions such as `tf.matmul` build them."""
 
+    _read_from: tuple[Any, Sequence[Tensor]] | None = None  # a file's node and its inputs, to be written in its place
+
     def __init__(
         self,
         graph: Graph,

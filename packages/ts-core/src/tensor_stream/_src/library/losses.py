@@ -29,6 +29,11 @@ class Reduction:
     SUM_OVER_BATCH_SIZE = "weighted_sum_over_batch_size"
     SUM_BY_NONZERO_WEIGHTS = SUM_OVER_NONZERO_WEIGHTS = "weighted_sum_by_nonzero_weights"
 
+    @classmethod
+    def all(cls) -> tuple[str, ...]:
+        """Every reduction."""
+        return tuple(value for name, value in vars(Reduction).items() if name.isupper())
+
 
 _LOSSES, _USUAL = GraphKeys.LOSSES, Reduction.SUM_BY_NONZERO_WEIGHTS
 

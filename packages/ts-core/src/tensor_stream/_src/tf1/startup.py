@@ -1,7 +1,5 @@
 """Calls with which a program sets TensorFlow up, and which have little or nothing to do here."""
 
-import enum
-
 from ..runtime.eager import disable_eager_execution
 
 
@@ -18,13 +16,6 @@ enable_resource_variables = disable_v2_tensorshape = disable_resource_variables
 enable_control_flow_v2 = disable_control_flow_v2 = disable_resource_variables
 
 
-class VariableSynchronization(enum.Enum):
-    """When a variable's replicas would agree. There are none, so it changes nothing."""
-
-    AUTO, NONE, ON_WRITE, ON_READ = range(4)
-
-
-class VariableAggregation(enum.Enum):
-    """How a variable's replicas would be combined. There are none, so it changes nothing."""
-
-    NONE, SUM, MEAN, ONLY_FIRST_REPLICA = range(4)
+def control_flow_v2_enabled() -> bool:
+    """Never: loops and conditionals are written to files as TensorFlow 1's."""
+    return False

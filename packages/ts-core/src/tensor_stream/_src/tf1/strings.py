@@ -1,7 +1,10 @@
 """Conversions between text and bytes."""
 
+import numbers
 import os
 from typing import Any
+
+bytes_or_text_types, integral_types, real_types = (bytes, str), (numbers.Integral,), (numbers.Real,)
 
 
 def as_bytes(bytes_or_text: str | bytes | bytearray, encoding: str = "utf-8") -> bytes:

@@ -12,7 +12,7 @@ from ..graph.tensor import Tensor
 from ..initializers import Initializer, glorot_uniform_initializer, zeros_initializer
 from ..ops.array.slicing import slice_
 from ..ops.basic.sources import convert_to_tensor
-from ..ops.state.variables import Variable
+from ..ops.state.variables import Variable, is_trainable
 from .partitions import PartitionedVariable, Partitioner, slices_of
 from .scopes import AUTO_REUSE, Getter, Regularizer, VariableScope, get_variable_scope, store_of, variable_scope
 
@@ -44,7 +44,7 @@ def get_variable(
     scope = get_variable_scope()
     getter: Getter = partial(_find_or_make, scope.dtype if dtype is None else None)
     if custom_getter := custom_getter or scope.custom_getter:
-        getter = partial(custom_getter, getter)
+        getter = partial(_with_names_at_top, custom_getter, getter)
     variable: Variable = getter(
         name=scope._qualified(name),
         shape=shape,
@@ -52,12 +52,18 @@ def get_variable(
         initializer=scope.initializer if initializer is None else initializer,
         regularizer=regularizer or scope.regularizer,
         reuse=scope.reuse,
-        trainable=trainable is None or trainable,
+        trainable=is_trainable(trainable, synchronization),
         collections=collections,
         constraint=constraint or scope.constraint,
         partitioner=partitioner or scope.partitioner,
     )
     return variable
+
+
+def _with_names_at_top(custom_getter: Getter, getter: Getter, **options: Any) -> Any:
+    """The name that a getter is given is complete, so a `tf.Variable` that it makes must get no further prefix."""
+    with get_default_graph().name_scope(None):
+        return custom_getter(getter, **options)
 
 
 def get_local_variable(
@@ -124,7 +130,10 @@ def _find_or_make(
     # The name is complete, and the variable belongs to the whole graph, whatever is open.
     with graph.name_scope(None), graph._scoped(dependencies=(), branch=None):
         with graph.name_scope(f"{name}/Initializer/"):
-            value = _initial_value(name, initializer, shape, dtype)
+            # With a partitioner, TensorFlow takes a value together with its shape.
+            is_given = partitioner is not None and initializer is not None and not callable(initializer)
+            value = _initial_value(name, initializer, TensorShape(None) if is_given else shape, dtype)
+        shape.assert_is_compatible_with(value.shape if is_given else None)
         if required_dtype is not None and value.dtype is not dtype:
             raise ValueError(f"the variable '{name}' is to be {dtype.name}, but its initializer is {value.dtype.name}")
         make = partial(_new_variable, regularizer, trainable=trainable, collections=collections, constraint=constraint)
@@ -151,7 +160,9 @@ def _in_parts(
     for index, info in enumerate(slices):
         with value.graph.name_scope(f"{name}/part_{index}/Initializer/"):
             if is_told:
-                own = convert_to_tensor(initializer(info.var_shape, dtype=value.dtype, partition_info=info))
+                own = convert_to_tensor(
+                    initializer(info.var_shape, dtype=value.dtype, partition_info=info), value.dtype
+                )
             else:
                 own = slice_(value, info.var_offset, info.var_shape)
         parts.append(make(f"{name}/part_{index}", own))
@@ -181,7 +192,7 @@ def _initial_value(name: str, initializer: Any, shape: TensorShape, dtype: DType
             raise ValueError(f"the new variable '{name}' needs a fully known shape, but got {shape}")
         # Initializers written for TensorFlow 1 may insist on this argument.
         extra = {"partition_info": None} if _takes_part(initializer) else {}
-        return convert_to_tensor(initializer(shape.as_list(), dtype=dtype, **extra))
+        return convert_to_tensor(initializer(shape.as_list(), dtype=dtype, **extra), dtype_hint=dtype)
     if shape.ndims is not None:
         raise ValueError(f"the initializer of '{name}' is a value with a shape of its own, so leave out `shape`")
     return convert_to_tensor(initializer() if callable(initializer) else initializer)

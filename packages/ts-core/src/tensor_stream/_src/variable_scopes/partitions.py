@@ -24,6 +24,12 @@ class SaveSliceInfo(NamedTuple):
     var_offset: list[int]
     var_shape: list[int]
 
+    @property
+    def spec(self) -> str:
+        """The whole's shape, and then the part's start and size on each axis, as in "10 4 0,5:0,4"."""
+        region = ":".join(f"{start},{size}" for start, size in zip(self.var_offset, self.var_shape))
+        return f"{' '.join(map(str, self.full_shape))} {region}"
+
 
 class PartitionedVariable(TensorLike):
     """What `get_variable` gives under a partitioner. As a tensor it is the whole; iterating gives its parts."""

@@ -29,6 +29,10 @@ class _Template:
         return self.variable_scope.trainable_variables() if self.variable_scope else []
 
     @property
+    def non_trainable_variables(self) -> list[Any]:
+        return [variable for variable in self.variables if not variable.trainable]
+
+    @property
     def global_variables(self) -> list[Any]:
         return self.variable_scope.global_variables() if self.variable_scope else []
 

@@ -117,6 +117,9 @@ class _Writer:
         """The result is whether the op was written as itself, and not as other ops."""
         if op.type in FORMS and self._expand(op, name, FORMS[op.type]):
             return False
+        if op._read_from:
+            self._copy(name, *op._read_from)
+            return False
         if op.type in DECOMPOSED and self._expand(op, name, lambda *inputs, **_: decomposed(op, inputs)):
             return False
         definition, given = DEFINITIONS[op.type], [x.dtype for x in op.inputs]
@@ -205,11 +208,14 @@ class _Writer:
         joined = others.add(op.type, f"{name}/{op.type}", list(map(self._reference, op.inputs)), self._device, **attrs)
         self._disguised(op, name, IDENTITY.type, others, joined.name, T=dtype)
 
-    def _unsupported(self, op: Operation, name: str) -> None:
-        original = op.get_attr("node")
-        node = self._node(original.op, name, op.inputs)
+    def _copy(self, name: str, original: NodeDef, inputs: Sequence[Tensor]) -> NodeDef:
+        node = self._node(original.op, name, inputs)
         for key, value in original.attr.items():
             node.attr[key].CopyFrom(value)
+        return node
+
+    def _unsupported(self, op: Operation, name: str) -> None:
+        node = self._copy(name, op.get_attr("node"), op.inputs)
         if reason := op.get_attr("reason"):
             node.attr[nodes.UNUSABLE].CopyFrom(encode(reason))
 

@@ -39,17 +39,22 @@ OUTPUT_NAMES = {
     **dict.fromkeys(("TensorListConcat", "TensorListConcatV2"), ("tensor", "lengths")),
     "ListDiff": ("out", "idx"),
 }
+_PARSERS = ("ParseExample", "ParseExampleV2", "ParseSingleExample")
+_PARSED = ("sparse_indices", "sparse_values", "sparse_shapes", "dense_values", "ragged_values", "ragged_row_splits")
 _LISTS = ("Split", "SplitV", "Unpack", "ShapeN", "IdentityN", "ConcatOffset", "DynamicPartition", "DecodeCSV")
 
 
 def as_graph_def(function: Any) -> tuple[GraphDef, list[str], list[str | None]]:
     """A function's nodes, the names of its arguments among them, and the inputs that name its results."""
     op_types = {node.name: node.op for node in function.node_def}
+    sparse_counts = {x.name: len(x.attr["sparse_types"].list.type) for x in function.node_def if x.op in _PARSERS}
 
     def respelled(text: str) -> str:
         if text.count(":") != 2:
             return text
         name, output, index = text.split(":")
+        if op_types[name] in _PARSERS:
+            return reference(name, _PARSED.index(output) * sparse_counts[name] + int(index))
         names = OUTPUT_NAMES.get(op_types[name], ())
         return reference(name, names.index(output) if names else int(index))
 
@@ -69,7 +74,7 @@ def functions_with_gradients(library: Any) -> list[str]:
 
 def has_unnamed_outputs(op_type: str) -> bool:
     """Whether, if an op has several outputs, we cannot tell which of them a function means."""
-    return op_type not in (*OUTPUT_NAMES, *_LISTS, *CALLERS)
+    return op_type not in (*OUTPUT_NAMES, *_LISTS, *_PARSERS, *CALLERS)
 
 
 def _branch_off(call: Call, node: NodeDef, inputs: Sequence[Tensor]) -> list[Tensor]:

@@ -3,20 +3,22 @@
 import logging
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from ...graph.graph import Graph, GraphKeys, get_default_graph
 from ...graph.operation import Operation
 from ...graph.tensor import Tensor, TensorLike
+from ...namespaces import upper_layer
 from ...ops.basic.control import IDENTITY
-from ...ops.basic.stand_ins import UNSUPPORTED
+from ...ops.basic.stand_ins import UNSUPPORTED, describe_unsupported
 from ...ops.flow.loop_bodies import used_by
 from ...ops.state.variables import ASSIGN, VARIABLE, Variable
 from ..introspection import written_by
 from .attributes import dims_of
 from .exporting import graph_def_of
 from .importing import element, read_graph_def
-from .messages import GraphDef, MetaGraphDef, VariableDef
+from .messages import GraphDef, MetaGraphDef, QueueRunnerDef, VariableDef
 from .nodes import CONSTRAINED, VARIABLE_TYPES
 from .reader import Reader
 
@@ -28,6 +30,8 @@ _OF_VARIABLES = {
     *(GraphKeys.MODEL_VARIABLES, GraphKeys.METRIC_VARIABLES, GraphKeys.MOVING_AVERAGE_VARIABLES),
 }
 # These describe TensorFlow's own Python objects.
+_log = logging.getLogger("tensor_stream")
+
 _IGNORED = {"cond_context", "while_context", "queue_runners", GraphKeys.SAVERS}
 _RESTORES = ("RestoreV2", "RestoreSlice", "Restore")
 
@@ -82,6 +86,8 @@ def read_meta_graph(meta_graph: MetaGraphDef, scope: str, input_map: Mapping[str
     variables = _Variables(reader, meta_graph)
     for key, collection in sorted(meta_graph.collection_def.items()):
         field = collection.WhichOneof("kind")
+        if key == GraphKeys.QUEUE_RUNNERS:
+            _add_queue_runners(reader, collection.bytes_list.value)
         if key in _IGNORED or key == SAVED_NAMES or field in (None, "any_list"):
             continue
         items = list(getattr(collection, field).value)
@@ -96,6 +102,17 @@ def read_meta_graph(meta_graph: MetaGraphDef, scope: str, input_map: Mapping[str
     local = {variable.op for variable in reader.graph.get_collection(GraphKeys.LOCAL_VARIABLES)}
     named = {name: op.outputs[0] for name, op in reader.operations.items() if op.type == VARIABLE.type} | shared
     return _saved_variables(reader, meta_graph) or {name: x for name, x in named.items() if x.op not in local}
+
+
+def _add_queue_runners(reader: Reader, serialized: Iterable[bytes]) -> None:
+    """Those that can run. The others' threads would only fail, in a program that feeds the queue's outputs instead."""
+    for described in map(QueueRunnerDef.FromString, serialized):
+        names = [described.queue_name, described.close_op_name, described.cancel_op_name, *described.enqueue_op_name]
+        needed = used_by(found := list(_elements(reader, names)))
+        if lines := describe_unsupported(x for x in needed if isinstance(x, Operation)):
+            _log.warning("nothing will fill the queue '%s', for lack of %s", described.queue_name, "; ".join(lines))
+        elif len(found) == len(names):
+            upper_layer("_src.tf1.imported_inputs:add_queue_runner")(described, partial(element, reader))
 
 
 def _already_built(graph_def: GraphDef) -> dict[str, Tensor]:

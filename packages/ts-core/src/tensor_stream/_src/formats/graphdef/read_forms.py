@@ -32,7 +32,7 @@ from .composed_ops import COMPOSED, known
 from .written_forms import Form
 
 _WRITES = (
-    *("ScatterUpdate", "ScatterAdd", "ScatterSub", "ApplyGradientDescent", "ApplyAdam"),
+    *("ScatterUpdate", "ScatterAdd", "ScatterSub", "CountUpTo", "ApplyGradientDescent", "ApplyAdam"),
     *map("".join, itertools.product(("Apply", "SparseApply"), ("Momentum", "Adagrad", "Adadelta", "RMSProp"))),
     *("ApplyCenteredRMSProp", "SparseApplyCenteredRMSProp"),
 )

@@ -1,6 +1,7 @@
 """Builds an operation for each node of a GraphDef."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,7 @@ from ...graph.operation import Operation
 from ...graph.shapes import Dims
 from ...graph.tensor import Spec, Tensor
 from ...ir.op_def import GradientRule
+from ...namespaces import upper_layer
 from ...ops.basic.control import IDENTITY
 from ...ops.basic.stand_ins import IDENTITY_N, UNSUPPORTED
 from ..building import as_one_operation, rename_newest
@@ -32,6 +34,7 @@ from .translation import definition_of, translate
 
 # Up to this `versions.producer`, a placeholder's empty shape means an unknown one.
 _LAST_WITHOUT_SCALAR_PLACEHOLDERS = 21
+_READS_INPUT = re.compile("Queue|Reader|Dataset|Iterator")
 
 
 class Reader:
@@ -161,10 +164,19 @@ class Reader:
             return CALLERS[node.op](self._call, node, inputs)
         if nodes.UNUSABLE in node.attr:
             raise TypeError(decode(node.attr[nodes.UNUSABLE]))
+        if _READS_INPUT.search(node.op) and (form := upper_layer("_src.tf1.imported_inputs:FORMS").get(node.op)):
+            return self._input_op(form, node, inputs)
         if node.op == "Placeholder" and self._producer <= _LAST_WITHOUT_SCALAR_PLACEHOLDERS:
             shape = decode(node.attr["shape"]) if "shape" in node.attr else None
             return translate(node, inputs, self._find, shape=shape or None)
         return translate(node, inputs, self._find)
+
+    def _input_op(self, form: Callable[..., Any], node: NodeDef, inputs: list[Tensor]) -> Operation:
+        """TensorFlow could not load our own queue or dataset, so the operation keeps the node that it came from."""
+        attrs = {key: decode(node.attr[key]) for key in node.attr if key[0] not in "T_" and key != "metadata"}
+        op: Operation = getattr(built := form(self._call, *inputs, **attrs), "op", built)
+        op._read_from = _bare(node), inputs
+        return op
 
     def _call(self, name: str, arguments: Sequence[Tensor]) -> list[Any]:
         self._budget.call(self._depth)
@@ -208,8 +220,7 @@ class Reader:
         results = [
             Spec(_dtype_at(node, at, uses.get(at)), shapes[at] if at < len(shapes) else None) for at in range(count)
         ]
-        original = NodeDef(op=node.op, attr={key: node.attr[key] for key in node.attr if key != nodes.ORDER})
-        return UNSUPPORTED.build_operation(*inputs, node=original, reason=reason, results=results)
+        return UNSUPPORTED.build_operation(*inputs, node=_bare(node), reason=reason, results=results)
 
     @cached_property
     def _uses(self) -> Mapping[str, dict[int, DType | None]]:
@@ -223,6 +234,10 @@ class Reader:
                 known, word = uses.setdefault(name, {}), words.get(at, "")
                 known[index] = known.get(index) or fixed_dtype(word) or _dtype_in(node, word, None)
         return uses
+
+
+def _bare(node: NodeDef) -> NodeDef:
+    return NodeDef(op=node.op, attr={key: node.attr[key] for key in node.attr if key != nodes.ORDER})
 
 
 def _takes(node: NodeDef, kind: str) -> bool:

@@ -58,6 +58,11 @@ class Dataset(Described):
             return Dataset(definitions.TENSOR_SLICES.build(*flatten(nested), name=scope, **_sparse(specs)), specs)
 
     @staticmethod
+    def from_sparse_tensor_slices(sparse_tensor: Any) -> Dataset:
+        """The rows of a SparseTensor, each as its indices, values and dense shape."""
+        return Dataset.from_tensor_slices(sparse_tensor).map(lambda row: tuple(row.parts))
+
+    @staticmethod
     def from_tensors(tensors: Any, name: str | None = None) -> Dataset:
         """One element: these tensors."""
         with _scope(definitions.TENSORS, name, flatten(tensors)) as scope:
@@ -128,6 +133,8 @@ class Dataset(Described):
             else:
                 handle = self._call(definitions.MAP, traced, scope)
         return Dataset(handle, specs_of(traced.results))
+
+    map_with_legacy_function = map
 
     def flat_map(self, map_func: Callable[..., Dataset], name: str | None = None) -> Dataset:
         """The elements of the dataset that `map_func` gives for each element, one dataset after another."""

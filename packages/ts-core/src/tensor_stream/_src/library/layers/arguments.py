@@ -69,10 +69,10 @@ def as_initializer(initializer: Any) -> Any:
 
 def as_sizes(value: Any, count: int, what: str) -> tuple[int, ...]:
     """A positive integer for each of `count` axes, from one or from that many."""
-    sizes = tuple(map(operator.index, value)) if np.iterable(value) else (operator.index(value),) * count
-    if len(sizes) != count or min(sizes) < 1:
+    sizes = tuple(value) if np.iterable(value) else (value,) * count
+    if len(sizes) != count or not all(hasattr(size, "__index__") and operator.index(size) > 0 for size in sizes):
         raise ValueError(f"{what} must be a positive integer or {count} of them, not {value!r}")
-    return sizes
+    return tuple(map(operator.index, sizes))
 
 
 def _one_of(value: str, what: str, *choices: str) -> str:
@@ -99,10 +99,6 @@ def known_size(shape: TensorShape, axis: int, layer: str) -> int:
     if (size := shape[axis].value) is None:
         raise ValueError(f"axis {axis} of the inputs of '{layer}' must have a known size, but their shape is {shape}")
     return size
-
-
-def weight_options(initializer: Any, regularizer: Any, constraint: Any) -> dict[str, Any]:
-    return {"initializer": initializer, "regularizer": regularizer, "constraint": constraint}
 
 
 class Window:

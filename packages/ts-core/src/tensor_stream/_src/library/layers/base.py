@@ -17,7 +17,7 @@ from ...graph.tensor import Tensor, TensorLike
 from ...ops.basic.casts import cast
 from ...ops.basic.shapes import shape
 from ...ops.basic.sources import convert_to_tensor, placeholder
-from ...ops.state.variables import Variable
+from ...ops.state.variables import Variable, is_trainable
 from ...variable_scopes import VariableScope, get_variable, get_variable_scope, variable_scope
 from ...variable_scopes.partitions import PartitionedVariable
 from .arguments import as_initializer
@@ -47,6 +47,7 @@ class Layer:
         self._base_name = name.name if isinstance(name, VariableScope) else name or _snake_case(type(self).__name__)
         self._reuse, self._weights = _reuse, dict[Variable, None]()
         self._activity_losses: list[Tensor] = []
+        self.input_spec: Any = None
         self._scope: VariableScope | None = None
         if _scope:
             self._own_scope(_scope)
@@ -110,18 +111,43 @@ class Layer:
         trainable: bool | None = None,
         constraint: Any = None,
         partitioner: Any = None,
+        use_resource: bool | None = None,
+        synchronization: Any = None,
+        aggregation: Any = None,
     ) -> Variable:
         """Make a variable in the layer's scope, or find it if that reuses. The scope's regularizer applies too."""
         with self._opened():
             regularizer = _together(get_variable_scope().regularizer, regularizer)
-            dtype, trainable = dtype or self._dtype or dtypes.float32, self.trainable and trainable is not False
+            dtype, trainable = (
+                dtype or self._dtype or dtypes.float32,
+                self.trainable and is_trainable(trainable, synchronization),
+            )
             initializer = as_initializer(initializer)
             options = {"constraint": constraint, "partitioner": partitioner}
             return get_variable(name, shape, dtype, initializer, regularizer, trainable, **options)
 
     add_variable = add_weight
 
-    def add_update(self, updates: Any) -> None:
+    def _weight_options(self, weight: str, initializer: Any, regularizer: Any, constraint: Any) -> dict[str, Any]:
+        """Arguments for `add_weight`. They also become attributes, such as `kernel_regularizer`."""
+        options = {"initializer": initializer, "regularizer": regularizer, "constraint": constraint}
+        vars(self).update({f"{weight}_{key}": value for key, value in options.items()})
+        return options
+
+    def count_params(self) -> int:
+        """How many elements its variables have."""
+        if not self.built:
+            raise ValueError(f"the layer '{self.name}' has no variables until it is first called")
+        return sum(variable.shape.num_elements() or 0 for variable in self._weights)
+
+    def add_loss(self, losses: Any, inputs: Any = None) -> None:
+        """Put tensors, or the results of functions, in `losses` and in the REGULARIZATION_LOSSES collection."""
+        for given in flatten(losses):
+            if (loss := given() if callable(given) else given) is not None:
+                self._activity_losses.append(convert_to_tensor(loss))
+                add_to_collection(GraphKeys.REGULARIZATION_LOSSES, self._activity_losses[-1])
+
+    def add_update(self, updates: Any, inputs: Any = None) -> None:
         """Put operations in `updates` and in the UPDATE_OPS collection, unless the layer is frozen."""
         for update in flatten(updates) if self.trainable else ():
             self.updates.append(update)
@@ -135,6 +161,8 @@ class Layer:
                 self._dtype = self._dtype or next((tensor.dtype for tensor in tensors), None)
                 self.build(map_nested(lambda leaf: getattr(leaf, "shape", None), inputs))
                 self.built = True
+            for spec, x in zip(flatten(self.input_spec), tensors) if self.input_spec else ():
+                spec.check(x, self.name)
             outputs = self.call(inputs, *args, **kwargs)
             if self.activity_regularizer:
                 map_nested(self._regularize_activity, outputs)
@@ -194,8 +222,7 @@ class Layer:
 
     def _regularize_activity(self, output: Tensor) -> None:
         if self.activity_regularizer and (loss := self.activity_regularizer(output)) is not None:
-            self._activity_losses.append(loss / cast(shape(output)[0], loss.dtype))
-            add_to_collection(GraphKeys.REGULARIZATION_LOSSES, self._activity_losses[-1])
+            self.add_loss(loss / cast(shape(output)[0], loss.dtype))
 
 
 def _snake_case(name: str) -> str:

@@ -12,7 +12,7 @@ from ...ops.convolution.conv3d import conv3d_transpose
 from ...ops.convolution.conv_variants import conv2d_transpose, convolution
 from ...ops.convolution.depthwise import separable_conv2d
 from ...ops.nn.relu import bias_add
-from .arguments import PADDINGS, Window, as_activation, as_sizes, known_size, weight_options
+from .arguments import PADDINGS, Window, as_activation, as_sizes, known_size
 from .base import Layer
 
 
@@ -45,8 +45,8 @@ class _Convolution(Layer):
         self.filters, self.activation, self.use_bias = int(filters), as_activation(activation), use_bias
         self._window = Window(self._rank, kernel_size, strides, padding, data_format, self._paddings)
         self._dilations = as_sizes(dilation_rate, self._rank, "dilation_rate")
-        self._kernel = weight_options(kernel_initializer, kernel_regularizer, kernel_constraint)
-        self._bias = weight_options(bias_initializer, bias_regularizer, bias_constraint)
+        self._kernel = self._weight_options("kernel", kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._bias = self._weight_options("bias", bias_initializer, bias_regularizer, bias_constraint)
 
     def build(self, input_shape: Any) -> None:
         self._window.check(TensorShape(input_shape), self.name)
@@ -129,8 +129,8 @@ class Conv2DTranspose(_Convolution):
     ) -> None:
         kwargs |= {"activity_regularizer": activity_regularizer, "trainable": trainable, "name": name}
         super().__init__(filters, kernel_size, strides, padding, data_format, 1, activation, use_bias, **kwargs)
-        self._kernel = weight_options(kernel_initializer, kernel_regularizer, kernel_constraint)
-        self._bias = weight_options(bias_initializer, bias_regularizer, bias_constraint)
+        self._kernel = self._weight_options("kernel", kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._bias = self._weight_options("bias", bias_initializer, bias_regularizer, bias_constraint)
 
     def _add_kernels(self, channels: int) -> None:
         self.kernel = self.add_weight("kernel", [*self._window.size, self.filters, channels], **self._kernel)
@@ -184,9 +184,13 @@ class SeparableConv2D(_Convolution):
             filters, kernel_size, strides, padding, data_format, dilation_rate, activation, use_bias, **kwargs
         )
         self.depth_multiplier = depth_multiplier
-        self._depthwise = weight_options(depthwise_initializer, depthwise_regularizer, depthwise_constraint)
-        self._pointwise = weight_options(pointwise_initializer, pointwise_regularizer, pointwise_constraint)
-        self._bias = weight_options(bias_initializer, bias_regularizer, bias_constraint)
+        self._depthwise = self._weight_options(
+            "depthwise", depthwise_initializer, depthwise_regularizer, depthwise_constraint
+        )
+        self._pointwise = self._weight_options(
+            "pointwise", pointwise_initializer, pointwise_regularizer, pointwise_constraint
+        )
+        self._bias = self._weight_options("bias", bias_initializer, bias_regularizer, bias_constraint)
 
     def _add_kernels(self, channels: int) -> None:
         depthwise = [*self._window.size, channels, self.depth_multiplier]

@@ -15,7 +15,7 @@ from ...ops.basic.sources import convert_to_tensor
 from ...ops.linalg.matmul import matmul
 from ...ops.nn import dropout as dropping
 from ...ops.nn.relu import bias_add
-from .arguments import as_activation, as_data_format, as_flag, known_size, weight_options
+from .arguments import as_activation, as_data_format, as_flag, known_size
 from .base import Layer
 
 
@@ -40,8 +40,8 @@ class Dense(Layer):
     ) -> None:
         super().__init__(trainable, name, activity_regularizer=activity_regularizer, **kwargs)
         self.units, self.activation, self.use_bias = int(units), as_activation(activation), use_bias
-        self._kernel = weight_options(kernel_initializer, kernel_regularizer, kernel_constraint)
-        self._bias = weight_options(bias_initializer, bias_regularizer, bias_constraint)
+        self._kernel = self._weight_options("kernel", kernel_initializer, kernel_regularizer, kernel_constraint)
+        self._bias = self._weight_options("bias", bias_initializer, bias_regularizer, bias_constraint)
 
     def build(self, input_shape: Any) -> None:
         if self._dtype and not self._dtype.is_floating:

@@ -24,7 +24,7 @@ from ...ops.math.clipping import clip_by_value
 from ...ops.nn import normalization
 from ...ops.nn.batch_norm import fused_batch_norm
 from ...ops.state.variables import Variable, assign_sub
-from .arguments import as_flag, as_initializer, known_size, weight_options
+from .arguments import as_flag, as_initializer, known_size
 from .base import Layer
 
 _LEAST_EPSILON = 1e-5  # about the smallest epsilon that the fused op accepts
@@ -74,9 +74,11 @@ class BatchNormalization(Layer):
         self.axis, self.momentum, self.epsilon, self.center, self.scale = axis, momentum, epsilon, center, scale
         self._parameters = {}
         if scale:
-            self._parameters["gamma"] = weight_options(gamma_initializer, gamma_regularizer, gamma_constraint)
+            self._parameters["gamma"] = self._weight_options(
+                "gamma", gamma_initializer, gamma_regularizer, gamma_constraint
+            )
         if center:
-            self._parameters["beta"] = weight_options(beta_initializer, beta_regularizer, beta_constraint)
+            self._parameters["beta"] = self._weight_options("beta", beta_initializer, beta_regularizer, beta_constraint)
         self._initial_moments = moving_mean_initializer, moving_variance_initializer
         self._may_fuse = fused is not False and not (renorm or virtual_batch_size or adjustment)
 

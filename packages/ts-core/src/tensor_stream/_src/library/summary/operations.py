@@ -14,6 +14,7 @@ from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import FileForm
 from ...ir.nodes import Value
 from ...ir.op_def import OpDef
+from ...namespaces import upper_layer
 from ...ops.basic.callbacks import box, on_host
 from ...ops.basic.casts import cast
 from ...ops.basic.shape_rules import with_rank
@@ -140,6 +141,23 @@ TENSOR.shape_rule(lambda tag, tensor, metadata: _SERIALIZED)
 TENSOR.rewrite(lambda *inputs: _serialized(_serializers().tensor, *inputs))
 
 
+def tensor_summary(
+    name: str,
+    tensor: Any,
+    summary_description: Any = None,
+    collections: Iterable[str] | None = None,
+    summary_metadata: Any = None,
+    family: str | None = None,
+    display_name: str | None = None,
+) -> Tensor:
+    """A summary of any tensor, for the TensorBoard plugin that `summary_metadata`, a `tf.SummaryMetadata`, names."""
+    metadata = upper_layer("_src.formats.graphdef.messages:SummaryMetadata")()
+    metadata.MergeFromString(summary_metadata.SerializeToString() if summary_metadata else b"")
+    metadata.summary_description = summary_description or metadata.summary_description
+    metadata.display_name = display_name or metadata.display_name
+    return _build(TENSOR, name, tensor, collections, family, metadata.SerializeToString())
+
+
 def text(name: str, tensor: Any, collections: Iterable[str] | None = None) -> Tensor:
     """A summary of strings, which TensorBoard shows as Markdown, and a matrix of them as a table."""
     if (dtype := convert_to_tensor(tensor).dtype) is not dtypes.string:
@@ -160,7 +178,15 @@ def audio(
 ) -> Tensor:
     """A summary of the first sounds of a batch of shape (count, frames) or (count, frames, channels), in [-1, 1]."""
     rate = cast(sample_rate, dtypes.float32)
-    return _build(AUDIO, name, tensor, collections, family, rate, max_outputs=int(max_outputs))
+    return _build(
+        AUDIO,
+        name,
+        convert_to_tensor(tensor, dtype_hint=dtypes.float32),
+        collections,
+        family,
+        rate,
+        max_outputs=int(max_outputs),
+    )
 
 
 @AUDIO.shape_rule

@@ -141,6 +141,25 @@ def cosine_decay_restarts(
     return _schedule(formula, name or "SGDRDecay", learning_rate, global_step, first_decay_steps, t_mul, m_mul, alpha)
 
 
+def linear_cosine_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    num_periods: Any = 0.5,
+    alpha: Any = 0.0,
+    beta: Any = 0.001,
+    name: str | None = None,
+) -> Any:
+    """The rate times `(alpha + the share of the steps that is left) * a raised cosine + beta` (Bello et al., 2017)."""
+
+    def formula(rate: Tensor, step: Tensor, steps: Tensor, periods: Tensor, alpha: Tensor, beta: Tensor) -> Tensor:
+        done = minimum(step, steps) / steps
+        return rate * ((alpha + 1 - done) * _half_cosine(2 * periods * done) + beta)
+
+    settings = global_step, decay_steps, num_periods, alpha, beta
+    return _schedule(formula, name or "LinearCosineDecay", learning_rate, *settings)
+
+
 def piecewise_constant(x: Any, boundaries: Sequence[Any], values: Sequence[Any], name: str | None = None) -> Any:
     """`values[i]` for the first `i` at which `x <= boundaries[i]`, and the last value after them all."""
     if len(values) != len(boundaries) + 1:

@@ -5,21 +5,18 @@ from functools import partial
 from typing import Any
 
 from ...graph.dtypes import at_least_float32
-from ...graph.indexed_slices import IndexedSlices
-from ...graph.operation import Operation
 from ...graph.tensor import Tensor
-from ...ops.array.gathering import gather
 from ...ops.basic.casts import cast
-from ...ops.basic.control import group
 from ...ops.math.clipping import clip_by_value
-from ...ops.state.scattering import scatter_update
 from ...ops.state.variables import Variable
-from .optimizer import Optimizer
+from .composed import ComposedOptimizer
 from .update_ops import _filled, _scalar
 
 
-class FtrlOptimizer(Optimizer):
+class FtrlOptimizer(ComposedOptimizer):
     """Adaptive steps whose L1 penalty makes weights exactly zero. Its slots are "accum" and "linear"."""
+
+    _slot_names = "accum", "linear"
 
     def __init__(
         self,
@@ -45,19 +42,8 @@ class FtrlOptimizer(Optimizer):
             self._get_or_make_slot(variable, partial(_filled, variable, self._initial), "accum", self._name)
             self._zeros_slot(variable, "linear", self._name)
 
-    def _apply_dense(self, grad: Tensor, var: Variable) -> Operation:
-        state = self._state(var)
-        return group(*map(Variable.assign, state, self._stepped(grad, *(each.read_value() for each in state))))
-
-    def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Operation:
-        state = self._state(var)
-        stepped = self._stepped(grad.values, *(gather(each, grad.indices) for each in state))
-        return group([scatter_update(each, grad.indices, rows) for each, rows in zip(state, stepped)])
-
-    def _state(self, var: Variable) -> list[Variable]:
-        return [var, self._slots["accum"][var], self._slots["linear"][var]]
-
-    def _stepped(self, grad: Tensor, weights: Tensor, squares: Tensor, linear: Tensor) -> list[Tensor]:
+    def _stepped(self, grad: Tensor, *state: Tensor) -> list[Tensor]:
+        weights, squares, linear = state
         dtype = weights.dtype
         grad, weights, squares, linear = (cast(x, at_least_float32(dtype)) for x in (grad, weights, squares, linear))
         settings = self._learning_rate, self._power, self._l1, self._l2, self._shrinkage

@@ -58,7 +58,7 @@ class ExponentialMovingAverage:
 
     def average_name(self, var: TensorLike) -> str:
         """The name that the average of `var` has, or would have, in a checkpoint."""
-        return self._averages[var].op.name if var in self._averages else f"{var.op.name}/{self.name}"
+        return self._averages[var].op.name if var in self._averages else _prefix(var) + self.name
 
     def variables_to_restore(self, moving_avg_variables: Iterable[Variable] | None = None) -> dict[str, Variable]:
         """For a Saver that loads these variables, by default the trainable and averaged ones, from their averages.
@@ -106,10 +106,13 @@ def _updated(average: Variable, value: Any, weight: Tensor, debiasing: tuple[Var
     return assign(average, biased.assign_sub((biased - value) * weight) / (1 - (1 - weight) ** steps.assign_add(1)))
 
 
+def _prefix(x: TensorLike) -> str:
+    return f"{get_variable_scope().name}/{x.op.name}/".removeprefix("/")
+
+
 def _colocated_variable(x: TensorLike, name: str, initial: Callable[[], Tensor]) -> Variable:
     """A variable that is named after `x`, and lives on its device."""
-    prefix = f"{get_variable_scope().name}/{x.op.name}/".removeprefix("/")
-    with x.graph.name_scope(prefix), x.graph.colocate_with(x):
+    with x.graph.name_scope(_prefix(x)), x.graph.colocate_with(x):
         variable = Variable(initial, trainable=False, name=name)
     share_slice(x, variable)
     return variable

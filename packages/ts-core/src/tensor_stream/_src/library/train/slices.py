@@ -25,8 +25,7 @@ def key_of(variable: Any, name: str | None = None) -> str:
         raise TypeError(f"only variables are saved and restored, and {variable!r} is not one")
     if (part := getattr(variable, "_save_slice_info", None)) is None or _PART.fullmatch(name or ""):
         return variable.op.name if name is None else name
-    region = ":".join(f"{start},{size}" for start, size in zip(part.var_offset, part.var_shape))
-    return f"{name or part.full_name} {' '.join(map(str, part.full_shape))} {region}"
+    return f"{name or part.full_name} {part.spec}"
 
 
 def split_key(key: str) -> tuple[str, tuple[int, ...] | None, tuple[slice, ...]]:

@@ -7,7 +7,6 @@ from typing import Any
 
 from ...graph import dtypes
 from ...graph.dtypes import Array, DType, as_dtype
-from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import FileForm, Unshared
 from ...ir.nodes import Value, planner
@@ -16,7 +15,6 @@ from ...namespaces import from_extra
 from ..basic.callbacks import box, on_host
 from ..basic.shape_rules import with_rank
 from ..basic.sources import convert_to_tensor
-from .colors import convert_image_dtype
 
 _PIXELS = frozenset({dtypes.uint8, dtypes.uint16})
 
@@ -124,19 +122,6 @@ def decode_jpeg(
     attrs = {"channels": channels, "ratio": ratio, "dct_method": dct_method, "fancy_upscaling": bool(fancy_upscaling)}
     attrs |= {"try_recover_truncated": bool(try_recover_truncated), "acceptable_fraction": float(acceptable_fraction)}
     return _decode(DECODE_JPEG, contents, new_shape, dtype=dtypes.uint8, name=name, **attrs)
-
-
-def decode_image(
-    contents: Any,
-    channels: int | None = None,
-    dtype: Any = dtypes.uint8,
-    name: str | None = None,
-    expand_animations: bool = True,
-) -> Tensor:
-    """The pixels of a PNG or a JPEG file, converted to `dtype` as by `convert_image_dtype`."""
-    with name_scope(name, "decode_image", [contents]):
-        depth = dtypes.uint8 if as_dtype(dtype) is dtypes.uint8 else dtypes.uint16
-        return convert_image_dtype(decode_png(contents, channels or 0, depth), dtype)
 
 
 _ENCODING: dict[str, Any] = {

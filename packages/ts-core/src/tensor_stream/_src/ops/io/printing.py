@@ -11,6 +11,7 @@ from ...graph.dtypes import Array
 from ...graph.nesting import flatten, map_nested
 from ...graph.operation import Operation
 from ...graph.scopes import name_scope
+from ...graph.sparse_tensor import Sparse
 from ...graph.tensor import Tensor, TensorLike
 from ...ir.file_form import FileForm, Unshared
 from ...ir.nodes import Value, planner
@@ -48,6 +49,12 @@ PRINT_V2 = OpDef("PrintV2", lambda *inputs, **attrs: [], pure=False, file_form=U
 _GAP = "\0tensor\0"
 
 
+def _with_gaps(leaf: Any) -> Any:
+    if isinstance(leaf, Sparse):
+        return _Verbatim(f"'SparseTensor(indices={_GAP}, values={_GAP}, shape={_GAP})'")
+    return _Verbatim(_GAP) if isinstance(leaf, TensorLike) else leaf
+
+
 def print_(
     *inputs: Any,
     output_stream: Any = None,
@@ -63,9 +70,10 @@ def print_(
     if output_stream is not None and not hasattr(output_stream, "write"):
         raise ValueError(f"output_stream must be an open file, such as sys.stdout, not {output_stream!r}")
     stream = {None: "stderr", sys.stderr: "stderr", sys.stdout: "stdout"}.get(output_stream, output_stream)
-    parts = map_nested(lambda leaf: _Verbatim(_GAP) if isinstance(leaf, TensorLike) else leaf, inputs)
+    parts = map_nested(_with_gaps, inputs)
     template = tuple((sep.join(map(str, parts)) + end).split(_GAP))
-    tensors = [convert_to_tensor(leaf) for leaf in flatten(inputs) if isinstance(leaf, TensorLike)]
+    leaves = flatten([leaf.parts if isinstance(leaf, Sparse) else leaf for leaf in flatten(inputs)])
+    tensors = [convert_to_tensor(leaf) for leaf in leaves if isinstance(leaf, TensorLike)]
     return PRINT_V2.build_operation(*tensors, template=template, summarize=summarize, output_stream=stream, name=name)
 
 

@@ -1,10 +1,11 @@
-"""The QR factorization, and the eigenvectors of symmetric matrices. NumPy computes them on the host."""
+"""The LU and QR factorizations, and symmetric matrices' eigenvectors. NumPy computes them on the host."""
 
 from typing import Any
 
 import numpy as np
 
-from ...graph.dtypes import Array
+from ...graph import dtypes
+from ...graph.dtypes import Array, DType, as_dtype
 from ...graph.operation import Operation
 from ...graph.tensor import Spec, Tensor
 from ..basic.filling import with_zeros
@@ -13,6 +14,35 @@ from ..math.nonfinite import reciprocal_no_nan
 from .diagonals import band_part, check_matrices, matrix_diag, matrix_transpose
 from .linear_systems import _square, by_numpy, matrix_triangular_solve
 from .matmul import matmul
+
+
+def _lu_specs(x: Spec, output_idx_type: DType) -> list[Spec]:
+    dims = _square(x).shape
+    return [Spec(x.dtype, dims), Spec(output_idx_type, dims and dims[:-1])]
+
+
+def _eliminated(matrices: Array, output_idx_type: DType) -> list[Array]:
+    packed, orders = matrices.copy(), np.empty(matrices.shape[:-1], output_idx_type.numpy)
+    for index in np.ndindex(matrices.shape[:-2]):
+        x, order = packed[index], orders[index]
+        order[:] = range(len(x))
+        for at in range(len(x)):
+            pivot = at + int(np.abs(x[at:, at]).argmax())
+            if x[pivot, at] == 0:
+                raise np.linalg.LinAlgError("the matrix is singular")
+            x[[at, pivot]], order[[at, pivot]] = x[[pivot, at]], order[[pivot, at]]
+            x[at + 1 :, at] /= x[at, at]
+            x[at + 1 :, at + 1 :] -= np.outer(x[at + 1 :, at], x[at, at + 1 :])
+    return [packed, orders]
+
+
+LU = by_numpy("Lu", _lu_specs, _eliminated, output_idx_type=dtypes.int32)
+
+
+def lu(input: Any, output_idx_type: Any = dtypes.int32, name: str | None = None) -> tuple[Tensor, ...]:
+    """`(packed, p)` such that each matrix's rows `p` are `l @ u`. `packed` is `u + l` less `l`'s unit diagonal."""
+    op = LU.build_operation(convert_to_tensor(input), output_idx_type=as_dtype(output_idx_type), name=name)
+    return tuple(op.outputs)
 
 
 def _factors(x: Spec, full_matrices: bool) -> list[Spec]:

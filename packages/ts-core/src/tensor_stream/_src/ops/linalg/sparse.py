@@ -12,10 +12,12 @@ from ...graph.tensor import Tensor, TensorLike
 from ..array.densifying import assert_increasing, flat_positions, sparse_to_dense
 from ..array.gather_nd import gather_nd
 from ..array.masks import boolean_mask
+from ..array.selecting import where
 from ..array.sorting import sort
 from ..basic.arithmetic import multiply, truediv
-from ..basic.filling import zeros
+from ..basic.filling import ones_like, zeros
 from ..basic.shapes import broadcast_to, reshape
+from ..basic.shapes import shape as shape_of
 from ..basic.sources import convert_to_tensor, placeholder
 from .sparse_matmul import SPARSE_MATMUL
 
@@ -74,6 +76,14 @@ def _as_sparse(value: Any) -> SparseTensor:
     if not isinstance(value, SparseTensor | SparseTensorValue):
         raise TypeError(f"expected a SparseTensor, but got {value!r}")
     return value if isinstance(value, SparseTensor) else SparseTensor(*value)
+
+
+def with_every_element(value: Any) -> SparseTensor:
+    """What is sparse as it is, and a dense tensor with all of its elements, zeros too."""
+    if isinstance(value, SparseTensor | SparseTensorValue):
+        return _as_sparse(value)
+    x = convert_to_tensor(value)
+    return SparseTensor(where(ones_like(x, dtypes.bool_)), reshape(x, [-1]), shape_of(x, out_type=dtypes.int64))
 
 
 def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SparseTensor:

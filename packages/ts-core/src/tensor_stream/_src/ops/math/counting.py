@@ -101,13 +101,21 @@ def histogram_fixed_width(
 ) -> Tensor:
     """How many values fall in each of `nbins` equal parts of `value_range`. Those beyond it count at its ends."""
     with name_scope(name, "histogram_fixed_width", [values, value_range, nbins]) as scope:
+        bins = histogram_fixed_width_bins(values, value_range, nbins)
+        return unsorted_segment_sum(ones_like(bins, dtype), bins, nbins, scope)
+
+
+def histogram_fixed_width_bins(
+    values: Any, value_range: Any, nbins: Any = 100, dtype: Any = dtypes.int32, name: str | None = None
+) -> Tensor:
+    """The bin of `histogram_fixed_width` in which each value falls. As in TensorFlow, it is always int32."""
+    with name_scope(name, "histogram_fixed_width_bins", [values, value_range, nbins]):
         values, ends = (cast(x, dtypes.at_least_float32(x.dtype)) for x in as_operands(values, value_range))
         count = cast(nbins, values.dtype if values.dtype.is_floating else dtypes.float64)
         check = ASSERT.build_operation(ends[0] < ends[1], problem="value_range must go from less to more")
         with values.graph.control_dependencies([check]):
             bins = floor(cast(values - ends[0], count.dtype) * count / cast(ends[1] - ends[0], count.dtype))
-            bins = cast(clip_by_value(bins, 0, count - 1), dtypes.int32)
-            return unsorted_segment_sum(ones_like(bins, dtype), bins, nbins, scope)
+            return cast(clip_by_value(bins, 0, count - 1), dtypes.int32)
 
 
 def confusion_matrix(

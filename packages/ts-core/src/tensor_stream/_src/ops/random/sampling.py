@@ -16,7 +16,7 @@ from ..array.cumulative import CUMSUM
 from ..array.row_primitives import SORT_ORDER, TAKE
 from ..array.searching import SEARCH_RIGHT
 from ..array.slicing import slice_
-from ..basic.arithmetic import ABS, EXP, maximum
+from ..basic.arithmetic import ABS, EXP, MAXIMUM, maximum
 from ..basic.assertions import ASSERT
 from ..basic.casts import CAST, cast
 from ..basic.logic import SELECT
@@ -73,6 +73,8 @@ def _rewrite_multinomial(logits: Value, num_samples: int, output_dtype: DType, s
     logits = SELECT(ABS(logits) < np.inf, logits, logits.like(-np.inf))
     totals = CUMSUM(EXP(logits - MAX(logits, axes=1, keep_dims=True)), axis=1)
     unit = RANDOM_UNIFORM(shape=(logits.shape[0], num_samples), dtype=logits.dtype, seed=seed, seed2=seed2)
+    # Exactly zero would draw the first class however unlikely it is, once in 17 million draws.
+    unit = MAXIMUM(unit, unit.like(np.finfo(unit.dtype.numpy).eps / 4))
     return SEARCH_RIGHT(totals, unit * MAX(totals, axes=1, keep_dims=True), out_type=output_dtype)
 
 

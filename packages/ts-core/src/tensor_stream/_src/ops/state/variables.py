@@ -1,11 +1,13 @@
 """Variables, and the ops that write them."""
 
+import enum
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from ...graph import dtypes
 from ...graph.defaults import Runner, run_in
 from ...graph.graph import GraphKeys, get_default_graph, graph_of
+from ...graph.indexed_slices import IndexedSlices
 from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import merge
@@ -14,6 +16,7 @@ from ...ir.file_form import FileForm
 from ...ir.nodes import Value, VariableSlot
 from ...ir.op_def import OpDef, no_gradient
 from ...namespaces import upper_layer
+from ..array.gathering import gather
 from ..array.slice_updates import with_slice
 from ..basic.control import IDENTITY, group
 from ..basic.shape_rules import common_dtype
@@ -22,6 +25,33 @@ from ..flow.conditionals import cond
 
 # Its output refers to the variable: each op that takes it reads or writes the variable at its own place in the run.
 VARIABLE = OpDef("VariableV2", Spec, pure=False, file_form=FileForm(shape=None))
+
+
+class VariableSynchronization(enum.Enum):
+    """When replicas would agree on a variable. Here it only decides that one of ON_READ is not trainable by default."""
+
+    AUTO, NONE, ON_WRITE, ON_READ = range(4)
+
+
+class VariableAggregation(enum.Enum):
+    """How replicas' updates would be combined. It changes nothing here."""
+
+    NONE, SUM, MEAN, ONLY_FIRST_REPLICA = range(4)
+    ONLY_FIRST_TOWER = ONLY_FIRST_REPLICA
+
+
+def is_trainable(trainable: bool | None, synchronization: Any) -> bool:
+    return synchronization is not VariableSynchronization.ON_READ if trainable is None else bool(trainable)
+
+
+def _scatter_method(name: str) -> Callable[..., Any]:
+    def method(self: "Variable", sparse_delta: Any, use_locking: bool = False, name: str | None = None) -> Any:
+        if not isinstance(sparse_delta, IndexedSlices):
+            raise TypeError(f"sparse_delta must be IndexedSlices, not {sparse_delta!r}")
+        return upper_layer(f"compat.v1:{method.__name__}")(self, sparse_delta.indices, sparse_delta.values, name=name)
+
+    method.__name__, method.__doc__ = name, f"`tf.{name}` of this variable, with the rows of some IndexedSlices."
+    return method
 
 
 class Variable(TensorLike):
@@ -44,6 +74,7 @@ class Variable(TensorLike):
         use_resource: bool | None = None,
         synchronization: Any = None,
         aggregation: Any = None,
+        shape: Any = None,
     ) -> None:
         if variable_def is not None:
             raise NotImplementedError("variable_def is not supported; use tf.train.import_meta_graph")
@@ -58,13 +89,14 @@ class Variable(TensorLike):
         ):
             value = initial_value() if callable(initial_value) else initial_value
             self.initial_value = convert_to_tensor(value, dtype, "initial_value")
+            self.initial_value.set_shape(shape)
             spec = self.initial_value._spec
             if not self.initial_value.shape.is_fully_defined():
                 raise ValueError(f"the variable '{scope[:-1]}' needs a known shape, but its initial value is {spec}")
             self._reference = VARIABLE.build(dtype=spec.dtype, shape=spec.shape, name=scope)
             self.initializer: Operation = ASSIGN.build_operation(self._reference, self.initial_value)
         self.constraint = constraint  # what optimizers apply after each update
-        self.trainable = trainable is None or bool(trainable)
+        self.trainable = is_trainable(trainable, synchronization)
         keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
         for key in dict.fromkeys(keys + [GraphKeys.TRAINABLE_VARIABLES] * self.trainable):
             graph.add_to_collection(key, self)
@@ -145,6 +177,15 @@ class Variable(TensorLike):
         """The new value, once `delta` has been subtracted."""
         written = assign_sub(self, delta, name=name)
         return written if read_value else written.op
+
+    scatter_add, scatter_sub = _scatter_method("scatter_add"), _scatter_method("scatter_sub")
+    scatter_mul, scatter_div = _scatter_method("scatter_mul"), _scatter_method("scatter_div")
+    scatter_max, scatter_min = _scatter_method("scatter_max"), _scatter_method("scatter_min")
+    scatter_update = _scatter_method("scatter_update")
+
+    def sparse_read(self, indices: Any, name: str | None = None) -> Tensor:
+        """`tf.gather` of some of its rows."""
+        return gather(self, indices, name=name)
 
     def __repr__(self) -> str:
         return f"<tf.Variable '{self.name}' shape={self.shape} dtype={self.dtype.name}>"

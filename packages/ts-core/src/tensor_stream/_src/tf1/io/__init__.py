@@ -31,8 +31,10 @@ __getattr__ = on_first_use(
     serialize_tensor="_src.library.example_parsing.serialization:serialize_tensor",
     match_filenames_once="_src.tf1.queues.producers:match_filenames_once",
     read_file="_src.ops.io.parsing:read_file",
-    **names_in("_src.ops.image.codecs", "decode_image decode_jpeg decode_png encode_jpeg"),
+    **names_in("_src.ops.image.codecs", "decode_jpeg decode_png encode_jpeg"),
     write_graph="train:write_graph",
+    **names_in("_src.tf1.queues.classes", "PaddingFIFOQueue PriorityQueue QueueBase RandomShuffleQueue"),
+    **names_in("_src.ops.image.other_files", "decode_bmp decode_gif decode_image extract_jpeg_shape is_jpeg"),
 )
 
 __all__ = ["gfile"]

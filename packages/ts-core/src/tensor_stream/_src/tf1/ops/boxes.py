@@ -162,3 +162,36 @@ def sample_distorted_bounding_box(
             tf.cast(tf.concat([x, [last]], 0), image_size.dtype) for x, last in ((start, 0.0), (size, -1.0))
         )
         return begin, extent, box
+
+
+def extract_glimpse(
+    input: Any,
+    size: Any,
+    offsets: Any,
+    centered: bool = True,
+    normalized: bool = True,
+    uniform_noise: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """From each image, a window of `size` around its (y, x) of `offsets`, with noise outside. It has no gradient.
+
+    Offsets are fractions of the image if `normalized`, and if `centered` they are halved and count from its middle.
+    The noise is uniform in [0, 1), or else normal, like the image's channel.
+    """
+    with tf.name_scope(name, "ExtractGlimpse", [input, size, offsets]) as scope:
+        images, size = tf.convert_to_tensor(input, tf.float32), tf.cast(size, tf.int32)
+        limits = tf.shape(images)[1:3]
+        centres, extent = tf.convert_to_tensor(offsets, tf.float32), tf.to_float(limits)
+        centres = centres * extent if normalized else centres
+        corners = tf.to_int32(((centres + extent) / 2 if centered else centres) - tf.to_float(size) / 2)
+        ys, xs = (corners[:, axis, None] + tf.range(size[axis]) for axis in (0, 1))
+        rows, columns = (tf.clip_by_value(at, 0, limits[axis] - 1) for axis, at in enumerate((ys, xs)))
+        windows = tf.gather(tf.gather(images, rows, axis=1, batch_dims=1), columns, axis=2, batch_dims=1)
+        if uniform_noise:
+            noise = tf.random_uniform(tf.shape(windows))
+        else:
+            mean, variance = tf.nn.moments(images, [1, 2], keep_dims=True)
+            least, most = (reduce(images, [1, 2], keepdims=True) for reduce in (tf.reduce_min, tf.reduce_max))
+            noise = tf.clip_by_value(mean + tf.sqrt(variance) * tf.random_normal(tf.shape(windows)), least, most)
+        inside = tf.equal(ys, rows)[:, :, None, None] & tf.equal(xs, columns)[:, None, :, None]
+        return tf.stop_gradient(tf.where_v2(inside, windows, noise), scope)

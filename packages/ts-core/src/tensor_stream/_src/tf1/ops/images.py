@@ -130,10 +130,6 @@ def resize_image_with_pad(
 def decode_and_crop_jpeg(contents: Any, crop_window: Any, channels: int = 0, **options: Any) -> Tensor:
     """`decode_jpeg`, cropped to [top, left, height, width]."""
     window = tf.ensure_shape(crop_window, [4])
-    pixels = tf.image.decode_jpeg(contents, channels, **options)
+    with tf.control_dependencies([tf.assert_positive(window[2:], message="the window's height and width")]):
+        pixels = tf.image.decode_jpeg(contents, channels, **options)
     return tf.slice(pixels, tf.concat([window[:2], [0]], 0), [window[2], window[3], channels or -1])
-
-
-def extract_jpeg_shape(contents: Any, output_type: Any = tf.int32, name: str | None = None) -> Tensor:
-    """The height, the width and the channels of an image file."""
-    return tf.shape(tf.image.decode_jpeg(contents), name, output_type)

@@ -10,21 +10,23 @@ from ...graph.dtypes import Array
 from ...graph.scopes import control_dependencies, init_scope, name_scope
 from ...graph.shapes import TensorShape
 from ...graph.tensor import Spec, Tensor, TensorLike
-from ...ir.file_form import Unshared
-from ...ir.op_def import like_input
+from ...ir.file_form import FileForm, Unshared
+from ...ir.nodes import Value, VariableSlot, planner
+from ...ir.op_def import OpDef, like_input, no_gradient
 from ...namespaces import upper_layer
 from ...ops.array.gathering import gather
 from ...ops.array.ranges import range_
+from ...ops.basic.callbacks import on_host
 from ...ops.basic.casts import cast
 from ...ops.basic.checks import Assert
 from ...ops.basic.control import identity
 from ...ops.basic.shapes import shape, size
 from ...ops.basic.sources import convert_to_tensor
 from ...ops.io.files import as_file_names, matching_files
-from ...ops.io.host_ops import host_op, scalar_of
+from ...ops.io.host_ops import scalar_of
 from ...ops.io.resources import no_outputs, resource, resource_op
 from ...ops.random.sampling import random_shuffle
-from ...ops.state.variables import assign
+from ...ops.state.variables import reference_to
 from ...runtime.eager import executing_eagerly
 from .classes import FIFOQueue, QueueBase
 from .runners import QueueRunner, add_queue_runner
@@ -46,19 +48,27 @@ def FIRST_VALUE(memo: dict[None, Array], x: Array) -> list[Array]:
     return [memo.setdefault(None, x)]
 
 
-@host_op("BelowLimit", like_input, Unshared.NAMESAKE, dtypes.INTEGERS, pure=False)
-def BELOW_LIMIT(count: Array, limit: int) -> list[Array]:
-    if scalar_of(count, "the count") >= limit:
-        raise errors.OutOfRangeError(None, None, f"Reached limit of {limit}")
-    return [count]
+COUNT_UP_TO = OpDef("CountUpTo", dtypes=dtypes.INTEGERS, variables=1, file_form=FileForm())
+COUNT_UP_TO.gradient(no_gradient)
+
+
+@COUNT_UP_TO.rewrite
+def _rewrite_count_up_to(variable: VariableSlot, limit: int) -> Value:
+    op = planner().origin
+
+    def below_limit(count: Array) -> list[Array]:
+        if scalar_of(count, "the count") >= limit:
+            raise errors.OutOfRangeError._at(op, f"Reached limit of {limit}")
+        return [count]
+
+    [count] = on_host(below_limit, [variable.value], [like_input(variable.value)])
+    variable.value = count + 1
+    return count
 
 
 def count_up_to(ref: Any, limit: int, name: str | None = None) -> Tensor:
     """The value of a scalar integer variable, which then grows by one. At `limit` it is an OutOfRangeError."""
-    with name_scope(name, "CountUpTo", [ref]) as scope:
-        count = BELOW_LIMIT.build(identity(ref), limit=int(limit))
-        with control_dependencies([assign(ref, count + 1)]):
-            return identity(count, scope)
+    return COUNT_UP_TO.build(reference_to(ref), limit=int(limit), name=name)
 
 
 def match_filenames_once(pattern: Any, name: str | None = None) -> Tensor:

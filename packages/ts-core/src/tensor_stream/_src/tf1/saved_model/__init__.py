@@ -9,6 +9,7 @@ from .loader import maybe_saved_model_directory as contains_saved_model
 from .signature_def_utils import (
     build_signature_def,
     classification_signature_def,
+    is_valid_signature,
     predict_signature_def,
     regression_signature_def,
 )
@@ -33,6 +34,7 @@ __all__ = [
     "constants",
     "contains_saved_model",
     "get_tensor_from_tensor_info",
+    "is_valid_signature",
     "load",
     "loader",
     "main_op",

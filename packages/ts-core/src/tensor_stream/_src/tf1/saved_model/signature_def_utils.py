@@ -8,7 +8,13 @@ from ...graph import dtypes
 from . import signature_constants as names
 from .utils import build_tensor_info
 
-__all__ = ["build_signature_def", "classification_signature_def", "predict_signature_def", "regression_signature_def"]
+__all__ = [
+    "build_signature_def",
+    "classification_signature_def",
+    "is_valid_signature",
+    "predict_signature_def",
+    "regression_signature_def",
+]
 
 
 def build_signature_def(
@@ -34,6 +40,23 @@ def classification_signature_def(examples: Any, classes: Any, scores: Any) -> Si
     """A signature from serialized `Example` messages to the names of classes, their scores, or both."""
     outputs = {names.CLASSIFY_OUTPUT_CLASSES: classes, names.CLASSIFY_OUTPUT_SCORES: scores}
     return _signature(_of_examples(examples), outputs, names.CLASSIFY_METHOD_NAME)
+
+
+def is_valid_signature(signature_def: SignatureDef | None) -> bool:
+    """Whether a signature has the inputs and outputs that TensorFlow Serving needs for its method."""
+    if signature_def is None or not (signature_def.inputs and signature_def.outputs):
+        return False
+    if signature_def.method_name == names.PREDICT_METHOD_NAME:
+        return True
+    inputs, outputs = (
+        {(key, x.dtype) for key, x in side.items()} for side in (signature_def.inputs, signature_def.outputs)
+    )
+    text, number = dtypes.string.as_datatype_enum, dtypes.float32.as_datatype_enum
+    allowed = {
+        names.REGRESS_METHOD_NAME: {(names.REGRESS_OUTPUTS, number)},
+        names.CLASSIFY_METHOD_NAME: {(names.CLASSIFY_OUTPUT_CLASSES, text), (names.CLASSIFY_OUTPUT_SCORES, number)},
+    }
+    return inputs == {(names.CLASSIFY_INPUTS, text)} and outputs <= allowed.get(signature_def.method_name, set())
 
 
 def _of_examples(examples: Any) -> dict[str, Any]:

@@ -13,7 +13,7 @@ __getattr__ = on_first_use(
     **names_in("_src.tf1.test.gradients", "compute_gradient compute_gradient_error"),
 )
 
-__all__ = ["get_temp_dir", "gpu_device_name", "is_built_with_cuda", "is_gpu_available"]
+__all__ = ["get_temp_dir", "gpu_device_name", "is_built_with_cuda", "is_built_with_rocm", "is_gpu_available"]
 
 
 @functools.cache
@@ -38,4 +38,9 @@ def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any =
 
 def is_built_with_cuda() -> bool:
     """Never: GPUs are reached through OpenCL."""
+    return False
+
+
+def is_built_with_rocm() -> bool:
+    """Never, for the same reason."""
     return False

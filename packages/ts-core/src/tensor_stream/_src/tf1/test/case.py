@@ -1,5 +1,6 @@
 """The base class of a program's own unit tests."""
 
+import os
 import random
 import re
 import sys
@@ -7,15 +8,18 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from typing import Any
+from pathlib import Path
+from types import SimpleNamespace
+from typing import IO, Any
 
 import numpy as np
 
 import tensor_stream as tf
 
+from ...graph.device_names import merged
 from ...graph.nesting import flatten, map_nested
 from ...graph.tensor import TensorLike
-from ...namespaces import from_extra
+from ...namespaces import from_extra, upper_layer
 
 with from_extra("programs", "absl-py"):
     from absl.testing import absltest
@@ -238,6 +242,31 @@ class TestCase(absltest.TestCase):
     def assertShapeEqual(self, np_array: Any, tf_tensor: Any, msg: str | None = None) -> None:
         """An array's shape must be a tensor's static one."""
         self.assertEqual(list(np_array.shape), tf_tensor.shape.as_list(), msg)
+
+    def assertProtoEquals(self, expected_message_maybe_ascii: Any, message: Any, msg: str | None = None) -> None:
+        """A protocol buffer must equal another, or one in the text format."""
+        if isinstance(expected := expected_message_maybe_ascii, str):
+            expected = upper_layer("_src.formats.graphdef.messages:text_format").Parse(expected, type(message)())
+        self.assertEqual(str(expected), str(message), msg)
+
+    def assertDeviceEqual(self, device1: str | None, device2: str | None, msg: str | None = None) -> None:
+        """Two names must stand for the same device."""
+        self.assertEqual(merged("", device1 or ""), merged("", device2 or ""), msg)
+
+    @contextmanager
+    def captureWritesToStream(self, stream: IO[str]) -> Iterator[Any]:
+        """Divert a file descriptor, such as `sys.stderr`'s. After the block, the result's `contents()` has the text."""
+        file, number = Path(tempfile.mkdtemp(dir=self.get_temp_dir()), "captured"), stream.fileno()
+        stream.flush()
+        original = os.dup(number)
+        try:
+            with file.open("wb") as opened:
+                os.dup2(opened.fileno(), number)
+            yield SimpleNamespace(contents=lambda: file.read_text("utf-8"))
+        finally:
+            stream.flush()
+            os.dup2(original, number)
+            os.close(original)
 
     @contextmanager
     def assertRaisesWithPredicateMatch(  # type: ignore[override]

@@ -31,7 +31,9 @@ def compute_gradient(
     sizes, dtype = [int(size) for size in x_shape], x.dtype.numpy
     start = np.array(np.random.random_sample(sizes) if x_init_value is None else x_init_value, dtype).reshape(sizes)
     weights = tf.placeholder(y.dtype, y_shape)
-    slope = tf.convert_to_tensor(tf.gradients(y, x, weights, unconnected_gradients="zero")[0])
+    slope = tf.convert_to_tensor(
+        tf.gradients(tf.reshape(y, tf.shape(weights)), x, weights, unconnected_gradients="zero")[0]
+    )
 
     def value(tensor: Any, at: Array, more: Any = ()) -> Array:
         return np.ravel(tensor.eval({**(extra_feed_dict or {}), x: at, **dict(more)}))

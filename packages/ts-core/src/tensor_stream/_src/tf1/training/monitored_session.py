@@ -12,6 +12,7 @@ from ...graph.graph import Graph, get_default_graph
 from ...library.train.coordinator import Coordinator
 from ...namespaces import upper_layer
 from ...runtime.session import Session
+from .. import logging
 from ..queues.runners import start_queue_runners
 from .scaffold import Scaffold
 from .session_manager import SessionManager, refuse_workers
@@ -77,10 +78,12 @@ class StepContext:
 class MonitoredSession:
     """A session that calls `hooks` around each run, and runs the graph's queue runners.
 
-    The end of the input, an OutOfRangeError, quietly ends its `with` block.
+    The end of the input, an OutOfRangeError, quietly ends its `with` block. After an AbortedError or an
+    UnavailableError, as from a hook, it makes a new session, which restores the latest checkpoint, and runs again.
     """
 
     StepContext = StepContext
+    _RECOVERS_FROM: tuple[type[Exception], ...] = (errors.AbortedError, errors.UnavailableError)
 
     def __init__(
         self,
@@ -92,8 +95,12 @@ class MonitoredSession:
         self._was_finalized, self._is_stopping = get_default_graph().finalized, False
         for hook in self._hooks:
             hook.begin()
+        self._creator = session_creator or ChiefSessionCreator()
+        self._start()
+
+    def _start(self) -> None:
         self._coord = Coordinator(clean_stop_exception_types=[])
-        session = (session_creator or ChiefSessionCreator()).create_session()
+        session = self._creator.create_session()
         self._sess: Session | None = session
         try:
             start_queue_runners(session, self._coord)
@@ -103,6 +110,18 @@ class MonitoredSession:
             self._release()
             raise
 
+    def _recovering(self, step: Callable[[], Any]) -> Any:
+        while True:
+            try:
+                return step()
+            except self._RECOVERS_FROM as error:
+                logging.info("Starting a new session after this error: %s", error)
+                graph = self._tf_sess().graph
+                with suppress(*self._RECOVERS_FROM):
+                    self._release()
+                with graph.as_default():
+                    self._start()
+
     @property
     def graph(self) -> Graph | None:
         """The session's graph, until it is closed."""
@@ -110,13 +129,19 @@ class MonitoredSession:
 
     def should_stop(self) -> bool:
         """Whether a hook or a thread has asked to stop, or the session is closed."""
-        self._coord.raise_requested_exception()
+        if self._sess is not None:
+            self._recovering(lambda: self._coord.raise_requested_exception())
         return self._sess is None or self._is_stopping or self._coord.should_stop()
 
     def run(
         self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None, options: Any = None, run_metadata: Any = None
     ) -> Any:
         """Like `Session.run`. The hooks' fetches and feeds are part of the same run."""
+        return self._recovering(lambda: self._run(fetches, feed_dict, options, run_metadata))
+
+    def _run(
+        self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None, options: Any = None, run_metadata: Any = None
+    ) -> Any:
         if self._sess is None or self._is_stopping:
             raise RuntimeError("Run called even after should_stop requested.")
         context = SessionRunContext(SessionRunArgs(fetches, feed_dict, options), self._sess)
@@ -140,7 +165,7 @@ class MonitoredSession:
         """Call `step_fn(step_context)`, which may run with the hooks or without."""
         if list(inspect.signature(step_fn).parameters) != ["step_context"]:
             raise ValueError("`step_fn` must have one argument, named `step_context`")
-        return step_fn(StepContext(self._tf_sess(), self.run))
+        return self._recovering(lambda: step_fn(StepContext(self._tf_sess(), self._run)))
 
     def close(self) -> None:
         """End the hooks, stop the threads and close the session."""
@@ -188,7 +213,9 @@ def _feeds(given: Mapping[Any, Any] | None, requests: Iterable[SessionRunArgs]) 
 
 
 class SingularMonitoredSession(MonitoredSession):
-    """A MonitoredSession that takes the arguments of a ChiefSessionCreator."""
+    """A MonitoredSession that takes the arguments of a ChiefSessionCreator, and never makes a second session."""
+
+    _RECOVERS_FROM = ()
 
     def __init__(
         self,

@@ -4,12 +4,13 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 from ...formats.files import PathName
 from ...formats.graphdef.messages import SessionLog
+from ...graph import errors
 from ...graph.graph import Graph, get_default_graph
 from ...library.summary.files import FileWriter
 from ...library.train.coordinator import Coordinator
@@ -266,3 +267,15 @@ def _chosen(name: str, given: Any, make: Callable[[], Any] | None = None) -> Any
     if not items and (made := (make or usual)()) is not None:
         items.append(made)
     return items[0] if items else None
+
+
+def basic_train_loop(
+    supervisor: Supervisor, train_step_fn: Callable[..., Any], args: Any = None, kwargs: Any = None, master: str = ""
+) -> None:
+    """Call `train_step_fn(session, *args, **kwargs)` until the supervisor stops. An AbortedError starts again."""
+    while True:
+        with suppress(errors.AbortedError):
+            with supervisor.managed_session(master) as session:
+                while not supervisor.should_stop():
+                    train_step_fn(session, *(args or ()), **(kwargs or {}))
+            return

@@ -34,7 +34,7 @@ class _OlderBatchNormalization(BatchNormalization):
     def _can_fuse(self, rank: int) -> bool:
         return rank in (2, 4)
 
-    def add_update(self, updates: Any) -> None:
+    def add_update(self, updates: Any, inputs: Any = None) -> None:
         self.updates += updates
 
 
