@@ -84,9 +84,14 @@ def turn(name: str) -> float:
 
 
 def compare(rivals: dict[str, Interpreter], name: str, size: int, batch: int, turns: int) -> None:
-    with ThreadPoolExecutor(len(rivals)) as pool:
-        prepared = pool.map(lambda each: rivals[each].call("keras_fit:prepare", each, name, size, batch), rivals)
-        losses = dict(zip(rivals, map(np.array, prepared)))
+    def first_losses(backend: str) -> np.ndarray:
+        return np.array(rivals[backend].call("keras_fit:prepare", backend, name, size, batch))
+
+    # PyTorch compiles nothing, and its spinning threads are very slow beside other work, so it goes alone.
+    compiling = [each for each in rivals if each != "torch"]
+    with ThreadPoolExecutor(len(compiling)) as pool:
+        losses = dict(zip(compiling, pool.map(first_losses, compiling)))
+    losses |= {each: first_losses(each) for each in rivals if each not in compiling}
     trial = {each: rival.call("keras_fit:turn", name) for each, rival in rivals.items()}
     fastest = min((seconds for each, seconds in trial.items() if each != OURS), default=0)
     close = [each for each in rivals if each == OURS or trial[each] < OUTRUN * fastest]
