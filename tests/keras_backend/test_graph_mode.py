@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import tensor_stream as tf
-from keras_support import keras, layers
+from keras_support import keras, layers, ops
 from support import normal
 
 
@@ -57,6 +57,21 @@ def test_the_graphs_own_layers_take_initializers_and_regularizers(reference):
     y = tf.layers.dense(tf.ones([1, 3]), 1, **options)
     reference.run(tf.global_variables_initializer())
     assert reference.run([y, tf.losses.get_regularization_loss()]) == [6, 6]
+
+
+@pytest.mark.parametrize("run_eagerly", [False, True])
+def test_tf_ops_serve_in_layers_initializers_and_losses_as_kerass_own_do(graph, run_eagerly):
+    def outcome(m, initializer, mean):
+        options = {"kernel_initializer": initializer, "kernel_regularizer": lambda w: mean(m.square(w))}
+        stack = [layers.Dense(2, m.nn.relu, **options), layers.Lambda(lambda x: m.tanh(x) + m.ones([2]))]
+        model = keras.Sequential([keras.Input([3]), *stack])
+        model.compile("sgd", lambda y, z: mean(m.square(y - z)), run_eagerly=run_eagerly)
+        return [*model.fit(x, x[:, :2], epochs=2, shuffle=False, verbose=0).history["loss"], *np.ravel(model(x))]
+
+    x = normal(4, 3)
+    expected = outcome(ops, keras.initializers.Constant(0.5), ops.mean)
+    np.testing.assert_allclose(outcome(tf, tf.constant_initializer(0.5), tf.reduce_mean), expected, rtol=1e-6)
+    assert not graph.get_operations()
 
 
 @pytest.fixture

@@ -131,8 +131,7 @@ def remat(f: Callable[..., Any]) -> Callable[..., Any]:
             set_keras_mask(tensor := Tensor(next(nodes), trace), get_keras_mask(y))
             return tensor
 
-        with trace.graph.as_default():
-            nodes = iter(tf.recompute_grad(build)(*nodes_of((args, kwargs))))
+        nodes = iter(tf.recompute_grad(build)(*nodes_of((args, kwargs))))
         return tree.pack_sequence_as(
             results[0], [marked(y) if isinstance(y, Tensor) else y for y in tree.flatten(results)]
         )

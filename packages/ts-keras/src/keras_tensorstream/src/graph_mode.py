@@ -10,6 +10,7 @@ import tensor_stream as tf
 from tensor_stream import extend
 
 from .conversion import convert_to_tensor
+from .graph_ops import adopted
 from .ops.control_flow import cond
 from .pipelines import is_in_dataset_function, live_value, refuse_assignments
 from .tensor import Tensor, from_numpy
@@ -88,6 +89,8 @@ def is_of_a_graph(x: Any) -> bool:
 
 
 def from_graph(x: Any) -> Tensor:
+    if isinstance(own := adopted(x), Tensor):
+        return own
     if x.shape.ndims is None:
         raise ValueError(f"Keras needs the rank of '{x.name}'; give the placeholder a shape, or use set_shape")
     tensor = Tensor(tf.convert_to_tensor(x), _trace_for(x.graph))

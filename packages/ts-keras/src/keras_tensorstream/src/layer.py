@@ -6,6 +6,7 @@ from typing import Any
 from keras.src import tree
 
 from .graph_mode import call_in_graph, is_of_a_graph
+from .graph_ops import all_adopted, scratch_graph
 from .layer_fixes import apply_fixes
 from .standin import keep_preprocessing_on_this_backend
 from .tracing import current_trace
@@ -22,9 +23,13 @@ class BackendLayer:
 
             @functools.wraps(call)
             def __call__(self: Any, *args: Any, **kwargs: Any) -> Any:
-                if current_trace() is None and any(map(is_of_a_graph, tree.flatten((args, kwargs)))):
-                    return call_in_graph(functools.partial(call, self), args, kwargs)
-                return call(self, *args, **kwargs)
+                args, kwargs = all_adopted((args, kwargs))
+                if current_trace():
+                    return all_adopted(call(self, *args, **kwargs))
+                if any(map(is_of_a_graph, tree.flatten((args, kwargs)))):
+                    return call_in_graph(functools.partial(__call__, self), args, kwargs)
+                with scratch_graph():
+                    return all_adopted(call(self, *args, **kwargs))
 
             cls.__call__ = __call__  # type: ignore[method-assign]
 

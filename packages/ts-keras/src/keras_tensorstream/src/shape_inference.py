@@ -7,6 +7,7 @@ from keras.src import tree
 from keras.src.backend.common import KerasTensor, KerasVariable, StatelessScope, SymbolicScope
 
 from .conversion import supported
+from .graph_ops import all_adopted
 from .tensor import Tensor
 from .tracing import Trace, tracing
 
@@ -41,7 +42,7 @@ def compute_output_spec(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> An
 
         given_args, given_kwargs = tree.map_structure(placeholder, (args, kwargs))
         with tracing(trace):
-            return fn(*given_args, **given_kwargs)
+            return all_adopted(fn(*given_args, **given_kwargs))
 
     with StatelessScope(), SymbolicScope():
         if not any(isinstance(x, KerasTensor) and None in x.shape for x in tree.flatten((args, kwargs))):

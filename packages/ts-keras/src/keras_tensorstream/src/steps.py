@@ -15,6 +15,7 @@ import tensor_stream as tf
 
 from .conversion import as_array, convert_to_tensor
 from .eager import current_device
+from .graph_ops import adopted
 from .tensor import Tensor
 from .tracing import Trace, tracing
 
@@ -25,7 +26,7 @@ _TRACES_KEPT = 32  # for each signature
 def _traced_results(trace: Trace, function: Callable[[], Any]) -> tuple[Any, list[Tensor]]:
     """What a function gives; and its tensors, followed by the new values of the variables."""
     with tracing(trace):
-        results = tree.map_structure(lambda x: x.value if isinstance(x, KerasVariable) else x, function())
+        results = tree.map_structure(lambda x: x.value if isinstance(x, KerasVariable) else adopted(x), function())
     return results, [*(x for x in tree.flatten(results) if isinstance(x, Tensor)), *(x for _, x in trace.updates())]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import tensor_stream as tf
@@ -28,10 +28,11 @@ def current_trace() -> Trace | None:
 
 @contextmanager
 def tracing(trace: Trace | None) -> Iterator[None]:
-    """Make a trace the current one. With None, ops and variables are eager."""
+    """Make a trace the current one, and its graph the default. With None, ops and variables are eager."""
     outer, _state.trace = _state.trace, trace
     try:
-        yield
+        with trace.graph.as_default() if trace else nullcontext():
+            yield
     finally:
         _state.trace = outer
 

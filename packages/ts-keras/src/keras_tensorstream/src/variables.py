@@ -7,6 +7,7 @@ from typing import Any
 from keras.src.backend.common import KerasVariable, get_stateless_scope
 
 from .conversion import convert_to_tensor, supported
+from .graph_ops import scratch_graph
 from .tensor import Tensor
 from .tracing import Trace, current_trace, trace_of, tracing
 
@@ -43,7 +44,7 @@ class Variable(KerasVariable):  # type: ignore[misc]
 
     def _initialize_with_initializer(self, initializer: Any) -> None:
         supported(self._dtype)
-        with tracing(None):
+        with tracing(None), scratch_graph():
             self._initialize(initializer(self._shape, dtype=self._dtype))
 
     def _convert_to_tensor(self, value: Any, dtype: Any = None) -> Tensor:
@@ -69,6 +70,8 @@ class Variable(KerasVariable):  # type: ignore[misc]
             self._autocast = autocast
 
     def __tf_tensor__(self) -> Any:
+        if trace := current_trace():
+            return trace.node(self.value)
         return self.numpy() if self.twin is None else self.twin.variable
 
 

@@ -95,7 +95,7 @@ def _branch(trace: Trace, branches: Sequence[Callable[[], Any]], is_before: Call
             values = [] if like is None else _typed_like(_leaves(results), models)
             return [trace.node(x) for x in (*values, *(variable.uncast() for variable in variables))]
 
-    with tracing(trace), trace.graph.as_default():
+    with tracing(trace):
         results = [Tensor(node, trace) for node in among(0, len(branches))]
         _assign(variables, results[len(models) :])
     return _packed(like, results)
@@ -140,7 +140,7 @@ def _loop(
             stacks = [stack.write(index, trace.node(row)) for stack, row in zip(stacks, _leaves(_tensors(rows)))]
             return index + 1, [trace.node(x) for x in values], stacks
 
-    with tracing(trace), trace.graph.as_default():
+    with tracing(trace):
         carried = [trace.node(x) for x in (*first, *(variable.uncast() for variable in variables))]
         size = trace.node(length) if isinstance(length, Tensor) else length
         stacks = [tf.TensorArray(y.dtype, size, element_shape=y.shape) for y in _leaves(outputs)]
