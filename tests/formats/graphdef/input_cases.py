@@ -53,7 +53,7 @@ def rarities():
     bits = [
         getattr(tf.bitwise, name)(numbers, 3) for name in ("bitwise_and", "bitwise_or", "bitwise_xor", "left_shift")
     ]
-    bits += [tf.bitcast(numbers, tf.uint8), tf.sets.union(numbers, [[5]]).values]
+    bits += [tf.bitcast(numbers, tf.uint8), tf.sets.union(numbers, [[5]]).values, tf.random_poisson(fed(3.0), [2])]
     images = [tf.image.decode_gif(image_file("GIF")), tf.image.decode_bmp(image_file("BMP"))]
     return [[*texts, *bits, *images, tf.image.extract_jpeg_shape(image_file("JPEG")), *tf.linalg.lu(fed([[2.0]]))]]
 

@@ -43,3 +43,8 @@ def test_some_columns_of_one_line():
 def test_bad_text_is_named(build, message):
     with pytest.raises(tf.errors.InvalidArgumentError, match=message):
         tf.Session().run(build())
+
+
+def test_raw_bytes_are_cut_or_padded_to_a_fixed_length(reference):
+    numbers = tf.io.decode_raw([b"\1\0\2\0\3\0", b"\4"], tf.int16, fixed_length=4)
+    assert (numbers.shape.as_list(), reference.run(numbers).tolist()) == ([2, 2], [[1, 2], [4, 0]])

@@ -61,3 +61,16 @@ def test_the_least_random_number_does_not_draw_a_hopeless_class(reference, monke
         RANDOM_UNIFORM, "_rewrite", lambda shape, dtype, **_: planner().constant(np.zeros(shape), dtype)
     )
     assert reference.run(tf.multinomial([[-30.0, 0]], 1)) == 1
+
+
+def test_poisson_counts_have_their_mean_as_their_variance(reference):
+    counts = reference.run(tf.random.poisson([0.5, 40], [20000], tf.int32, seed=1))
+    assert counts.dtype == np.int32
+    np.testing.assert_allclose([counts.mean(0), counts.var(0)], [[0.5, 40]] * 2, rtol=0.05)
+
+
+def test_a_noisy_schedule_scatters_round_the_plain_one(reference):
+    tf.set_random_seed(1)
+    noisy, plain = (decay(1.0, 0, 10) for decay in (tf.train.noisy_linear_cosine_decay, tf.train.linear_cosine_decay))
+    rates = np.array([reference.run(noisy) for _ in range(200)])
+    np.testing.assert_allclose([rates.mean(), rates.std()], [reference.run(plain), 1], atol=0.25)

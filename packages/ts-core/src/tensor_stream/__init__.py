@@ -165,6 +165,7 @@ __getattr__ = on_first_use(
     version="_src.tf1.spellings.version",
     edit_distance="_src.ops.io.edit_distance:edit_distance",
     random_gamma="_src.ops.random.gamma:random_gamma",
+    random_poisson="_src.ops.random.gamma:random_poisson",
     bitwise="_src.tf1.spellings.bitwise",
     sets="_src.tf1.spellings.sets",
     compat="compat",
@@ -325,6 +326,7 @@ __getattr__ = on_first_use(
     **_names_in("_src.ops.linalg.matrix_functions", "matrix_square_root=sqrtm"),
     **_names_in("_src.ops.math.bits", "bitcast"),
     **_names_in("_src.formats.graphdef.messages", "SummaryMetadata"),
+    **_names_in("_src.tf1.ops.networks", "extract_volume_patches"),
 )
 __getattr__.ask_plugins("_src.plugins.registry:plugin_namespace")
 __dir__ = __getattr__.listing

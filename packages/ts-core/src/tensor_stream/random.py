@@ -14,5 +14,6 @@ __all__ = _namespaces.public_names(__name__)
 __getattr__ = _namespaces.on_first_use(
     __name__,
     gamma="_src.ops.random.gamma:random_gamma",
+    poisson="_src.ops.random.gamma:random_poisson",
     **_namespaces.names_in("_src.tf1.ops.networks", "all_candidate_sampler"),
 )

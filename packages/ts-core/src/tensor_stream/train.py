@@ -102,7 +102,7 @@ __getattr__ = on_first_use(
     warm_start="_src.tf1.training.warm_starting:warm_start",
     summary_iterator="summary:summary_iterator",
     **names_in("_src.library.train.proximal", "AdagradDAOptimizer"),
-    **names_in("_src.library.train.decay", "linear_cosine_decay"),
+    **names_in("_src.library.train.decay", "linear_cosine_decay noisy_linear_cosine_decay"),
     **names_in("_src.tf1.training.checkpoint_states", "get_checkpoint_mtimes update_checkpoint_state"),
     **names_in("_src.tf1.training.supervisor", "basic_train_loop"),
 )

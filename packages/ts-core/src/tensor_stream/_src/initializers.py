@@ -72,7 +72,14 @@ class random_uniform_initializer(Initializer):
         return distributions.random_uniform(shape, self.minval, self.maxval, dtype, self.seed)
 
 
-class _Normal(Initializer):
+class _OfFloats(Initializer):
+    def __init__(self, dtype: Any) -> None:
+        super().__init__(dtype)
+        if not self.dtype.is_floating:
+            raise ValueError(f"{type(self).__name__} gives floats, not {self.dtype.name}")
+
+
+class _Normal(_OfFloats):
     def __init__(
         self, mean: Any = 0.0, stddev: Any = 1.0, seed: int | None = None, dtype: Any = dtypes.float32
     ) -> None:
@@ -94,7 +101,7 @@ class truncated_normal_initializer(_Normal):
         return distributions.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
-class _Scaled(Initializer):
+class _Scaled(_OfFloats):
     """Scaled by the shape: the last two sizes are fan-in and fan-out, and any before them the receptive field."""
 
     def _build(self, shape: Any, dtype: DType) -> Tensor:

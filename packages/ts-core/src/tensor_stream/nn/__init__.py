@@ -87,8 +87,8 @@ __getattr__ = on_first_use(
     **names_in("_src.tf1.ops.sparse_math", "embedding_lookup_sparse safe_embedding_lookup_sparse"),
     **names_in(
         "_src.tf1.ops.networks",
-        """all_candidate_sampler avg_pool_v2 compute_accidental_hits conv_transpose dilation2d erosion2d max_pool_v2
-        static_state_saving_rnn""",
+        """all_candidate_sampler avg_pool_v2 collapse_repeated compute_accidental_hits conv_transpose dilation2d
+        erosion2d max_pool_v2 static_state_saving_rnn""",
     ),
 )
 

@@ -64,14 +64,20 @@ def SERIALIZE_SPARSE(*parts: Array, by_rows: bool) -> list[Array]:
     return [array_of([_serialized(part) for row in rows for part in row], shape=(-1, 3) if by_rows else (3,))]
 
 
-def serialize_sparse(sp_input: SparseTensor, name: str | None = None) -> Tensor:
+def _serialized_sparse(value: Any, out_type: Any, **options: Any) -> Tensor:
+    if out_type != dtypes.string:
+        raise TypeError(f"a sparse tensor is serialized as strings, not as {out_type!r}")
+    return SERIALIZE_SPARSE.build(*SparseTensor.from_value(value).parts, **options)
+
+
+def serialize_sparse(sp_input: Any, name: str | None = None, out_type: Any = dtypes.string) -> Tensor:
     """A SparseTensor as three strings."""
-    return SERIALIZE_SPARSE.build(*sp_input.parts, by_rows=False, name=name)
+    return _serialized_sparse(sp_input, out_type, by_rows=False, name=name)
 
 
-def serialize_many_sparse(sp_input: SparseTensor, name: str | None = None) -> Tensor:
+def serialize_many_sparse(sp_input: Any, name: str | None = None, out_type: Any = dtypes.string) -> Tensor:
     """Three strings for each slice of a SparseTensor along its first axis."""
-    return SERIALIZE_SPARSE.build(*sp_input.parts, by_rows=True, name=name)
+    return _serialized_sparse(sp_input, out_type, by_rows=True, name=name)
 
 
 def _deserialized_shape(serialized: Spec, dtype: DType) -> list[Spec]:

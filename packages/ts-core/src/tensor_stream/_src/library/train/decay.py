@@ -9,12 +9,13 @@ from typing import Any
 
 from ...graph.scopes import name_scope
 from ...graph.tensor import Tensor
-from ...ops.basic.arithmetic import ceil, exp, floor, log, maximum, minimum
+from ...ops.basic.arithmetic import ceil, exp, floor, log, maximum, minimum, sqrt
 from ...ops.basic.casts import cast
 from ...ops.basic.control import identity
 from ...ops.basic.logic import equal, select
 from ...ops.basic.sources import as_operands, convert_to_tensor
 from ...ops.math.trigonometry import cos
+from ...ops.random.distributions import random_normal
 from ...runtime.eager import executing_eagerly
 
 
@@ -141,6 +142,11 @@ def cosine_decay_restarts(
     return _schedule(formula, name or "SGDRDecay", learning_rate, global_step, first_decay_steps, t_mul, m_mul, alpha)
 
 
+def _linear_cosine(rate: Tensor, step: Tensor, steps: Tensor, periods: Tensor, alpha: Tensor, beta: Tensor) -> Tensor:
+    done = minimum(step, steps) / steps
+    return rate * ((alpha + 1 - done) * _half_cosine(2 * periods * done) + beta)
+
+
 def linear_cosine_decay(
     learning_rate: Any,
     global_step: Any,
@@ -151,13 +157,30 @@ def linear_cosine_decay(
     name: str | None = None,
 ) -> Any:
     """The rate times `(alpha + the share of the steps that is left) * a raised cosine + beta` (Bello et al., 2017)."""
-
-    def formula(rate: Tensor, step: Tensor, steps: Tensor, periods: Tensor, alpha: Tensor, beta: Tensor) -> Tensor:
-        done = minimum(step, steps) / steps
-        return rate * ((alpha + 1 - done) * _half_cosine(2 * periods * done) + beta)
-
     settings = global_step, decay_steps, num_periods, alpha, beta
-    return _schedule(formula, name or "LinearCosineDecay", learning_rate, *settings)
+    return _schedule(_linear_cosine, name or "LinearCosineDecay", learning_rate, *settings)
+
+
+def noisy_linear_cosine_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    initial_variance: Any = 1.0,
+    variance_decay: Any = 0.55,
+    num_periods: Any = 0.5,
+    alpha: Any = 0.0,
+    beta: Any = 0.001,
+    name: str | None = None,
+) -> Any:
+    """`linear_cosine_decay`, with noise in `alpha` of variance `initial_variance / (1 + step) ** variance_decay`."""
+
+    def formula(rate: Tensor, step: Tensor, steps: Tensor, variance: Tensor, power: Tensor, *others: Tensor) -> Tensor:
+        periods, alpha, beta = others
+        noise = random_normal([], 0, sqrt(variance / (1 + minimum(step, steps)) ** power), rate.dtype)
+        return _linear_cosine(rate, step, steps, periods, alpha + noise, beta)
+
+    settings = global_step, decay_steps, initial_variance, variance_decay, num_periods, alpha, beta
+    return _schedule(formula, name or "NoisyLinearCosineDecay", learning_rate, *settings)
 
 
 def piecewise_constant(x: Any, boundaries: Sequence[Any], values: Sequence[Any], name: str | None = None) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...graph import dtypes
 from ...graph.scopes import name_scope
-from ...graph.shapes import describe, merge
+from ...graph.shapes import compatible, describe, merge
 from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import FileForm
 from ...ir.nodes import Value
@@ -107,10 +107,21 @@ def roll(input: Any, shift: Any, axis: Any, name: str | None = None) -> Tensor:
         return ROLL.build(convert_to_tensor(input), as_indices(shift), as_indices(axis), name=scope)
 
 
+@ROLL.shape_rule
+def _roll_shape(x: Spec, shift: Spec, axis: Any) -> Spec:
+    if x.shape == ():
+        raise ValueError("a scalar cannot be rolled")
+    if (
+        len(shift.shape or ()) > 1
+        or np.ndim(axis) > 1
+        or (axis is not None and not compatible(shift.shape, np.shape(axis)))
+    ):
+        raise ValueError(f"there must be a shift for each of the axes {axis}, not {describe(shift.shape)} of them")
+    return Spec(x.dtype, x.shape)
+
+
 @ROLL.rewrite
 def _rewrite_roll(x: Value, shift: Value, axis: Any) -> Value:
-    if shift.shape != np.shape(axis) or len(shift.shape) > 1:
-        raise ValueError(f"there must be a shift for each of the axes {axis}, not {describe(shift.shape)} of them")
     shifts = pieces(CAST(RESHAPE(shift, shape=(shift.size,)), DstT=dtypes.int64), [1] * shift.size, 0)
     for distance, at in zip(shifts if x.size else (), np.ravel(axis)):
         size = x.shape[at := axis_of(at, len(x.shape))]

@@ -81,7 +81,7 @@ def reducer(definition: OpDef, public_name: str, what: str) -> Reducer:
         reduction_indices: Any = None,
         keep_dims: bool | None = None,
     ) -> Tensor:
-        x = convert_to_tensor(input_tensor)
+        x = convert_to_tensor(input_tensor, dtype_hint=dtypes.bool_ if definition.dtypes == {dtypes.bool_} else None)
         axis = either(axis=axis, reduction_indices=reduction_indices)
         keep = bool(either(keepdims=keepdims, keep_dims=keep_dims))
         axes = axis

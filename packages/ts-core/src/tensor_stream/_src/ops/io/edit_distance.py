@@ -52,5 +52,8 @@ def EDIT_DISTANCE(*parts: Array, normalize: bool) -> list[Array]:
 
 def edit_distance(hypothesis: Any, truth: Any, normalize: bool = True, name: str = "edit_distance") -> Tensor:
     """How many edits turn each sequence along the last axis into the true one; if `normalize`, over that's length."""
-    parts = *_as_sparse(hypothesis).parts, *_as_sparse(truth).parts
-    return EDIT_DISTANCE.build(*parts, normalize=bool(normalize), name=name)
+    a, b = _as_sparse(hypothesis), _as_sparse(truth)
+    distances = EDIT_DISTANCE.build(*a.parts, *b.parts, normalize=bool(normalize), name=name)
+    if a.shape.is_fully_defined() and b.shape.is_fully_defined():
+        distances.set_shape([max(map(int, sizes)) for sizes in zip(a.shape[:-1], b.shape[:-1])])
+    return distances

@@ -20,6 +20,7 @@ from ...ir.op_def import OpDef
 from ..basic.callbacks import box, on_host, outputs_from_host
 from ..basic.shape_rules import either, element_count, with_rank
 from ..basic.sources import convert_to_tensor
+from .strings import string_join, substr
 
 _STRING = frozenset({dtypes.string})
 
@@ -54,10 +55,19 @@ def decode_raw(
     little_endian: bool = True,
     name: str | None = None,
     bytes: Any = None,
+    *,
+    fixed_length: int | None = None,
 ) -> Tensor:
-    """The bytes of each string as numbers, along a new last axis. The strings must be equally long."""
+    """The bytes of each string as numbers, along a new last axis.
+
+    The strings must be equally long, unless they are to be cut or padded with zeros to `fixed_length` bytes.
+    """
     x = convert_to_tensor(either(input_bytes=input_bytes, bytes=bytes))
-    return DECODE_RAW.build(x, out_type=as_dtype(out_type), little_endian=little_endian, name=name)
+    if fixed_length is not None:
+        x = substr(string_join([x, b"\0" * fixed_length]), 0, fixed_length)
+    numbers = DECODE_RAW.build(x, out_type=as_dtype(out_type), little_endian=little_endian, name=name)
+    numbers.set_shape(x.shape.concatenate([fixed_length and fixed_length // numbers.dtype.size]))
+    return numbers
 
 
 @DECODE_RAW.shape_rule

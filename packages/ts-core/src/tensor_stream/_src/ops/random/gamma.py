@@ -1,4 +1,4 @@
-"""Draws from gamma distributions, on the host."""
+"""Draws from gamma and Poisson distributions, on the host."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ...graph import dtypes
-from ...graph.dtypes import Array, as_dtype
+from ...graph.dtypes import Array, DType, as_dtype
 from ...graph.scopes import name_scope
 from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import FileForm
 from ...ir.nodes import Value, planner
-from ...ir.op_def import OpDef
+from ...ir.op_def import OpDef, no_gradient
 from ..basic.arithmetic import maximum
 from ..basic.callbacks import on_host
 from ..basic.control import stop_gradient
@@ -58,3 +58,35 @@ def random_gamma(
         alpha, beta = convert_to_tensor(alpha, dtype), convert_to_tensor(1 if beta is None else beta, dtype)
         draws = RANDOM_GAMMA.build(as_indices(shape), alpha + stop_gradient(zeros_like(beta)), **seed_attributes(seed))
         return maximum(draws / beta, np.finfo(as_dtype(dtype).numpy).tiny)
+
+
+RANDOM_POISSON = OpDef(
+    "RandomPoissonV2",
+    lambda rate, dtype, **attrs: Spec(dtype, _draws_shape(rate, **attrs).shape),
+    dtypes=dtypes.NUMBERS,
+    known={0: "shape"},
+    pure=False,
+    file_form=FileForm("S R", dtype=dtypes.int64, seed=0, seed2=0),
+)
+RANDOM_POISSON.gradient(no_gradient)
+
+
+@RANDOM_POISSON.rewrite
+def _rewrite_random_poisson(
+    rate: Value, shape: tuple[int, ...], dtype: DType, seed: int, seed2: int
+) -> Sequence[Value]:
+    def sample(rates: Array, run: Array) -> list[Array]:
+        generator = np.random.default_rng([seed % 2**64, seed2 % 2**64, int(run)])
+        return [np.asarray(generator.poisson(rates.astype(np.float64))).astype(dtype.numpy)]
+
+    spec = Spec(dtype, (*shape, *rate.shape))
+    return on_host(sample, [BROADCAST_TO(rate, shape=spec.shape), planner().draw(seeded=bool(seed or seed2))], [spec])
+
+
+def random_poisson(
+    lam: Any, shape: Any, dtype: Any = dtypes.float32, seed: int | None = None, name: str | None = None
+) -> Tensor:
+    """`shape` counts for each mean `lam`."""
+    with name_scope(name, "random_poisson", [lam, shape]) as scope:
+        inputs = as_indices(shape), convert_to_tensor(lam)
+        return RANDOM_POISSON.build(*inputs, dtype=as_dtype(dtype), name=scope, **seed_attributes(seed))

@@ -80,6 +80,8 @@ class Variable(TensorLike):
             raise NotImplementedError("variable_def is not supported; use tf.train.import_meta_graph")
         if initial_value is None:
             raise ValueError("a Variable needs an initial_value")
+        if constraint is not None and not callable(constraint):
+            raise ValueError(f"a constraint must be a function, not {constraint!r}")
         graph = graph_of([initial_value])
         # Wherever it is made, a variable belongs to the whole graph.
         with (

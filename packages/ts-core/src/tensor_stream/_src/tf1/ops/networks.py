@@ -1,4 +1,4 @@
-"""The rarer functions of `tf.nn`."""
+"""The rarer functions for networks."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ import tensor_stream as tf
 from ...graph.nesting import flatten, map_nested, pack_like
 from ...graph.tensor import Tensor
 from ...ops.random.candidate_sampling import Candidates
+from ..batches import of_rank, size_along
 
 
 def _of_rank(x: Tensor, data_format: str | None, *functions: Any) -> tuple[Any, str]:
@@ -70,6 +71,32 @@ def erosion2d(value: Any, kernel: Any, strides: Any, rates: Any, padding: str, n
     """Greyscale erosion: the negative of the dilation of `-value` by the reflected `kernel`."""
     with tf.name_scope(name, "erosion2d", [value, kernel]) as scope:
         return tf.negative(dilation2d(tf.negative(value), tf.reverse(kernel, [0, 1]), strides, rates, padding), scope)
+
+
+def collapse_repeated(labels: Any, seq_length: Any, name: str | None = None) -> tuple[Tensor, Tensor]:
+    """Each row's first `seq_length` labels with one left of each run, padded with zeros; and the new lengths."""
+    with tf.name_scope(name, "collapse_repeated_labels", [labels, seq_length]):
+        labels, lengths = tf.convert_to_tensor(labels), tf.convert_to_tensor(seq_length)
+        is_new = tf.concat([tf.ones_like(labels[:, :1], tf.bool), tf.not_equal(labels[:, 1:], labels[:, :-1])], 1)
+        kept = is_new & tf.sequence_mask(lengths, tf.shape(labels)[1])
+        counts = tf.count_nonzero(kept, 1)
+        places = tf.sequence_mask(counts)
+        collapsed = tf.scatter_nd(tf.where(places), tf.boolean_mask(labels, kept), tf.shape(places, out_type=tf.int64))
+        return collapsed, tf.cast(counts, lengths.dtype)
+
+
+def extract_volume_patches(input: Any, ksizes: Any, strides: Any, padding: str, name: str | None = None) -> Tensor:
+    """`extract_image_patches` of [batch, planes, rows, columns, channels]: first in each plane, then across them."""
+    with tf.name_scope(name, "ExtractVolumePatches", [input]) as scope:
+        x, ones = of_rank(input, 5, "the input"), [1] * 4
+        batch, planes, *others = (size_along(x, axis) for axis in range(5))
+        x = tf.extract_image_patches(
+            tf.reshape(x, [batch * planes, *others]), ksizes[:1] + ksizes[2:], strides[:1] + strides[2:], ones, padding
+        )
+        rows, columns, depth = (size_along(x, axis) for axis in (1, 2, 3))
+        x = tf.reshape(x, [batch, planes, rows * columns, depth])
+        x = tf.extract_image_patches(x, [1, ksizes[1], 1, 1], [1, strides[1], 1, 1], ones, padding)
+        return tf.reshape(x, [batch, size_along(x, 1), rows, columns, depth * ksizes[1]], scope)
 
 
 def all_candidate_sampler(
