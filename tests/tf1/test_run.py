@@ -142,7 +142,8 @@ def test_the_inner_modules_of_the_libraries(run):
 
         for name in _SOURCES:
             __import__(name)
-        assert audio_ops is tf.audio
+        from tensorflow.python.ops.rnn_cell import *
+        assert audio_ops is tf.audio and RNNCell is tf.nn.rnn_cell.RNNCell
         assert tf_slim is tf.contrib.slim and vgg is tf_slim.nets.vgg and utils is tf_slim.utils
         assert not context.executing_eagerly() and rnn_cell_impl.LSTMCell is tf.nn.rnn_cell.LSTMCell
         x = tf.constant([[-1.0, 2.0]])
@@ -164,7 +165,7 @@ def test_what_we_lack_is_named(run):
         "import tensorflow.keras.layers": "ModuleNotFoundError TensorStream has no tensorflow.keras.layers",
         "from tensorflow.keras import Model": "ModuleNotFoundError TensorStream has no tensorflow.keras.Model",
         "import tensorflow as tf; tf.keras.Model": "AttributeError TensorStream has no tf.keras.Model",
-        "import tensorflow.compat.v2": "ModuleNotFoundError TensorStream has no tensorflow.compat.v2",
+        "import tensorflow.compat.v2 as v2; v2.add": "AttributeError TensorStream has no tensorflow.compat.v2.add",
         "from tensorflow import lite": "ModuleNotFoundError TensorStream has no tensorflow.lite",
         "from tensorflow.nn import dilation2d": "ModuleNotFoundError TensorStream has no tensorflow.nn.dilation2d",
         "from tensorflow.python import grappler": "ModuleNotFoundError TensorStream has no tensorflow.python.grappler",

@@ -118,6 +118,7 @@ _SOURCES = {
 _EMPTY = {
     f"tensorflow.{package}.{module}"
     for package, modules in [
+        ("compat", "v2"),
         ("compiler.tf2xla.python", "xla"),
         ("contrib", "cluster_resolver cudnn_rnn distribute ffmpeg graph_editor memory_stats quantize signal tfprof"),
         ("contrib.compiler", "jit xla"),

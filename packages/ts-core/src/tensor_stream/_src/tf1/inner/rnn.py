@@ -13,6 +13,8 @@ from ..contrib import rnn
 from ..contrib.rnn.linear import Linear, linear
 
 _Linear, _linear, _transpose_batch_time = Linear, linear, swap_batch_and_time
+__all__ = tf.nn.rnn_cell.__all__
+
 _WEIGHTS_VARIABLE_NAME, _BIAS_VARIABLE_NAME = "kernel", "bias"
 
 
