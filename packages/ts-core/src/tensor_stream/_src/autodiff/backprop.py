@@ -4,6 +4,7 @@ import enum
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
+from ..graph.differentiation import Differentiation
 from ..graph.graph import graph_of
 from ..graph.indexed_slices import IndexedSlices, PendingSlices
 from ..graph.operation import Operation
@@ -62,20 +63,31 @@ def gradients(
         raise ValueError(f"there are {len(ys)} ys but {len(weights)} grad_ys")
     graph = graph_of([*ys, *sources])
     with graph.as_default(), graph.name_scope(name):
-        found = backpropagate([convert_to_tensor(y) for y in ys], sources, weights, stops)
-        found = [_as_dense(g, x) if isinstance(g, PendingSlices) else g for x, g in zip(sources, found)]
+        ys = [convert_to_tensor(y) for y in ys]
+        own = Differentiation(is_scaled=graph._scaled_losses.issuperset(ys))
+        # A gradient rule may call this too, and what it builds belongs to the outer call.
+        with graph._scoped(differentiation=graph._scopes.differentiation or own):
+            found = backpropagate(ys, sources, weights, stops, own.seeds)
+            found = [_as_dense(g, x) if isinstance(g, PendingSlices) else g for x, g in zip(sources, found)]
+        own.results.update(g.values if isinstance(g, IndexedSlices) else g for g in found if g is not None)
         return [zeros_like(x) if g is None and unconnected_gradients == "zero" else g for x, g in zip(sources, found)]
 
 
 def backpropagate(
-    ys: Sequence[Tensor], xs: Sequence[Tensor], weights: Sequence[Any], stops: Iterable[Tensor]
+    ys: Sequence[Tensor],
+    xs: Sequence[Tensor],
+    weights: Sequence[Any],
+    stops: Iterable[Tensor],
+    seeds: set[Any] | None = None,
 ) -> list[Gradient | None]:
-    """`gradients` for the rules of ops that have bodies. It may give PendingSlices."""
+    """`gradients` for the rules of ops that have bodies. It may give PendingSlices. It notes its `seeds`."""
     stops, sums, zeroed = set(stops), _Sums(xs), set[Tensor]()
     ops, influenced = _between(xs, ys, stops)
     for y, weight in zip(ys, weights):
         if y in influenced:
-            sums.add(y, _seed(y, weight))
+            sums.add(y, seed := _seed(y, weight))
+            if seeds is not None:
+                seeds.add(seed)
     for op in reversed(ops):
         grads = [None if output in stops else sums.total(output) for output in op.outputs]
         for x, grad in zip(op.inputs, _input_gradients(op, grads)):

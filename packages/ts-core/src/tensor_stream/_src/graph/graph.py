@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeAlias, cast
 
 from ..namespaces import upper_layer
 from .device_names import merged
+from .differentiation import Differentiation
 from .dtypes import Array
 from .operation import Operation
 from .tensor import Spec, Tensor, TensorLike, unwrapped
@@ -87,6 +88,7 @@ class _Scopes(threading.local):
     devices: tuple[str | Callable[[Operation], str | None], ...] = ()
     leader: Operation | None = None
     gradient_names: Mapping[str, str] = {}
+    differentiation: Differentiation | None = None
 
 
 class Graph:
@@ -103,6 +105,7 @@ class Graph:
         self._lock = threading.RLock()
         self._seed_uses: Counter[int | None] = Counter()  # how many random ops have been given each seed
         self._eager: Eager | None = None
+        self._scaled_losses: set[Tensor] = set()
         self._revision = 0  # counts the changes to existing operations, which outdate plans
 
     def _add_operation(

@@ -11,6 +11,7 @@ from .defaults import Runner, run_in
 from .tensor import Spec, Tensor
 
 if TYPE_CHECKING:
+    from .differentiation import Differentiation
     from .graph import Graph
 
 _PACKAGE = __file__.rpartition("_src")[0]
@@ -49,6 +50,7 @@ class Operation:
         self._branch = graph._scopes.branch
         # The gradient rule that a program gave it in place of its type's, or that rule's name.
         self._own_gradient: Callable[..., Any] | str | None = graph._scopes.gradient_names.get(op_type)
+        self._differentiation: Differentiation | None = graph._scopes.differentiation
         self._leader: Operation | None = None  # the operation whose device it follows
         self._needed_inputs = self.inputs  # those that run whenever it does; a conditional leaves some out
         self._index = -1  # its place in the order of building, which is also a topological order

@@ -20,10 +20,11 @@ class Value(Spec, Operators["Value"]):
     """An array that a plan will compute or be given.
 
     `constant` holds it if it is the same in every run. `formula` holds it, as an array of sizes, if it follows from
-    the sizes alone, as a shape does.
+    the sizes alone, as a shape does. Under mixed precision, `storage` is another float type in which a compiler may
+    keep it within a segment.
     """
 
-    __slots__ = ("constant", "formula", "node", "size")
+    __slots__ = ("constant", "formula", "node", "size", "storage")
     shape: tuple[int, ...]
 
     def __init__(self, dtype: DType, shape: tuple[int, ...], constant: Array | None = None) -> None:
@@ -31,6 +32,7 @@ class Value(Spec, Operators["Value"]):
         self.size = math.prod(shape)
         self.node: Node | None = None
         self.formula: Array | None = None
+        self.storage: DType | None = None
 
     @property
     def static_shape(self) -> tuple[int | None, ...]:

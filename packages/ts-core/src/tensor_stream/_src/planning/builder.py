@@ -15,6 +15,7 @@ from ..ir.op_def import DEFINITIONS, OpDef
 from ..ir.sizes import current, formula_of, guard, is_open, map_sizes, settled
 from ..ops.basic.callbacks import box
 from ..ops.basic.casts import CAST
+from ..ops.basic.shapes import RESHAPE
 from ..plugins.evaluator import Device, Kernel
 from .data import Datum, Source
 from .folding import fold_constants, folded_integers, integers_of
@@ -116,6 +117,24 @@ class Builder:
         self.nodes[node] = Placed(next(self._order), device, kernel, fallback)
         for value in node.outputs:
             value.node = node
+
+    def redirect(self, node: Node, value: Value) -> None:
+        """Let a node pass on a value that was planned to take its place. `sort` must follow."""
+        placed = self.nodes[node]
+        node.type, node.inputs, node.attrs = RESHAPE.type, (value,), {"shape": node.outputs[0].shape}
+        self.nodes[node] = placed._replace(kernel=self.placer.registry.kernel(placed.device, node) or placed.kernel)
+
+    def sort(self) -> None:
+        """Move each node's inputs before it."""
+        done: set[Node] = set()
+        pending = sorted(self.nodes, key=lambda node: -self.nodes[node].order)
+        while pending:
+            node = pending[-1]
+            if missing := [x.node for x in node.inputs if x.node and x.node not in done]:
+                pending += reversed(missing)
+            elif pending.pop() not in done:
+                done.add(node)
+                self.nodes[node] = self.nodes[node]._replace(order=next(self._order))
 
     def emit(self, op_type: str, inputs: tuple[Value, ...], attrs: Mapping[str, Any]) -> tuple[Value, ...]:
         definition = DEFINITIONS[op_type]

@@ -34,6 +34,10 @@ class ScanBody:
         self._after_loop: set[Value] = set()
         self.stacked: dict[Value, Value] = {}  # the scan's outputs that are stacks, with the value in each row
 
+    def carry(self, currents: Collection[Value]) -> None:
+        self._currents.update(currents)
+        self.varying.update(currents)
+
     def classify(self, nodes: Iterable[Node]) -> None:
         for node in nodes:
             if inputs := [x for x in node.inputs if x in self.varying]:
@@ -92,6 +96,7 @@ class ScanBody:
         return self._builder.emit(node.type, (left, weights), {**node.attrs, "transpose_b": False})[0]
 
     def _columns(self, product: Node, start: int, width: int) -> Value:
+        self._begin(product)
         weights = _weights(product)
         return self._times(product, product.inputs[0], CROP(weights, **along(weights.shape, 1, width, start)))
 

@@ -175,6 +175,7 @@ class Iteration(Subgraph):
     ) -> None:
         super().__init__(fetches, (), outer.fed)
         self._loop, self.given, self.done, self.used = loop, set(given), done, outer.used
+        self.root = outer.root
         self.operations = [op for op in self.needed_for([*fetches, *others]) if op in self.used]
 
     def results(self, lowering: Lowering) -> dict[Tensor, Value]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..graph import errors
+from ..graph import dtypes, errors
 from ..graph.dtypes import DType
 from ..graph.graph import Branch
 from ..graph.operation import Operation
@@ -21,6 +21,9 @@ from ..ops.state.variables import VARIABLE
 from .builder import Ending, Question
 from .inputs import Inputs
 from .subgraph import Subgraph
+
+if TYPE_CHECKING:
+    from .loss_scaling import Scaling
 
 # Each further choice doubles a stage's plans, where a new stage starts afresh.
 _MOST_CHOICES = 2
@@ -59,6 +62,11 @@ class Lowering:
             each.op.inputs[0]: each.side for each in point.pending if isinstance(each, Choice)
         }
         self._is_reached: dict[Branch, bool] = {}
+        self.scaling: Scaling | None = None
+        if self.builder.placer.policy.precision is dtypes.float16:
+            from .loss_scaling import scaling_of
+
+            self.scaling = scaling if (scaling := scaling_of(subgraph)).scaled and subgraph.is_outermost else None
 
     @property
     def point(self) -> Point:
@@ -98,6 +106,7 @@ class Lowering:
             if value is None:
                 continue
             if tensor not in self.subgraph.fed:
+                value = self.scaling.adjusted(tensor, value, self.inputs) if self.scaling else value
                 self.values[tensor] = value
                 self.inputs.note_cause(tensor, value)
             for callback in tensor._breakpoints:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from ..graph import errors
+from ..graph.dtypes import DType
 from ..graph.operation import Operation
 from ..ir.nodes import Node
 from ..plugins.evaluator import Device
@@ -23,6 +24,7 @@ class Policy:
     gpus: Sequence[int] | None  # the only ones to use, by their numbers
     finds_nans: bool
     cpus: int  # this many are named, from "/cpu:0" on, even if there are fewer
+    precision: DType | None = None  # the half type, under mixed precision
 
     def devices(self) -> list[Device]:
         devices = self.registry.devices()

@@ -25,6 +25,7 @@ from .data import Taped
 from .hoisting import ScanBody
 from .loops import Bound, Loop, check_invariant, row_write
 from .lowering import START, Lowering
+from .precision import narrow_products
 from .segments import SCAN, needed_nodes
 from .slots import FINAL_PUT, SNAPSHOT
 
@@ -259,16 +260,33 @@ class _ScanLowering(Lowering):
             raise _NotAScan
         self.builder.add(scan, device, Kernel(device.evaluator.name, SCAN, _run_by_its_segment))
 
+    def _narrowed(self, body: ScanBody, following: dict[Value, Value]) -> dict[Value, Value]:
+        """Under mixed precision. A product's carried operand is also carried in its half type, which saves a launch."""
+        builder, planned, more = self.builder, len(self.builder.nodes), {}
+        results = [*following.values(), *body.stacked.values()]
+        narrow_products(builder, self.subgraph, body.nodes_for(results))
+        for node in [node for node in list(builder.nodes)[planned:] if node.type == CAST.type]:
+            if (current := node.inputs[0]) in following and current.node:
+                builder.begin(node.origin, builder.nodes[node].device)
+                first = SNAPSHOT(CAST(current.node.inputs[0], **node.attrs))
+                more[first] = CAST(following[current], **node.attrs)
+                builder.redirect(node, first)
+        builder.sort()
+        body.carry(more)
+        body.classify(sorted(list(builder.nodes)[planned:], key=lambda node: builder.nodes[node].order))
+        return following | more
+
     def _close(self, scan: Node, body: ScanBody, count: int, following: dict[Value, Value]) -> dict[Value, Value]:
         """Give the scan its inputs, and give the last of each carried value."""
         builder, lasts = self.builder, {}
+        body.hoist_before_loop([*following.values(), *body.stacked.values()])
+        following = self._narrowed(body, following) if builder.placer.policy.precision else following
+        builder.begin(self._loop.op, builder.nodes[scan].device)
         for current, value in following.items():
             put = row_write(current, value)
             lasts[current] = FINAL_PUT(current, *put.inputs[1:]) if put else SNAPSHOT(value)
         body.varying.update(lasts.values())
-        body.hoist_before_loop([*lasts.values(), *body.stacked.values()])
         endings = [last.node for last in lasts.values() if last.node]
-        builder.begin(self._loop.op, builder.nodes[scan].device)
         for last in lasts.values():
             last.node = scan
 

@@ -27,12 +27,12 @@ class Slot:
         self.dtype, self.shape = stored.dtype, stored.shape
         self.stored = self.latest = stored
         self.home, self._has_value, self._is_fed = home, has_value, is_fed
-        self.was_written = self._was_read = False
+        self.was_written = self.was_read = False
         self._only_put: tuple[Value, Value] | None = None
 
     @property
     def value(self) -> Value:
-        self._was_read |= self.latest is self.stored
+        self.was_read |= self.latest is self.stored
         return self.latest
 
     @value.setter
@@ -42,7 +42,7 @@ class Slot:
         self.latest, self.was_written, self._only_put = value, True, None
 
     def read_stored(self) -> Value:
-        self._was_read = True
+        self.was_read = True
         return self.stored
 
     def put(self, indices: Value, rows: Value) -> None:
@@ -61,5 +61,5 @@ class Slot:
             self.latest = FINAL_PUT(self.stored, SELECT(passed, indices, indices.like(-1)) if passed else indices, rows)
         else:
             self.latest = SNAPSHOT(
-                SELECT(passed, self.latest, self.stored) if passed and self._was_read else self.latest
+                SELECT(passed, self.latest, self.stored) if passed and self.was_read else self.latest
             )

@@ -24,7 +24,7 @@ from .lowering import START, Lowering, Point
 from .nans import forbid_nans
 from .observer import Observer
 from .placement import Placer
-from .segments import Wave, allow_overwriting, connect, postpone_row_writes, waves_for
+from .segments import Wave, allow_overwriting, connect, needed_nodes, postpone_row_writes, waves_for
 from .slots import SNAPSHOT
 from .subgraph import Subgraph
 
@@ -156,8 +156,12 @@ def _planned(subgraph: Subgraph, point: Point, frame: Frame, placer: Placer) -> 
         builder.answers = {question: inputs.receive(question, dtype) for question, dtype in point.questions}
         _walk(stage, lowering)
         stage.ends_run = subgraph.is_outermost and stage.next is None
+        if lowering.scaling:
+            lowering.scaling.skip_if_overflowed(inputs, stage.ends_run)
         old_values = _end_run(stage, lowering) if stage.ends_run else _hand_on(stage, lowering, point)
-    _arrange(stage, old_values)
+        fetched, kept = _leaving(stage)
+        _rewrite(builder, subgraph, [*fetched, *kept])
+    _arrange(stage, fetched, kept, old_values)
     builder.observer.close()
     return stage
 
@@ -254,7 +258,8 @@ def _later_use(lowering: Lowering, key: Hashable) -> str | None:
     return "value" if lowering.builder.placer.policy.finds_nans else lowering.later_use(key)
 
 
-def _arrange(stage: Stage, old_values: dict[Value, Value]) -> None:
+def _leaving(stage: Stage) -> tuple[list[Value], list[Value]]:
+    """The values that go to the host, and those that stay on their devices."""
     builder = stage.builder
     fetched = [*(check.condition for check in builder.checks), *stage.fetched]
     kept = [each.value for each in stage.outputs if not each.is_only_measured and each.value not in stage.fetched]
@@ -264,6 +269,28 @@ def _arrange(stage: Stage, old_values: dict[Value, Value]) -> None:
     else:
         fetched = [*stage.results, *fetched]
     kept += [value for node in builder.effects if builder.checks for value in node.outputs]  # for the diagnostics
+    return fetched, kept
+
+
+def _rewrite(builder: Builder, subgraph: Subgraph, leaving: Sequence[Value]) -> None:
+    """The passes that must see a whole stage. Most programs need neither, and load neither."""
+
+    def needed() -> list[Node]:
+        return needed_nodes([*(value.node for value in leaving), *builder.effects], (), builder.nodes)
+
+    if {"MatMul", "Max", "Exp"} <= {node.type for node in builder.nodes}:
+        from .attention import fuse_attention
+
+        fuse_attention(builder, subgraph, needed(), leaving)
+    if half := builder.placer.policy.precision:
+        from .precision import mark_activations, narrow_products
+
+        narrow_products(builder, subgraph, needed())
+        mark_activations(subgraph, needed(), leaving, half)
+
+
+def _arrange(stage: Stage, fetched: Sequence[Value], kept: Sequence[Value], old_values: dict[Value, Value]) -> None:
+    builder = stage.builder
     waves = waves_for(builder, [*fetched, *kept], builder.effects)
     waves = postpone_row_writes(waves) if stage.ends_run else waves
     stage.work = stage.arranged(fetched, kept, waves)

@@ -3,7 +3,7 @@
 import functools
 from collections import defaultdict
 from collections.abc import Collection, Container, Hashable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 from ..graph import errors
 from ..graph.graph import Branch
@@ -33,6 +33,7 @@ class Subgraph:
         self.fetches, self.targets, self.wanted = fetches, targets, set(fetches)
         self.given = self.fed = set(feeds)  # by the caller, which for a loop's body is the loop; and by the user
         self.done: Collection[Operation] = ()  # before it starts
+        self.root, self.scaling = self, cast(Any, None)  # the whole run's subgraph; and under float16, its loss scaling
         self.loops: dict[Operation, Any] = {}
         for tensor in self.fed:
             if tensor.op._branch and tensor.op._branch.is_in_loop:

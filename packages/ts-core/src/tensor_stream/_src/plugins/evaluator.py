@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, NamedTuple, Protocol, cast
@@ -103,7 +103,7 @@ class Segment:
 
 
 class Program(Protocol):
-    """A compiled segment."""
+    """A compiled segment. It may also have `scratch_bytes`, the memory that it uses within a call, for `explain`."""
 
     launches: int  # kernels started by a call
     transfers: int  # arrays that a call copies between the host and the device
@@ -136,6 +136,10 @@ class Evaluator(ABC):
     def compile(self, segment: Segment) -> Program:
         """Prepare a segment, without running anything. By default its kernels are called one by one."""
         return _Interpreted(segment)
+
+    def tune(self, device: Device, work: Callable[[], None], seconds: float) -> Iterable[str]:
+        """For `tensor-stream tune`: find and keep faster ways to run what `work()` compiles. Give lines of a report."""
+        raise ValueError(f"{device.name} has nothing to tune")
 
 
 def _timed(segment: Segment, node: Node, function: Callable[..., Any]) -> Callable[..., Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..graph import errors
-from ..graph.dtypes import Array
+from ..graph.dtypes import Array, float32
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
 from ..ir.nodes import Value
@@ -26,6 +26,7 @@ class _Row(NamedTuple):
     operation: str
     type: str
     device: str
+    dtype: str
     note: str
 
 
@@ -35,20 +36,25 @@ class Explanation:
 
     placement: each operation's device. Feeds, constants and what planning has already computed run nowhere, and are
         left out. An operation that runs partly on a fallback device is listed with that device.
-    devices: a description of each of those devices, by name.
+    dtypes: the dtype that each of those runs in. Under mixed precision that is the half type for a product, and for an
+        activation that may be stored in it.
+    devices: a description of each of the devices, by name.
     launches: the kernels that the run starts.
     transfers: the arrays that it copies between the host and a device.
+    scratch_bytes: the most memory that a compiled part of it uses on the way, besides variables and results.
     """
 
     placement: dict[str, str]
+    dtypes: dict[str, str]
     devices: dict[str, str]
     launches: int
     transfers: int
+    scratch_bytes: int
     _rows: list[_Row]
     _caveat: str
 
     def __repr__(self) -> str:
-        lines = table([_Row("operation", "type", "device", "note"), *self._rows])
+        lines = table([_Row("operation", "type", "device", "dtype", "note"), *self._rows])
         return f"{lines}\n{self.launches} launches, {self.transfers} transfers{self._caveat}"
 
 
@@ -66,7 +72,7 @@ class _Survey:
         self._run = run
         self.rows: dict[Operation, _Row] = {}
         self.devices: dict[str, str] = {}
-        self.launches = self.transfers = 0
+        self.launches = self.transfers = self.scratch_bytes = 0
         self._copies: dict[Datum, list[Device | None]] = {}
 
     def follow(self, subgraph: Subgraph, data: dict[Hashable, Any]) -> str:
@@ -103,12 +109,17 @@ class _Survey:
         for variable, slot in stage.inputs.slots.items():
             if any(slot.stored in segment.inputs for segment in stage.work.segments):
                 located[slot.stored] = slot.home
-                self.rows[variable] = _Row(variable.name, variable.type, slot.home.name, "")
+                self.rows[variable] = _Row(variable.name, variable.type, slot.home.name, slot.dtype.name, "")
         for tensor, value in stage.values.items():
             if isinstance(tensor, Tensor) and value in located:
-                self.rows[tensor.op] = _Row(tensor.op.name, tensor.op.type, located[value].name, "")
+                self.rows[tensor.op] = _Row(
+                    tensor.op.name, tensor.op.type, located[value].name, (value.storage or value.dtype).name, ""
+                )
+        narrowed = {node.origin: node.dtype for node in nodes if any(x.storage is float32 for x in node.outputs)}
         for node, (_, device, _, fallback) in sorted(nodes.items(), key=lambda item: item[1].fallback is not None):
-            self.rows[node.origin] = _Row(node.origin.name, node.origin.type, device.name, fallback or "")
+            op, row = node.origin, self.rows.get(node.origin)
+            dtype = narrowed[op].name if op in narrowed else row.dtype if row else node.dtype.name
+            self.rows[op] = _Row(op.name, op.type, device.name, dtype, fallback or "")
             self.devices[device.name] = device.description
 
     def _count(self, executable: Executable, frame: Frame) -> dict[Value, Datum]:
@@ -118,6 +129,7 @@ class _Survey:
         for segment, program, *_ in executable.jobs:
             self.launches += program.launches
             self.transfers += program.transfers
+            self.scratch_bytes = max(self.scratch_bytes, getattr(program, "scratch_bytes", 0))
             for value in (*segment.feeds, *segment.inputs):
                 self._move(data[value], None if value in segment.feeds else segment.device)
             for value in (*segment.outputs, *segment.fetches):
@@ -138,6 +150,16 @@ class _Survey:
 def explain(run: Run, subgraph: Subgraph, data: dict[Hashable, Any]) -> Explanation:
     survey = _Survey(run)
     caveat = survey.follow(subgraph, data)
-    rows = [survey.rows[op] for op in sorted(survey.rows, key=lambda op: op._index)]
+    own = (op for op in survey.rows if op in subgraph.used)  # and not the session's own, such as its loss scale
+    rows = [survey.rows[op] for op in sorted(own, key=lambda op: op._index)]
     placement = {row.operation: row.device for row in rows}
-    return Explanation(placement, survey.devices, survey.launches, survey.transfers, rows, caveat)
+    return Explanation(
+        placement,
+        {row.operation: row.dtype for row in rows},
+        survey.devices,
+        survey.launches,
+        survey.transfers,
+        survey.scratch_bytes,
+        rows,
+        caveat,
+    )

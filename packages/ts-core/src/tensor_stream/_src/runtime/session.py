@@ -6,9 +6,10 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, Self
 
+from ..graph import dtypes
 from ..graph.deadlines import within
 from ..graph.defaults import sessions
-from ..graph.dtypes import Array
+from ..graph.dtypes import Array, DType
 from ..graph.graph import Graph, get_default_graph
 from ..graph.nesting import map_nested
 from ..graph.operation import Operation
@@ -56,7 +57,8 @@ class Session:
     With `allow_soft_placement`, a pin to a device that does not exist is ignored. With `log_device_placement`,
     each op's device is written to standard error when it is first planned. `config` can set those two as well.
     With `profile_enabled`, `profile` is the `tf.Profile` of the last run. With `find_nans` (or TS_FIND_NANS=1), a run
-    that would fetch or store a NaN is refused, and the error names the first op that gave one.
+    that would fetch or store a NaN is refused, and the error names the first op that gave one. With `precision`
+    "bfloat16" or "float16" (or TS_PRECISION), a float32 graph runs in mixed precision.
     """
 
     def __init__(
@@ -70,6 +72,7 @@ class Session:
         log_device_placement: bool = False,
         profile_enabled: bool = False,
         find_nans: bool = False,
+        precision: Any = None,
     ) -> None:
         if target:
             raise ValueError(
@@ -82,13 +85,18 @@ class Session:
         is_soft = allow_soft_placement or config.allow_soft_placement
         find_nans = find_nans or os.environ.get("TS_FIND_NANS") == "1"
         cpus = config.device_count.get("CPU", 1)
-        self._policy = Policy(installed(), evaluator, is_soft, config._gpus(), find_nans, cpus)
+        half = _half_type(precision or os.environ.get("TS_PRECISION") or self.graph.precision or "float32")
+        self._policy = Policy(installed(), evaluator, is_soft, config._gpus(), find_nans, cpus, half)
         if evaluator:
             self._policy.best_device()
         self._compiler = Compiler(log_device_placement or config.log_device_placement)
         self._profiler, self._profiles_all = Profiler(), profile_enabled
         self.profile: Profile | None = None
         self._store: Store | None = Store()
+        if half is dtypes.float16:
+            from ..planning.loss_scaling import initial_state
+
+            self._store.write(initial_state())
         self._profiling_compiler = self._compiler.profiled(self._profiler)
         self._subgraphs: Cache[Subgraph] = Cache(_SUBGRAPHS_KEPT)
         self._plans, self._turns = Plans(self._policy), Turns()
@@ -146,6 +154,16 @@ class Session:
     def list_devices(self) -> list[DeviceAttributes]:
         """The devices that this session may use, each with a `name`, `device_type` and `physical_device_desc`."""
         return attributes_of(self._policy.devices())
+
+    @property
+    def loss_scale(self) -> float:
+        """The factor that the session itself puts on gradients at present. It is 1 unless its precision is float16."""
+        if self._policy.precision is not dtypes.float16:
+            return 1.0
+        from ..planning.loss_scaling import SCALE
+
+        with self._turns.lock:
+            return float(self._open_store().value_of(SCALE.op).to_host())
 
     @property
     def graph_def(self) -> Any:
@@ -229,6 +247,13 @@ class InteractiveSession(Session):
         self._contexts.close()
         sessions.stack[:] = [session for session in sessions.stack if session is not self]
         super().close()
+
+
+def _half_type(precision: Any) -> DType | None:
+    name = precision.name if isinstance(precision, DType) else precision
+    if name not in ("float32", "bfloat16", "float16"):
+        raise ValueError(f"the precision (or TS_PRECISION) must be 'float32', 'bfloat16' or 'float16', not {name!r}")
+    return None if name == "float32" else dtypes.as_dtype(name)
 
 
 def _result(array: Array | Datum, tensor: Tensor) -> Any:

@@ -43,7 +43,8 @@ class MixedPrecisionLossScaleOptimizer(Optimizer):
         loss = convert_to_tensor(loss() if callable(loss) else loss)
         with loss.graph.as_default():
             scale = self._loss_scale()
-            pairs = self._optimizer.compute_gradients(loss * cast(scale, loss.dtype), var_list, grad_loss=grad_loss)
+            loss.graph._scaled_losses.add(scaled := loss * cast(scale, loss.dtype))
+            pairs = self._optimizer.compute_gradients(scaled, var_list, grad_loss=grad_loss)
             reciprocal = 1 / scale
             return [(None if grad is None else _times(grad, reciprocal), variable) for grad, variable in pairs]
 
