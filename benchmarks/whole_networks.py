@@ -27,7 +27,7 @@ def _graph_step(library: str, name: str, size: networks.Size) -> Step:
     return lambda x, y: float(session.run(fetches, {inputs: x, labels: y})[0])
 
 
-def _pytorch_step(name: str, size: networks.Size) -> Step | None:
+def _pytorch_step(name: str, size: networks.Size, precision: str) -> Step | None:
     import torch
 
     from networks_in_pytorch import NETWORKS, Parameters
@@ -39,18 +39,26 @@ def _pytorch_step(name: str, size: networks.Size) -> Step | None:
 
     def loss(inputs: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         parameters.rewind()
-        return torch.nn.functional.cross_entropy(NETWORKS[name](parameters, inputs, size), labels.view(-1))
+        with torch.autocast(device, torch.bfloat16, enabled=precision == "bfloat16", cache_enabled=False):
+            return torch.nn.functional.cross_entropy(NETWORKS[name](parameters, inputs, size), labels.view(-1))
 
     loss(*(torch.from_numpy(part).to(device) for part in batch))
     trained = [each for each in parameters.all if each.requires_grad]
     return training_step(loss, trained, 1e-4, batch if device == "cuda" else None)
 
 
-def prepare(library: str, name: str, sizes: str, cache: str) -> tuple[Timer | None, dict[str, Any] | None]:
+def prepare(
+    library: str, name: str, sizes: str, precision: str, cache: str
+) -> tuple[Timer | None, dict[str, Any] | None]:
     if library == "tensor_stream":
-        os.environ |= {"POCL_CACHE_DIR": cache, "TS_OPENCL_CACHE": cache, "CUDA_CACHE_PATH": cache}
+        os.environ |= {
+            "POCL_CACHE_DIR": cache,
+            "TS_OPENCL_CACHE": cache,
+            "CUDA_CACHE_PATH": cache,
+            "TS_PRECISION": precision,
+        }
     size, start = networks.SIZES[sizes][name], time.perf_counter()
-    step = _pytorch_step(name, size) if library == "pytorch" else _graph_step(library, name, size)
+    step = _pytorch_step(name, size, precision) if library == "pytorch" else _graph_step(library, name, size)
     batch = networks.batch_for(name, size)
     if step is None:
         return None, None
@@ -64,10 +72,14 @@ def compare(name: str, options: argparse.Namespace) -> bool:
     rivals, facts = {}, {}
     with tempfile.TemporaryDirectory() as cache, ExitStack() as stack:
         with Interpreter() as interpreter:
-            cold = interpreter.prepare("whole_networks:prepare", "tensor_stream", name, options.sizes, cache)["first"]
+            cold = interpreter.prepare(
+                "whole_networks:prepare", "tensor_stream", name, options.sizes, options.precision, cache
+            )["first"]
         for library in ("tensor_stream", *options.libraries):
             interpreter = stack.enter_context(Interpreter(options.peers if rivals else sys.executable))
-            if found := interpreter.prepare("whole_networks:prepare", library, name, options.sizes, cache):
+            if found := interpreter.prepare(
+                "whole_networks:prepare", library, name, options.sizes, options.precision, cache
+            ):
                 rivals[library], facts[library] = interpreter, found
         times = in_turns(rivals, options.turns)
     peers = list(times.values())[1:]
@@ -83,6 +95,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--networks", nargs="+", choices=networks.NETWORKS, default=list(networks.NETWORKS))
     parser.add_argument("--sizes", choices=networks.SIZES, default="cpu")
+    parser.add_argument("--precision", choices=["float32", "bfloat16"], default="float32", help="ours and PyTorch's")
     parser.add_argument("--libraries", nargs="*", choices=["tensorflow", "pytorch"], default=["tensorflow", "pytorch"])
     parser.add_argument("--peers", default=sys.executable, metavar="PYTHON", help="the interpreter that has the peers")
     parser.add_argument("--turns", type=int, default=7)

@@ -1,20 +1,17 @@
 """What goes into programs, and what happens when a device cannot take them."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import tensor_stream as tf
 from opencl_support import first_target
-from support import assert_all_close, assert_close, normal
+from support import assert_close, normal
 from tensor_stream.testing.conformance.cases import by_family
-from ts_opencl.codegen import launches
 from ts_opencl.codegen.cpu.schedule import CpuSchedule
 from ts_opencl.codegen.gpu.schedule import GpuSchedule
 from ts_opencl.codegen.schedule import Limits
-from ts_opencl.runtime import driver, replay
 
 LEAST = Limits(cores=4, vector_bytes=64, local_bytes=16 * 1024, argument_bytes=1024)
 
@@ -61,35 +58,6 @@ def test_tasks_with_many_open_sizes_keep_within_the_arguments(opencl, compiled, 
     pieces = [tf.concat([x[..., :n], x[..., n:] + n], -1) for n in range(1, 11)] * 5
     opencl.explain([tf.add_n(each) for each in (turned, padded, pieces)], {x: np.ones(shape)})
     assert 8 * max(len(launch.arguments) for launch in compiled[0].launches) <= LEAST.argument_bytes
-
-
-def test_a_kernel_that_is_limited_to_small_groups_is_written_again(opencl, compiled, follow, monkeypatch):
-    follow(GpuSchedule(LEAST), CpuSchedule(replace(LEAST, vector_bytes=16)))
-    monkeypatch.setattr(replay, "largest_group", lambda kernel, device: 64)
-    y = tf.reduce_sum(opencl.feed(normal(7, 300)), 1)
-    with pytest.warns(RuntimeWarning, match="/ts:opencl:0 gives a kernel only 64 work-items in a group"):
-        first = opencl.run(y)
-    assert_all_close([first, opencl.run(y)], [normal(7, 300).sum(1)] * 2)
-    assert [each.launches[0].kernel.group_size for each in compiled] == [256, 1]
-
-
-def test_a_failed_build_is_an_op_error_with_the_log(opencl, monkeypatch):
-    y = tf.negative(opencl.feed(normal(3)), name="turned")
-    with monkeypatch.context() as patch:
-        patch.setattr(launches, "_PREAMBLE", "no_such_type x;")
-        with pytest.raises(tf.errors.InternalError, match=r"(?s)Neg 'turned'.*cannot build a kernel.*no_such_type"):
-            opencl.run(y)
-    assert_close(opencl.run(tf.identity(y)), -normal(3))
-
-
-def test_a_failed_launch_is_an_op_error(opencl, monkeypatch):
-    y, queue = tf.negative(opencl.feed(normal(3)), name="turned"), first_target().driver.queue
-    with monkeypatch.context() as patch:
-        launch = driver.cl.enqueue_nd_range_kernel
-        patch.setattr(first_target().driver, "_launch", lambda kernel, *_: launch(queue, kernel, (2,), (2,)))
-        with pytest.raises(tf.errors.InternalError, match=r"Neg 'turned'.*cannot run a kernel.*WORK_GROUP_SIZE"):
-            opencl.run(y)
-    assert_close(opencl.run(y), -normal(3))
 
 
 def test_names_never_reach_a_program(opencl, compiled):

@@ -11,12 +11,13 @@ UNINITIALISED = ["--uninitialized", "--build-options", "-cl-opt-disable"]
 FRESH = [*CONFORMANCE, "-p", "fresh_buffers"]
 FOLDERS = ["tests/ops", "tests/autodiff", "tests/runtime", "tests/library", "tests/opencl/test_tiling.py"]
 ON_DEVICE = [*FOLDERS, "--slow", "-m", "on_device and not large"]
+EMULATED = ["tests/opencl/test_tensor_cores.py", "tests/opencl/test_matrix_instructions.py"]
 RUNS = {
     "evaluator tests-gpu": ("gpu", [], ON_DEVICE),
     "evaluator tests-cpu": ("cpu", [], ON_DEVICE),
     "conformance-gpu": ("gpu", [], CONFORMANCE),
     "conformance-cpu": ("cpu", UNINITIALISED, FRESH),
-    "tensor cores-gpu": ("gpu", ["--local-mem-size", "49152"], ["tests/opencl/test_tensor_cores.py"]),
+    "tensor cores-gpu": ("gpu", ["--local-mem-size", "240000"], EMULATED),
     "local memory-gpu": ("gpu", UNINITIALISED, [*FRESH, "-k", "[MatMul-float32] or [Max-int32]"]),
 }
 

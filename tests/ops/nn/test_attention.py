@@ -24,5 +24,5 @@ def test_masks_biases_and_shared_heads(session, heads):
 def test_bad_operands_are_named():
     with pytest.raises(ValueError, match="the key"):
         tf.nn.dot_product_attention(normal(2, 5, 4, 8), normal(2, 5, 8), normal(2, 5, 4, 8))
-    with pytest.raises(ValueError, match="3 heads .* do not divide the query's 4"):
+    with pytest.raises(ValueError, match=r"3 heads .* do not divide the query's 4"):
         tf.nn.dot_product_attention(normal(2, 5, 4, 8), normal(2, 5, 3, 8), normal(2, 5, 3, 8))

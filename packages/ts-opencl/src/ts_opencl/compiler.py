@@ -1,10 +1,11 @@
 """The passes, in order: lower, fuse, order, write code."""
 
 from bisect import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
+from types import MappingProxyType
 from typing import Any
 
 from tensor_stream.backend import Node, Segment, Value, errors
@@ -25,8 +26,10 @@ class Compiled:
 
     launches: list[Launch]
     memory: dict[Value, Term]
+    homes: Mapping[Term, Term]  # for a term that is stored in place, the one that it overwrites
     nodes: list[list[Node]]  # when profiling, those that each launch works on
     origin: Callable[[Term], Any]  # the operation that needs a term
+    can_split_launches: bool
 
     @property
     def source(self) -> str:
@@ -34,12 +37,17 @@ class Compiled:
         return program_of(launch.kernel for launch in self.launches)
 
 
-def compile_segment(segment: Segment, schedule: Schedule, report: Value | None = None) -> Compiled:
+def compile_segment(
+    segment: Segment,
+    schedule: Schedule,
+    report: Value | None = None,
+    group_sizes: Mapping[int, int] = MappingProxyType({}),
+) -> Compiled:
     """`report` is an input in which kernels are to note that the driver has ended a loop early."""
     lowering = TermBuilder(segment, schedule)
     results = _results(segment, lowering)
     origin = partial(_origin, segment, lowering, results)
-    fusion = Fusion(list(results.values()))
+    fusion = Fusion(list(results.values()), segment.scan is not None)
     for term in (*fusion.task_of, *fusion.inline):
         if term.size > MOST_ELEMENTS:
             problem = f"it needs {int(term.size):,} elements in one array, and OpenCL kernels index {MOST_ELEMENTS:,}"
@@ -52,9 +60,9 @@ def compile_segment(segment: Segment, schedule: Schedule, report: Value | None =
         memory |= {stack: Memory(stack) for stack in segment.scan.stacks}
         rows = {lowering[row]: memory[stack] for row, stack in segment.scan.rows.items()}
         rows |= {results[stack]: memory[stack] for stack in segment.scan.stacks}
-    launches = write_launches(fusion, ordering, schedule, rows, lowering[report] if report else None)
-    nodes = [_nodes_of(launch, segment, lowering, fusion) for launch in launches if lowering.marks]
-    return Compiled(launches, memory, nodes, origin)
+    launches = write_launches(fusion, ordering, schedule, rows, lowering[report] if report else None, group_sizes)
+    nodes = [_nodes_of(launch, segment, lowering, fusion) for launch in launches if segment.timings is not None]
+    return Compiled(launches, memory, ordering.homes, nodes, origin, schedule.can_split_launches)
 
 
 def _origin(segment: Segment, lowering: TermBuilder, results: dict[Value, Term], term: Term) -> Any:
@@ -81,5 +89,5 @@ def _results(segment: Segment, lowering: TermBuilder) -> dict[Value, Term]:
         term = lowering[row]
         is_in_place = isinstance(term, Routine) and isinstance(term.base, Memory) and row is value
         is_its_own = (is_in_place or isinstance(term, Map)) and term.size == row.size and term not in values
-        values[term if is_its_own else copy_of(term, row.size)] = value
+        values[term if is_its_own and term.dtype is row.dtype else copy_of(term, row.size, row.dtype)] = value
     return {value: term for term, value in values.items()}

@@ -17,13 +17,15 @@ from .codegen.gpu.schedule import GpuSchedule
 from .codegen.schedule import Limits, Schedule
 from .compiler import MOST_ELEMENTS
 from .ir.sizes import ceil_div
-from .quirks import intel, oclgrind, pocl
+from .quirks import intel, nvidia, oclgrind, pocl
 from .quirks.loop_watch import Watched
 from .quirks.probe import runs_long_loops
 from .quirks.short_loops import ShortLoopSchedule
+from .runtime import watchdog
 from .runtime.building import KernelBuilder
-from .runtime.driver import Driver
+from .runtime.driver import Driver, is_discrete, is_gpu
 from .runtime.replay import Replay
+from .tuning.storage import tuned
 
 _ADVICE = "install your GPU's OpenCL driver, or PoCL for the CPU (on Debian: apt install pocl-opencl-icd)"
 _GPU_LOCAL_BYTES = 16 * 1024  # what the GPU schedule cannot do without
@@ -34,6 +36,7 @@ class Target(NamedTuple):
 
     driver: Driver
     schedules: Sequence[Schedule]
+    limits: Limits  # as the device reports them
 
     @property
     def ends_loops_early(self) -> bool:
@@ -88,29 +91,33 @@ def _listed() -> dict[str, cl.Device]:
 
 
 def _tried(device: cl.Device, pocl_folder: Path) -> Target:
-    wanted = os.environ.get("TS_OPENCL_SCHEDULE") or ("gpu" if _is_gpu(device) else "cpu")
+    wanted = os.environ.get("TS_OPENCL_SCHEDULE") or ("gpu" if is_gpu(device) else "cpu")
     if wanted not in ("cpu", "gpu"):
         raise ValueError(f"TS_OPENCL_SCHEDULE must be 'cpu' or 'gpu', not {wanted!r}")
     _require_arithmetic(device)
     builders: dict[str, Callable[[cl.CommandQueue], KernelBuilder]] = {
         pocl.PLATFORM: partial(pocl.PoclBuilder, folder=pocl_folder),
+        nvidia.PLATFORM: nvidia.NvidiaBuilder,
         oclgrind.PLATFORM: oclgrind.OclgrindBuilder,
     }
     driver, local_bytes = Driver(device, builders.get(device.platform.name, KernelBuilder)), device.local_mem_size
+    largest_group = min(device.max_work_group_size, device.max_work_item_sizes[0])
     limits = Limits(
         cores=_cores(device),
         vector_bytes=4 * min(max(device.native_vector_width_float, 4), 16 if local_bytes >= 4096 else 4),
         local_bytes=local_bytes,
         argument_bytes=device.max_parameter_size,
-        has_tensor_cores=_uses_tensor_cores(device),
+        group_size=min(_group_size(), 1 << largest_group.bit_length() - 1),
+        instructions=nvidia.instructions_of(device),
+        splits_floats=nvidia.splits_floats(device),
         rounds_correctly=_rounds_correctly(device),
     )
+    driver.work_allowed = watchdog.work_allowed(device, limits.cores)
     if not runs_long_loops(driver):
-        return Target(driver, [ShortLoopSchedule(limits)])
-    largest_group = min(device.max_work_group_size, device.max_work_item_sizes[0])
-    if wanted == "gpu" and largest_group >= GpuSchedule.group_size and local_bytes >= _GPU_LOCAL_BYTES:
-        return Target(driver, [GpuSchedule(limits), CpuSchedule(limits)])
-    return Target(driver, [CpuSchedule(limits)])
+        return Target(driver, [ShortLoopSchedule(limits)], limits)
+    if wanted == "gpu" and largest_group >= 32 and local_bytes >= _GPU_LOCAL_BYTES:
+        return Target(driver, [tuned(GpuSchedule(limits), device), CpuSchedule(limits)], limits)
+    return Target(driver, [tuned(CpuSchedule(limits), device)], limits)
 
 
 def _rounds_correctly(device: cl.Device) -> bool:
@@ -128,28 +135,10 @@ def _require_arithmetic(device: cl.Device) -> None:
         raise errors.UnimplementedError(None, None, f"{device.name.strip()} has no {' and no '.join(lacking)}")
 
 
-def _uses_tensor_cores(device: cl.Device) -> bool:
-    """By default only where they are known to pay. On a consumer's card they are no faster than plain float32."""
-    wanted = os.environ.get("TS_OPENCL_TENSOR_CORES", "")
-    if wanted not in ("", "0", "1"):
-        raise ValueError(f"TS_OPENCL_TENSOR_CORES must be 0 or 1, not {wanted!r}")
-    generation = _nvidia_generation(device)
-    return generation >= 8 if wanted == "1" else generation == 9 and not wanted
-
-
-def _nvidia_generation(device: cl.Device) -> int:
-    return device.compute_capability_major_nv if "cl_nv_device_attribute_query" in device.extensions else 0
-
-
-def _is_gpu(device: cl.Device) -> bool:
-    return bool(device.type & (cl.device_type.GPU | cl.device_type.ACCELERATOR))
-
-
-def _is_discrete(device: cl.Device) -> bool:
-    """Whether it is a GPU with memory of its own."""
-    with suppress(cl.Error):  # the query is deprecated
-        return _is_gpu(device) and not device.host_unified_memory
-    return _is_gpu(device)
+def _group_size() -> int:
+    if (wanted := os.environ.get("TS_OPENCL_GROUP_SIZE") or "256") not in ("32", "64", "128", "256"):
+        raise ValueError(f"TS_OPENCL_GROUP_SIZE must be 32, 64, 128 or 256, not {wanted!r}")
+    return int(wanted)
 
 
 def _cores(device: cl.Device) -> int:
@@ -159,15 +148,15 @@ def _cores(device: cl.Device) -> int:
 def _speeds(targets: Sequence[Target]) -> list[float]:
     """A discrete card outranks every integrated GPU, which shares the CPU's memory and power, whatever their cores."""
     rated = [(target.driver.device, _speed(target)) for target in targets]
-    lead = max((speed for device, speed in rated if _is_gpu(device) and not _is_discrete(device)), default=0)
-    return [speed + lead * (_is_discrete(device) and speed > 1) for device, speed in rated]
+    lead = max((speed for device, speed in rated if is_gpu(device) and not is_discrete(device)), default=0)
+    return [speed + lead * (is_discrete(device) and speed > 1) for device, speed in rated]
 
 
 def _speed(target: Target) -> float:
     if target.ends_loops_early:
         return 0.1  # slower than the host, so it is used only when it is asked for
     device = target.driver.device
-    per_core = 32 if _is_gpu(device) else 1
+    per_core = 32 if is_gpu(device) else 1
     return 1 + _cores(device) * per_core * max(device.max_clock_frequency, 1000) / 2000
 
 
@@ -177,7 +166,7 @@ def _described(evaluator: Evaluator, index: int, alias: str, target: Target, spe
     return Device(
         evaluator,
         index,
-        kind="gpu" if _is_gpu(device) else "cpu",
+        kind="gpu" if is_gpu(device) else "cpu",
         description=f"{device.name.strip()}, {device.platform.name.strip()}",
         speed=speed,
         dtypes=dtypes.ALL - lacking,

@@ -6,14 +6,16 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from importlib.resources import files
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
-from tensor_stream.backend import Array, Value
+from tensor_stream.backend import Array, DType, Value, dtypes
 
 from ..ir.sizes import formula_of, is_open
 from ..ir.terms import Scalar, Term
-from ..passes.fusion import Fusion, Task
-from .type_names import memory_type, register_type
+from ..passes.fusion import Fusion
+from ..passes.tasks import Task
+from .gpu.instructions import MatrixInstruction
+from .type_names import memory_type, register_type, suffix
 
 # A term's memory, a size, a constant scalar, or a fed one.
 Argument: TypeAlias = Term | int | Array | Value
@@ -37,6 +39,9 @@ class Function:
         self.body = ""
         self.tiles = 1  # how many independent pieces of work it has
         self.local_bytes = 0
+        self.group_size = 1
+        self.instruction: tuple[MatrixInstruction, DType] | None = None  # that it uses, and on what
+        self.is_heavy = False  # whether it takes so much of a core that lighter tasks should not share its kernel
         self.streamed: set[Term] = set()  # stored past the caches, where a whole vector is
         self.counter = itertools.count()
         self.slots: list[int] = []
@@ -57,6 +62,13 @@ class Function:
             return self._names[term]
         c_type = f"global {'' if term in self._written else 'const '}{memory_type(term.dtype)} *restrict"
         return self.parameter(term, c_type, term)
+
+    def conversion(self, kind: Literal["from", "to"], dtype: DType, width: int = 1) -> str:
+        """The function that makes floats from a half type's bits, or rounds floats to them. Other dtypes need none."""
+        if dtype not in dtypes.HALVES:
+            return ""
+        self.support[fill(dtype.name, width=suffix(width), lanes=width)] = None
+        return f"{kind}_{dtype.name}_{width}"
 
     def is_fresh(self, term: Term) -> bool:
         """Whether a term is stored at the start of a buffer that this task does not read."""

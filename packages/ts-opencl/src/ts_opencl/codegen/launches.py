@@ -2,14 +2,20 @@
 
 import hashlib
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
+
+from tensor_stream.backend import DType
 
 from ..ir.sizes import ceil_div
 from ..ir.terms import Term
-from ..passes.fusion import Fusion, Task
+from ..passes.fusion import Fusion
 from ..passes.ordering import Ordering
+from ..passes.tasks import Task
 from .function import Argument, Function, block, fill, settle_sizes
+from .gpu.instructions import MatrixInstruction
 from .schedule import Schedule
 
 _PREAMBLE = """#ifdef cl_khr_fp64
@@ -38,6 +44,8 @@ class Launch(NamedTuple):
     groups: int
     arguments: list[Argument]
     tasks: list[Task]
+    tiles: list[int]  # of each task
+    instructions: set[tuple[MatrixInstruction, DType]]  # that it uses, each with the dtype of its factors
     is_serial: bool  # whether one work-item does all of it. A scan of one such launch can do its rows in that too.
 
 
@@ -46,17 +54,31 @@ def program_of(kernels: Iterable[KernelSource]) -> str:
 
 
 def write_launches(
-    fusion: Fusion, ordering: Ordering, schedule: Schedule, rows: Mapping[Term, Term] | None, report: Term | None
+    fusion: Fusion,
+    ordering: Ordering,
+    schedule: Schedule,
+    rows: Mapping[Term, Term] | None,
+    report: Term | None,
+    group_sizes: Mapping[int, int],
 ) -> list[Launch]:
-    """In a scan, `rows` has the stack in which each such term lies. With a `report`, each kernel checks its loops."""
-    waves = [[_function(task, fusion, ordering, schedule, rows or {}) for task in wave] for wave in ordering.waves]
+    """In a scan, `rows` has the stack in which each such term lies. With a `report`, each kernel checks its loops.
+
+    `group_sizes` limits some tasks, by their numbers, to smaller groups than the schedule's.
+    """
+    write = partial(_function, fusion=fusion, ordering=ordering, rows=rows or {})
+    limited = {number: schedule.changed(group_size=size) for number, size in group_sizes.items()}
+    waves = [[write(task, schedule=limited.get(task.number, schedule)) for task in wave] for wave in ordering.waves]
+    for wave in waves if rows is not None and not limited else ():  # in a scan, a launch costs more than a poor fit
+        if heavy := next((each for each in wave if each.is_heavy), None):
+            fitting = schedule.changed(group_size=heavy.group_size)
+            wave[:] = (each if each.is_heavy else write(each.task, schedule=fitting) for each in wave)
     functions = [function for wave in waves for function in wave]
     is_repetitive = len(functions) > _MANY_TASKS and rows is None
     is_independent = len(waves) <= 2  # as an initializer's tasks are
     settle_sizes(
         functions, {each for each in functions if (is_repetitive or is_independent) and schedule.shares_code(each)}
     )
-    packs = _packs(waves, schedule, rows or {}, is_repetitive)
+    packs = _packs(waves, schedule, rows or {}, is_repetitive, rows is not None)
     return [_launch(pack, is_serial, schedule, rows, report, number) for number, (pack, is_serial) in enumerate(packs)]
 
 
@@ -64,10 +86,13 @@ def _function(
     task: Task, fusion: Fusion, ordering: Ordering, schedule: Schedule, rows: Mapping[Term, Term]
 ) -> Function:
     function = Function(task, fusion, ordering.homes, rows)
+    function.group_size = schedule.group_size
     if task.gemm:
         schedule.write_gemm(function, task.gemm)
     elif task.routine:
         schedule.write_routine(function, task.routine)
+    elif task.attention:
+        schedule.write_attention(function, task.attention)
     elif task.extent:
         schedule.write_reductions(function, task.extent)
     else:
@@ -76,7 +101,11 @@ def _function(
 
 
 def _packs(
-    waves: Iterable[Sequence[Function]], schedule: Schedule, rows: Mapping[Term, Term], is_repetitive: bool
+    waves: Iterable[Sequence[Function]],
+    schedule: Schedule,
+    rows: Mapping[Term, Term],
+    is_repetitive: bool,
+    is_scan: bool,
 ) -> Iterator[tuple[list[Function], bool]]:
     """A wave's tasks are independent, and can share a launch. So can any run of tasks that one work-item does."""
     limit = min(schedule.limits.argument_bytes // _ARGUMENT_BYTES, _MOST_ARGUMENTS) - len(SCAN_PARAMETERS)
@@ -96,8 +125,18 @@ def _packs(
         yield from (([function], False) for wave in waves for function in wave)
         return
     for is_serial, run in itertools.groupby(waves, schedule.is_serial):
-        for functions in [itertools.chain(*run)] if is_serial else list(run):
+        for functions in (
+            [itertools.chain(*run)] if is_serial else [part for wave in run for part in _alike(wave, is_scan)]
+        ):
             yield from ((pack, is_serial) for pack in within_limit(functions))
+
+
+def _alike(wave: Sequence[Function], is_scan: bool) -> Iterable[list[Function]]:
+    """A kernel has one size of group, and each of its groups takes as much of a core as its heaviest task's."""
+    parts = defaultdict(list)
+    for function in wave:
+        parts[function.group_size, function.is_heavy and not is_scan and function.local_bytes].append(function)
+    return parts.values()
 
 
 def _launch(
@@ -110,6 +149,7 @@ def _launch(
 ) -> Launch:
     parameters: dict[str, str] = {}
     arguments: list[Argument] = []
+    group_size = functions[0].group_size
 
     def passed(c_type: str, argument: Argument, name: str | None = None) -> str:
         if rows and isinstance(argument, Term) and argument in rows:
@@ -139,12 +179,12 @@ def _launch(
         body += "\n" + fill("loop_check")
     scratch = f"local uint16 scratch[{ceil_div(max(1, *(function.local_bytes for function in functions)), 64)}];"
     text = block(f"({', '.join(f'{c_type} {name}' for name, c_type in parameters.items())})", f"{scratch}\n{body}")
-    head = f"kernel __attribute__((reqd_work_group_size({schedule.group_size}, 1, 1))) void"
+    head = f"kernel __attribute__((reqd_work_group_size({group_size}, 1, 1))) void"
     name = f"launch_{_digest(*parts, head, text)}"
-    kernel = KernelSource(name, (*parts, f"{head} {name}{text}"), tuple(parameters.values()), schedule.group_size)
-    return Launch(
-        kernel, 1 if is_serial else schedule.groups(functions), arguments, [each.task for each in functions], is_serial
-    )
+    kernel = KernelSource(name, (*parts, f"{head} {name}{text}"), tuple(parameters.values()), group_size)
+    groups, tasks = 1 if is_serial else schedule.groups(functions), [each.task for each in functions]
+    instructions = {each.instruction for each in functions if each.instruction}
+    return Launch(kernel, groups, arguments, tasks, [each.tiles for each in functions], instructions, is_serial)
 
 
 def _digest(*texts: str) -> str:

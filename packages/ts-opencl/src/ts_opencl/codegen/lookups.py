@@ -6,10 +6,11 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..ir.sizes import contiguous_strides
+from ..ir.sizes import contiguous_strides, lanes_within
 from ..ir.stencils import Stencil
 from ..ir.terms import Lookup
 from ..ir.views import Concatenation, Padding, Selection, Spread, View
+from .function import block
 from .stencils import stencil_loops
 
 if TYPE_CHECKING:
@@ -41,6 +42,9 @@ def _view(view: View, scope: Scope, position: str | None) -> str:
         return scope.element(view.source, view_address(view, scope, position))
     step = view.runs[-1].stride
     start = f"{view_address(view, scope, scope.row_start)} + {scope.column} * {scope.size(step)}"
+    others = (view.source.size, view.offset, *(run.stride for run in view.runs[:-1]))
+    if step == 1 and lanes_within(scope.width, *others) == scope.width:
+        return scope.load_in_row(view.source, start)
     return scope.load(view.source, start, step)
 
 
@@ -62,6 +66,9 @@ def _padding(term: Padding, scope: Scope, position: str | None) -> str:
     indices[-1] = first = scope.let("int", f"{indices[-1]} + {scope.column}")
     start, filled = scope.let("int", address()), scope.size(term.axes[-1].filled)
     row_exists = scope.let("int", " && ".join(["1", *tests[:-1]]))
+    if scope.is_aligned and lanes_within(scope.width, *term.axes[-1][:3]) == scope.width:
+        whole = scope.load_in_row(term.source, start)
+        return f"{row_exists} && (uint){first} < {filled} ? {whole} : ({scope.type(term.dtype)})0"
     inside = [f"(uint)({first} + {lane}) < {filled}" for lane in range(scope.lanes)]
     edge = [f"{test} ? {scope.element(term.source, f'{start} + {lane}')} : 0" for lane, test in enumerate(inside)]
     whole, part = scope.load(term.source, start), scope.gather(term.dtype, edge)
@@ -72,19 +79,32 @@ def _concatenation(term: Concatenation, scope: Scope, position: str | None) -> s
     ends, at = list(itertools.accumulate(term.widths)), position or scope.row_start
     row = scope.let("int", f"({at}) / {scope.size(ends[-1])}")
     column = scope.let("int", f"({at}) % {scope.size(ends[-1])}" + f" + {scope.column}" * (position is None))
+    if not scope.function.task.members.isdisjoint(term.operands):
+        return _computed_parts(term, scope, row, column, is_one_element=position is not None)
     choices = []
     for part, width, start, end in zip(term.operands, term.widths, [0, *ends], ends):
         address = f"{row} * {scope.size(width)} + {column} - {scope.size(start)}"
         test = f"{column} < {scope.size(end)} ? " if end is not ends[-1] else ""
-        choices.append(test + (scope.load(part, address) if position is None else scope.element(part, address)))
+        choices.append(test + (scope.load_in_row(part, address) if position is None else scope.element(part, address)))
     return " : ".join(choices)
+
+
+def _computed_parts(term: Concatenation, scope: Scope, row: str, column: str, is_one_element: bool) -> str:
+    """Each part has a branch, with a scope of its own."""
+    result, branches, start = f"v{next(scope.function.counter)}", [], 0
+    for part, width in zip(term.operands, term.widths):
+        inner = scope.beside(part.size, (row, f"({column} - {scope.size(start)})", width), is_one_element)
+        value, start = inner.value(part), start + width
+        branches.append(block(f"if ({column} < {scope.size(start)})", f"{inner}\n{result} = {value};"))
+    scope.lines += [f"{inner.type(term.dtype)} {result} = 0;", " else ".join(branches)]
+    return result
 
 
 def _selection(term: Selection, scope: Scope, position: str | None) -> str:
     source, indices = term.operands
     outer, at, inner = _coordinates(scope, position or scope.row_start, (term.outer, indices.size, term.run))
     address = f"({outer} * {scope.size(term.count)} + {scope.element(indices, at)}) * {scope.size(term.run)} + {inner}"
-    return scope.load(source, f"{address} + {scope.column}") if position is None else scope.element(source, address)
+    return scope.element(source, address) if position else scope.load_in_row(source, f"{address} + {scope.column}")
 
 
 def _stencil(term: Stencil, scope: Scope, position: str | None) -> str:

@@ -3,16 +3,24 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+from tensor_stream.backend import DType, nominal
+
+from ..ir.attention import AttentionPass
 from ..ir.sizes import common_run, is_large
-from ..ir.terms import Extent, Gemm, Layout, Reduction, Routine, Term, walk
+from ..ir.terms import Extent, Gemm, Reduction, Routine, Term, walk
 from ..ir.views import View
 from .function import Function, fill
+from .gpu.instructions import MatrixInstruction
 from .scope import Scope
-from .type_names import register_type
+from .type_names import memory_type, register_type
 
 _WORTH_TILING = 2**14  # in elements
+
+Choices = Mapping[str, int]
+ANY_PRODUCT = "*"  # in place of a signature
 
 
 @dataclass(frozen=True)
@@ -21,7 +29,9 @@ class Limits:
     vector_bytes: int
     local_bytes: int
     argument_bytes: int
-    has_tensor_cores: bool = False
+    group_size: int = 256  # the most that the GPU schedule may use
+    instructions: tuple[MatrixInstruction, ...] = ()  # best first
+    splits_floats: bool = False  # whether large float32 products use them too
     rounds_correctly: bool = True  # a float's quotients and square roots
 
     @property
@@ -33,7 +43,6 @@ class Limits:
 class Schedule(ABC):
     """How work is laid out on a kind of device. Its choices follow from nominal sizes and the device's limits alone."""
 
-    group_size: int
     pads_images: bool  # whether a convolution reads a padded copy, rather than testing each position
     has_own_functions: bool  # whether exp and its like are written out, rather than the driver's
     merge_ways: int  # how many sorted runs one pass of a sort merges
@@ -41,10 +50,30 @@ class Schedule(ABC):
     item_steps: int  # how much of a long sum is worth giving to one item of a routine
     has_serial_routines = False  # whether one item may do a long piece of work, such as a whole sort
     has_cheap_launches = False  # whether a deep network does best with a kernel for each task, which layers share
+    can_split_launches = False  # whether each group does one tile, so that any range of them can be launched
     tile_parameters: str  # how a task's function is told which of its tiles to do
 
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
+    def __init__(self, limits: Limits, tuned: Mapping[str, Choices] | None = None) -> None:
+        self.limits, self.tuned = limits, tuned or {}
+
+    def changed(self, tuned: Mapping[str, Choices] | None = None, **limits: Any) -> Self:
+        return type(self)(replace(self.limits, **limits), self.tuned if tuned is None else tuned)
+
+    def choices_for(self, gemm: Gemm) -> Choices:
+        """What tuning has found for a product, in place of the schedule's own choices."""
+        return self.tuned.get(signature(gemm), self.tuned.get(ANY_PRODUCT, {})) if self.tuned else {}
+
+    @abstractmethod
+    def alternatives(self, gemm: Gemm) -> list[list[Choices]]:
+        """For tuning: some rounds of choices, each to be tried on top of the best so far."""
+
+    @abstractmethod
+    def other_limits(self, most: Limits) -> list[Limits]:
+        """For tuning: limits that differ from these in one way, and that a device which reports `most` allows."""
+
+    @property
+    def group_size(self) -> int:
+        return 1
 
     @property
     def preamble(self) -> str:
@@ -56,8 +85,20 @@ class Schedule(ABC):
         """The length to cut a reduction into, if it should be cut."""
 
     @abstractmethod
-    def depth_chunk(self, layout: Layout) -> int | None:
+    def depth_chunk(self, gemm: Gemm) -> int | None:
         """The length to cut a product's sum into, if it should be cut."""
+
+    def has_instructions_for(self, dtype: DType) -> bool:
+        """Whether products of it may use matrix instructions, which do best on aligned factors."""
+        return False
+
+    def splits_floats(self, gemm: Gemm) -> bool:
+        """Whether a float32 product should take its factors in planes."""
+        return False
+
+    def epilogue_chunk(self, gemm: Gemm) -> int | None:
+        """How many rows of a product its epilogue can reduce at once, if that pays."""
+        return None
 
     def transposes_left_factor(self, rows: int, columns: int) -> bool:
         """Whether a product of this shape should first copy a transposed left factor the right way round."""
@@ -65,7 +106,7 @@ class Schedule(ABC):
 
     @abstractmethod
     def write_map(self, function: Function) -> None:
-        """Like the next three, sets the function's body, tiles and local bytes."""
+        """Like the next four, sets the function's body, tiles and local bytes."""
 
     @abstractmethod
     def write_reductions(self, function: Function, extent: Extent) -> None: ...
@@ -75,6 +116,9 @@ class Schedule(ABC):
 
     @abstractmethod
     def write_routine(self, function: Function, routine: Routine) -> None: ...
+
+    @abstractmethod
+    def write_attention(self, function: Function, attention: AttentionPass) -> None: ...
 
     @abstractmethod
     def dispatch(self, calls: Sequence[tuple[str, str]]) -> str:
@@ -90,7 +134,17 @@ class Schedule(ABC):
 
     def shares_code(self, function: Function) -> bool:
         """Whether it may take static sizes as arguments, so that similar tasks have one function."""
-        return not (function.task.gemm or function.task.lookups or function.task.routine)
+        return not (function.task.gemm or function.task.lookups or function.task.routine or function.task.attention)
+
+
+def signature(gemm: Gemm) -> str:
+    """What the products that share their tuned choices have in common."""
+    layout = gemm.layout
+    shape = (1 if layout.chunk else layout.batches, layout.rows, layout.columns, layout.depth)
+    order = "NT"[not layout.left_is_row_major] + "NT"[layout.right_step != 1]
+    kind = "matmul" if layout.left_is_linear else "convolution"
+    types = dict.fromkeys((gemm if gemm.planes > 1 else factor).dtype.name for factor in gemm.factors)
+    return f"{kind} {'-'.join(types)} {order} " + "x".join(str(int(nominal(size))) for size in shape)
 
 
 def uniform_scope(function: Function, size: int) -> Scope | None:
@@ -172,11 +226,15 @@ def routine_code(function: Function, routine: Routine) -> str:
     sizes = {
         name: (function.number if routine.is_generic else function.size)(size) for name, size in routine.sizes.items()
     }
-    return fill(routine.template, **arrays, **(sizes | routine.text), T=register_type(routine.dtype))
+    types = {"T": register_type(routine.dtype), "V": register_type(routine.dtype, routine.lanes)}
+    for name, term in routine.arrays.items():
+        types[f"{name}_vector"] = memory_type(term.dtype, routine.lanes)
+        types[f"from_{name}"] = function.conversion("from", term.dtype, routine.lanes)
+    return fill(routine.template, **arrays, **(sizes | routine.text), **types)
 
 
 def gemm_fields(function: Function, gemm: Gemm) -> dict[str, str]:
-    """What both GEMM templates need to know about the factors."""
+    """What the GEMM templates need to know about the factors."""
     layout = gemm.layout
     shape = {"rows": layout.rows, "columns": layout.columns, "depth": layout.depth, "right_step": layout.right_step}
     sizes = {name: function.size(size) for name, size in {**layout.sizes, **shape}.items()}
@@ -187,5 +245,6 @@ def gemm_fields(function: Function, gemm: Gemm) -> dict[str, str]:
     if layout.chunk is not None:
         chunk = function.number(layout.chunk)
         fields |= {"k_begin": f"batch * {chunk}", "k_end": f"min((batch + 1) * {chunk}, {sizes['depth']})"}
-    left, right = map(function.pointer, gemm.operands)
-    return fields | {"left": left, "right": right, "T": register_type(gemm.dtype)}
+    for name, factor in zip(("left", "right"), gemm.factors):
+        fields |= {name: function.pointer(factor), name.title(): memory_type(factor.dtype)}
+    return fields | {"T": register_type(gemm.dtype)}

@@ -14,15 +14,9 @@ from ..ir.terms import Lookup, Map, Position, Scalar, Term
 from ..ir.views import View
 from .function import Function
 from .lookups import lookup
-from .type_names import mask_type, register_type, suffix
+from .type_names import mask_type, memory_type, register_type, suffix
 
 _MOST_OPERANDS = 16
-_TO_HALF = """
-$T to_half_$T($T x) {
-    ushort$width bits;
-    vstore_half${width}_rte(x, 0, (private half *)&bits);
-    return vload_half$width(0, (private half *)&bits);
-}"""
 
 
 class Place(NamedTuple):
@@ -52,12 +46,13 @@ class Scope:
     ) -> None:
         self.function, self.term_size, self.outer = function, term_size, outer
         self.width, self.lanes = width, lanes or width
-        self._is_aligned = is_aligned and width > 1
+        self.is_aligned = is_aligned and width > 1
         self.size = function.size
         row, self.column, self._row_length = place or Place()
         self.row_start = row if self._row_length == 1 or row == "0" else f"{row} * {self.size(self._row_length)}"
         self.position = f"{self.row_start} + {self.column}"
         self.names: dict[Term, str] = {}
+        self._bits: dict[Term, str] = {}  # of the terms that it has rounded
         self.lines: list[str] = []
 
     def __str__(self) -> str:
@@ -85,9 +80,7 @@ class Scope:
         if isinstance(term, Position) or not function.fusion.computes(function.task, term):
             return self.load_in_row(term, self.position)
         if isinstance(term, Map):
-            formula, support = _specialised(term.formula, term.support, term.dtype, term.operands[0].dtype, self.width)
-            function.support |= support
-            return formula.format(*map(self.value, term.operands))
+            return self._formula(term)
         if isinstance(term, Scalar):
             return function.scalar(term)
         if self.outer is not None and isinstance(term, View) and term.source in members:  # a reduction's result, spread
@@ -95,24 +88,58 @@ class Scope:
         assert isinstance(term, Lookup)
         if self._row_length > 1 and divides(self._row_length, term.run):
             return lookup(term, self)
+        if self.is_aligned and divides(self.width, term.run):
+            return lookup(term, self._in_rows_of(term.run))
         return self.gather(term.dtype, [lookup(term, self, f"{self.position} + {lane}") for lane in range(self.lanes)])
 
-    def load_in_row(self, term: Term, position: str) -> str:
-        """The lanes of a term in memory at a position in this column, of this row or of another as long."""
-        return self._aligned(term, position, "const ") or self.load(term, position)
+    def applied(self, formula: str, support: str, operands: Sequence[str], dtype: DType, first: DType) -> str:
+        text, functions = _specialised(formula, support, dtype, first, self.width)
+        self.function.support |= functions
+        return text.format(*operands)
 
-    def _aligned(self, term: Term, position: str, qualifier: str = "") -> str | None:
-        """The vector at a position, as a place to read or write in one access. vload cannot assume alignment."""
-        if not self._is_aligned or isinstance(term, Position) or term.dtype is dtypes.float16:
-            return None
-        return f"*(global {qualifier}{self.type(term.dtype)} *)({self.function.pointer(term)} + ({position}))"
+    def _formula(self, term: Map) -> str:
+        function, operands = self.function, list(map(self.value, term.operands))
+        result = self.applied(term.formula, term.support, operands, term.dtype, term.operands[0].dtype)
+        if term.dtype not in dtypes.HALVES or (term.has_excess_precision and term not in function.fusion.stored):
+            return result
+        self._bits[term] = self.let(memory_type(term.dtype, self.width), self._stored(term, result))
+        return self._loaded(term, self._bits[term], self.width)
+
+    def _stored(self, term: Term, value: str) -> str:
+        return f"{self.function.conversion('to', term.dtype, self.width)}({value})"
+
+    def beside(self, term_size: int, place: tuple[str, str, int], is_one_element: bool) -> Scope:
+        """A scope for other terms, with the same lanes unless it is for one element."""
+        vector = (1, 1) if is_one_element else (self.width, self.lanes)
+        return Scope(self.function, term_size, Place(*place), self.outer, *vector, self.is_aligned)
+
+    def _in_rows_of(self, length: int) -> Scope:
+        """The same lanes, as part of a row of another length."""
+        position, size = self.let("uint", self.position), self.size(length)
+        place = Place(f"(int)({position} / {size})", f"(int)({position} % {size})", length)
+        scope = Scope(self.function, self.term_size, place, self.outer, self.width, is_aligned=True)
+        scope.lines = self.lines
+        return scope
+
+    def _loaded(self, term: Term, bits: str, width: int) -> str:
+        return f"{self.function.conversion('from', term.dtype, width)}({bits})"
+
+    def load_in_row(self, term: Term, position: str) -> str:
+        """The lanes of a term in memory, at a position that is as aligned as this scope's."""
+        if not self.is_aligned or isinstance(term, Position):
+            return self.load(term, position)
+        return self._loaded(term, self._vector_at(term, position, "const "), self.width)
+
+    def _vector_at(self, term: Term, position: str, qualifier: str = "") -> str:
+        """An aligned vector, as a place to read or write in one access. vload cannot assume alignment."""
+        c_type = memory_type(term.dtype, self.width)
+        return f"*(global {qualifier}{c_type} *)({self.function.pointer(term)} + ({position}))"
 
     def element(self, term: Term, address: str) -> str:
         """One element of a term in memory."""
         if isinstance(term, Position):
             return f"({register_type(term.dtype)})({address})"
-        pointer = self.function.pointer(term)
-        return f"vload_half({address}, {pointer})" if term.dtype is dtypes.float16 else f"{pointer}[{address}]"
+        return self._loaded(term, f"{self.function.pointer(term)}[{address}]", 1)
 
     def gather(self, dtype: DType, elements: Sequence[str]) -> str:
         """A vector of these lanes. Any spare ones repeat the first, which is harmless to compute with."""
@@ -126,14 +153,8 @@ class Scope:
         """The lanes of a term in memory, from `start` and `step` apart."""
         if self.width == 1 or step == 0:
             return f"({self.type(term.dtype)})({self.element(term, start)})"
-        # PoCL's vector loads and stores of half crash unless they are aligned.
-        if (
-            step == 1
-            and self.lanes == self.width
-            and not isinstance(term, Position)
-            and term.dtype is not dtypes.float16
-        ):
-            return f"vload{self.width}(0, {self.function.pointer(term)} + ({start}))"
+        if step == 1 and self.lanes == self.width and not isinstance(term, Position):
+            return self._loaded(term, f"vload{self.width}(0, {self.function.pointer(term)} + ({start}))", self.width)
         lane = self.element(term, f"{self.let('int', start)} + {{}} * {self.size(step)}")
         return self.gather(term.dtype, list(map(lane.format, range(self.lanes))))
 
@@ -141,19 +162,18 @@ class Scope:
         """Statements that store terms. They must follow this scope's own, since a store may overwrite what is read."""
         statements = []
         for term, name in [(term, self.value(term)) for term in terms]:
-            if place := self._aligned(term, self.position):
-                statements.append(f"{place} = {name};")
-                continue
-            is_half, pointer = term.dtype is dtypes.float16, self.function.pointer(term)
-            if term in self.function.streamed and self.lanes == self.width > 1 and not is_half:
-                address = f"(global {self.type(term.dtype)} *)({pointer} + ({self.position}))"
-                statements.append(f"store_past_caches({name}, {address});")
-                continue
-            for first, count in [(lane, 1) for lane in range(self.lanes)] if is_half else _pieces(self.lanes):
-                part = name if count == self.width else f"{name}.s{'0123456789abcdef'[first : first + count]}"
-                address = f"{pointer} + ({self.position} + {first})"
-                store = "vstore_half" if is_half else f"vstore{count}" if count > 1 else None
-                statements.append(f"{store}({part}, 0, {address});" if store else f"*({address}) = {part};")
+            bits, pointer = self._bits.get(term) or self._stored(term, name), self.function.pointer(term)
+            if self.is_aligned:
+                statements.append(f"{self._vector_at(term, self.position)} = {bits};")
+            elif term in self.function.streamed and self.lanes == self.width > 1:
+                statements.append(f"store_past_caches({bits}, &{self._vector_at(term, self.position)});")
+            else:
+                for first, count in _pieces(self.lanes):
+                    part = bits if count == self.width else f"{bits}.s{'0123456789abcdef'[first : first + count]}"
+                    address = f"{pointer} + ({self.position} + {first})"
+                    statements.append(
+                        f"vstore{count}({part}, 0, {address});" if count > 1 else f"*({address}) = {part};"
+                    )
         return "\n".join(statements)
 
     def finished(self, terms: Iterable[Term]) -> str:
@@ -168,12 +188,10 @@ def _specialised(formula: str, support: str, dtype: DType, first: DType, width: 
     c_type = register_type(dtype, width)
     slots = [f"{{{index}}}" for index in range(_MOST_OPERANDS)]
     types = {"T": c_type, "X": register_type(first, width), "I": mask_type(dtype, width)}
-    formula, functions = formula.format(*slots, **dict(zip("xyz", slots)), **types), [support]
-    if dtype is dtypes.float16:
-        formula, functions = f"to_half_{c_type}({formula})", [support, _TO_HALF]
-    elif dtype.is_bool:  # between vectors, true is -1
+    formula = formula.format(*slots, **dict(zip("xyz", slots)), **types)
+    if dtype.is_bool:  # between vectors, true is -1
         formula = f"convert_{c_type}({formula}) & (uchar)1"
-    return formula, {Template(code).substitute(T=c_type, width=suffix(width)): None for code in functions if code}
+    return formula, {Template(support).substitute(T=c_type, width=suffix(width)): None} if support else {}
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""OpenCL C's names for dtypes. float16 is held as float, and rounded after each operation."""
+"""OpenCL C's names for dtypes. A half type is stored as its bits, and held as float."""
 
 import functools
 
@@ -6,7 +6,7 @@ from tensor_stream.backend import DType, dtypes
 
 _SIGNED = {1: "char", 2: "short", 4: "int", 8: "long"}
 
-_IN_REGISTERS = {dtypes.float16: "float", dtypes.float32: "float", dtypes.float64: "double", dtypes.bool_: "uchar"}
+_IN_REGISTERS = dict.fromkeys(dtypes.FLOATS, "float") | {dtypes.float64: "double", dtypes.bool_: "uchar"}
 _IN_REGISTERS |= {dtype: "u" * dtype.is_unsigned + _SIGNED[dtype.size] for dtype in dtypes.INTEGERS}
 
 
@@ -20,11 +20,11 @@ def register_type(dtype: DType, width: int = 1) -> str:
 
 
 def register_size(dtype: DType) -> int:
-    return 4 if dtype is dtypes.float16 else dtype.size
+    return 4 if dtype in dtypes.HALVES else dtype.size
 
 
-def memory_type(dtype: DType) -> str:
-    return "half" if dtype is dtypes.float16 else _IN_REGISTERS[dtype]
+def memory_type(dtype: DType, width: int = 1) -> str:
+    return register_type(dtypes.uint16 if dtype in dtypes.HALVES else dtype, width)
 
 
 def mask_type(dtype: DType, width: int) -> str:

@@ -29,8 +29,9 @@ def divides(a: int, b: int) -> bool:
     return same(b % a, 0)
 
 
-def multiples_of_four(*lengths: int) -> bool:
-    return all(not is_open(length) and length % 4 == 0 for length in lengths)
+def lanes_within(most: int, *lengths: int) -> int:
+    """The widest vector, up to a power of two, that divides all of `lengths` in every run."""
+    return math.gcd(most, *map(sizes.largest_divisor, lengths))
 
 
 def common_run(lengths: Iterable[int]) -> int:

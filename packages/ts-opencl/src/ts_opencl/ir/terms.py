@@ -1,7 +1,8 @@
 """The compiler's own form of a computation.
 
 A term is a flat sequence of elements in C order. It has a size but no shape, so reshaping is free. Where a term of
-size 1 is the operand of a larger one, it stands for that one element at every position.
+size 1 is the operand of a larger one, it stands for that one element at every position. A term's dtype is the one that
+it is stored in. Registers hold both half types as float, so a half term may stand for a float32 value.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tensor_stream.backend import Array, DType, Value
+from tensor_stream.backend import Array, DType, Value, dtypes
 
 _serial_numbers = itertools.count()
 
@@ -18,10 +19,19 @@ _serial_numbers = itertools.count()
 class Term:
     cost = 1  # a rough measure of its code and of the kernel arguments that it takes
     is_expensive = False  # whether it is better kept than computed twice
+    follows: Gemm | None
 
     def __init__(self, dtype: DType, size: int, operands: Sequence[Term] = ()) -> None:
         self.dtype, self.size, self.operands = dtype, size, operands
         self.order = next(_serial_numbers)
+        # Roughly how many passes over memory must come first, and the product in whose epilogue it could be computed.
+        self.depth, self.follows = 0, None
+        for operand in operands:
+            if operand.depth >= self.depth:
+                self.depth, self.follows = operand.depth, operand.follows
+        if not isinstance(self, Map):
+            self.depth += bool(operands) and (self.depth > 0 or not isinstance(self, Lookup))
+            self.follows = self if isinstance(self, Gemm) else None
 
 
 class Memory(Term):
@@ -47,6 +57,9 @@ class Position(Term):
 class Map(Term):
     """A formula of the operands' elements at the same position. `lowering.elementwise` describes formulas."""
 
+    has_excess_precision = False  # whether it is rounded to its half type only if it is stored
+    is_inline = False  # whether its users compute it, however costly, so that it is never stored
+
     def __init__(
         self, dtype: DType, formula: str, operands: Sequence[Term], support: str = "", size: int | None = None
     ) -> None:
@@ -54,8 +67,9 @@ class Map(Term):
         self.formula, self.support, self.is_expensive = formula, support, bool(support)
 
 
-def copy_of(term: Term, size: int) -> Map:
-    return Map(term.dtype, "{x}", [term], size=size)
+def copy_of(term: Term, size: int, dtype: DType | None = None) -> Map:
+    """`dtype` may differ from the term's among float32 and the half types."""
+    return Map(dtype or term.dtype, "{x}", [term], size=size)
 
 
 class Lookup(Term):
@@ -98,7 +112,7 @@ class Reduction(Term):
     """The operand's elements combined by a formula, into [outer, chunks, inner]."""
 
     def __init__(self, operand: Term, extent: Extent, formula: str, identity: str) -> None:
-        super().__init__(operand.dtype, extent.kept_size, [operand])
+        super().__init__(dtypes.at_least_float32(operand.dtype), extent.kept_size, [operand])
         self.extent, self.formula, self.identity = extent, formula, identity
 
 
@@ -120,29 +134,35 @@ class Layout:
     sizes: Mapping[str, int] = field(default_factory=dict)
     left_is_row_major: bool = True  # whether neighbours in memory differ in k, rather than in row
     left_is_linear: bool = False  # whether left_depth is so cheap that it needs no table
-    in_fours: tuple[bool, bool] = (False, False)  # whether each factor's neighbours come in aligned groups of four
+    pieces: tuple[int, int] = (1, 1)  # each factor's neighbours come in aligned groups of so many, up to 8
     left_exists: str = "true"  # where this is false, the left factor is zero
     setup: str = ""  # statements run once for each batch
     batch_depth: str = "{depth}"
     result_row: str = "batch * {rows} + row"
     result_exists: str = "true"
     chunk: int | None = None  # if given, batch `b` sums only the b-th chunk of the depth, and {factors_batch} is 0
+    is_in_order: bool = True  # whether result_row counts the rows of the batches one after another
 
 
 class Gemm(Term):
-    """A matrix product or a convolution. Both operands are in memory."""
+    """A matrix product or a convolution. Its factors are in memory, and it sums in float32 at least.
+
+    Each factor is the sum of its `planes`. Three of bfloat16 hold a float32 exactly, and suit matrix instructions.
+    """
 
     cost = 16
+    extent: Extent | None = None  # the reductions down its columns that its epilogue can do
 
-    def __init__(self, left: Term, right: Term, layout: Layout, size: int) -> None:
-        super().__init__(left.dtype, size, [left, right])
-        self.layout = layout
+    def __init__(self, lefts: Sequence[Term], rights: Sequence[Term], layout: Layout, size: int) -> None:
+        super().__init__(dtypes.at_least_float32(lefts[0].dtype), size, [*lefts, *rights])
+        self.layout, self.planes, self.factors = layout, len(lefts), (lefts[0], rights[0])
 
 
 class Routine(Term):
     """The result of a template that runs once for each of `items`, and may read and write anywhere. It never fuses.
 
     The template gets `$result`, `$T`, and each of `arrays` and `sizes` by name. It writes over `base`, if there is one.
+    For an array `x`, `$x_vector` is the type of `lanes` elements in memory, and `$from_x` makes registers of them.
     `work` is a rough count of its steps. If it `is_generic`, static sizes are arguments too, which saves builds.
     """
 
@@ -157,11 +177,12 @@ class Routine(Term):
         base: Term | None = None,
         work: int | None = None,
         is_generic: bool = False,
+        lanes: int = 1,
         **text: str,
     ) -> None:
         super().__init__(dtype, size, [*arrays.values(), *([base] if base else [])])
         self.template, self.items, self.base, self.is_generic = template, items, base, is_generic
-        self.arrays, self.sizes, self.text = arrays, sizes, text
+        self.arrays, self.sizes, self.text, self.lanes = arrays, sizes, text, lanes
         self.work = sum(term.size for term in arrays.values()) if work is None else work
 
 

@@ -7,6 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tensor_stream.backend import dtypes
+
 from .sizes import common_run, contiguous_strides, divides, is_open
 from .terms import Extent, Lookup, Position, Term
 
@@ -116,7 +118,7 @@ class Concatenation(Lookup):
     """Each row is a row of every part, one after another."""
 
     def __init__(self, parts: Sequence[Term], widths: Sequence[int], size: int) -> None:
-        super().__init__(parts[0].dtype, size, parts)
+        super().__init__(parts[0].dtype if len({part.dtype for part in parts}) == 1 else dtypes.float32, size, parts)
         self.widths = widths
         self.run = common_run(widths)
         self.cost = sum(3 if is_open(width) else 1 for width in widths)

@@ -2,7 +2,9 @@
 
 from . import (
     activations,
+    attention,
     batch_norm,
+    casts,
     convolution,
     depthwise,
     elementwise,
@@ -19,11 +21,13 @@ from . import (
 KERNELS = [
     kernel
     for family in (
+        casts,
         elementwise,
         transcendental,
         layout,
         reductions,
         matmul,
+        attention,
         convolution,
         depthwise,
         pooling,

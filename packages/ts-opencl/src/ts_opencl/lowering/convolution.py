@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from tensor_stream.backend import Kernel, Node, Sweep, Value, Window
+from tensor_stream.backend import Kernel, Node, Sweep, Value, Window, dtypes
 
-from ..ir.sizes import ceil_div, formula_of, multiples_of_four
+from ..ir.sizes import ceil_div, formula_of, is_open, lanes_within
 from ..ir.terms import Layout, Term
-from ..ir.views import PaddedAxis, Padding
-from .matmul import gemm
+from ..ir.views import PaddedAxis, Padding, view
+from .casts import as_result
+from .matmul import gemm, padded_lines
 from .term_builder import TermBuilder
 
 
@@ -55,6 +56,11 @@ def _patch_gemm(lowering: TermBuilder, node: Node, filter_shape: tuple[int, ...]
     window = Window.of(images.shape, filter_shape, **node.attrs)
     pixel, tap = ("row", "k") if over_taps else ("k", "row")
     source, of_pixel, of_tap, exists, window = _patches(lowering, images, window, pixel, tap)
+    right, own = lowering.dense(other), window.channels * window.filters  # a tap's share of the filter
+    if _wants_more_channels(lowering, source, window):
+        source = padded_lines(lowering, source, window.channels, channels := ceil_div(window.channels, 4) * 4)
+        window = replace(window, channels=channels)
+        right = padded_lines(lowering, right, own, channels * window.filters) if over_taps else right
     pixels = (window.batch * window.rows.outputs * window.columns.outputs, of_pixel)
     taps = (window.rows.taps * window.columns.taps * window.channels, of_tap)
     (rows, left_row), (depth, left_depth) = (pixels, taps) if over_taps else (taps, pixels)
@@ -68,10 +74,19 @@ def _patch_gemm(lowering: TermBuilder, node: Node, filter_shape: tuple[int, ...]
         left_exists=exists,
         left_is_row_major=over_taps,
         right_depth="k * {filters}",
-        in_fours=(multiples_of_four(window.channels), multiples_of_four(window.filters)),
+        pieces=(lanes_within(8, window.channels), lanes_within(8, window.filters)),
         sizes=window_sizes(window),
     )
-    return gemm(lowering.schedule, source, lowering.dense(other), layout, node.outputs[0])
+    product = gemm(lowering, source, right, layout, rows * window.filters)
+    if not over_taps:
+        product = view(product, (window.rows.taps * window.columns.taps, own), (window.channels * window.filters, 1), 0)
+    return as_result(product, node)
+
+
+def _wants_more_channels(lowering: TermBuilder, images: Term, window: Window) -> bool:
+    """Matrix instructions wait for a colour image's three channels, which can only be loaded one at a time."""
+    is_odd = not is_open(window.channels) and window.channels % 2 == 1 and window.channels > 1
+    return is_odd and images.dtype in dtypes.HALVES and lowering.schedule.has_instructions_for(images.dtype)
 
 
 def _conv2d(lowering: TermBuilder, node: Node) -> Term:
@@ -85,7 +100,7 @@ def _backprop_filter(lowering: TermBuilder, node: Node) -> Term:
 # With a stride, an input pixel is reached by only some taps. Pixels that are alike modulo the stride (a phase) share
 # those taps, so each phase is one batch of the gemm, and nothing is multiplied by the zeros in between.
 _PHASE = """
-    const int y_phase = batch / {x_stride}, x_phase = batch % {x_stride};
+    const int y_phase = {factors_batch} / {x_stride}, x_phase = {factors_batch} % {x_stride};
     const int y_first = (y_phase + {y_before}) % {y_stride}, x_first = (x_phase + {x_before}) % {x_stride};
     const int y_shift = (y_phase + {y_before}) / {y_stride} + {y_margin};
     const int x_shift = (x_phase + {x_before}) / {x_stride} + {x_margin};
@@ -127,13 +142,14 @@ def _backprop_input(lowering: TermBuilder, node: Node) -> Term:
         left_exists=f"(uint)({_Y} + y_shift - {dy}) < {{height}} && (uint)({_X} + x_shift - {dx}) < {{width}}",
         right_depth=f"({tap}) * {{channels}} * {{filters}} + {_FILTER}",
         right_step=window.filters,
-        in_fours=(multiples_of_four(window.filters), multiples_of_four(window.filters)),
-        result_row=f"({_IMAGE} * {{y_size}} + {y}) * {{x_size}} + {x}",
-        result_exists=f"{y} < {{y_size}} && {x} < {{x_size}}",
+        pieces=(lanes_within(8, window.filters),) * 2,
         sizes=window_sizes(window) | sizes,
     )
+    if layout.batches > 1:
+        place, exists = f"({_IMAGE} * {{y_size}} + {y}) * {{x_size}} + {x}", f"{y} < {{y_size}} && {x} < {{x_size}}"
+        layout = replace(layout, result_row=place, result_exists=exists, is_in_order=False)
     source = _padded(lowering, grad, along_y, along_x)
-    return gemm(lowering.schedule, source, lowering.dense(filter), layout, node.outputs[0])
+    return as_result(gemm(lowering, source, lowering.dense(filter), layout, node.outputs[0].size), node)
 
 
 def _has_phases(node: Node) -> bool:

@@ -3,16 +3,15 @@
 import math
 from dataclasses import replace
 
-from tensor_stream.backend import Kernel, Node, Value, Window
+from tensor_stream.backend import Kernel, Node, Value, Window, dtypes
 
-from ..codegen.type_names import register_type
 from ..ir.sizes import ceil_div, is_open
 from ..ir.stencils import Fold, Stencil
 from ..ir.terms import Extent, Routine, Term
 from ..ir.views import View, merged_runs
+from .casts import as_result
 from .convolution import window_sizes
-from .elementwise import converted
-from .reductions import reduce, wide_dtype, widened
+from .reductions import reduce
 from .term_builder import TermBuilder
 
 _WEIGHTED_SUM = Fold("{T} total = 0;", "total += {x} * {weight};")
@@ -33,23 +32,25 @@ def _repeated(lowering: TermBuilder, images: Value, multiplier: int) -> Term:
 def _convolve(lowering: TermBuilder, node: Node) -> Term:
     images, filter = node.inputs
     sources, window = [_repeated(lowering, images, filter.shape[3])], _window(node, images, filter)
-    sums = Stencil(wide_dtype(node.dtype), _WEIGHTED_SUM, window, sources, lowering.dense(filter))
-    return converted(sums, node.dtype)
+    sums = Stencil(dtypes.at_least_float32(node.dtype), _WEIGHTED_SUM, window, sources, lowering.dense(filter))
+    return as_result(sums, node)
 
 
 def _backprop_input(lowering: TermBuilder, node: Node) -> Term:
     (filter, grad), images = node.inputs, node.outputs[0]
     window, weights = _window(node, images, filter), lowering.dense(filter)
-    term: Term = Stencil(wide_dtype(node.dtype), _WEIGHTED_SUM, window, [lowering.dense(grad)], weights, backward=True)
+    term: Term = Stencil(
+        dtypes.at_least_float32(node.dtype), _WEIGHTED_SUM, window, [lowering.dense(grad)], weights, backward=True
+    )
     if window.filters > 1:
         term = reduce(lowering.schedule, term, Extent(images.size, window.filters, 1))
-    return converted(term, node.dtype)
+    return as_result(term, node)
 
 
 def _backprop_filter(lowering: TermBuilder, node: Node) -> Term:
     """Each chunk of pixels gives a gradient of its own, and those are added in order."""
     (images, grad), filter, schedule = node.inputs, node.outputs[0], lowering.schedule
-    window, dtype = _window(node, images, filter), wide_dtype(node.dtype)
+    window, dtype = _window(node, images, filter), dtypes.at_least_float32(node.dtype)
     lanes = 1 if is_open(window.channels) else math.gcd(window.channels, schedule.lanes)
     pixels, taps = math.prod(grad.shape[:3]), int(window.columns.taps)  # an array's length cannot be left open
     chunk = max(schedule.item_steps, 4 * int(window.rows.taps) * taps)
@@ -59,12 +60,12 @@ def _backprop_filter(lowering: TermBuilder, node: Node) -> Term:
         dtype,
         size=chunks * filter.size,
         items=chunks * window.rows.taps * blocks,
-        arrays={"images": widened(_repeated(lowering, images, window.filters)), "grad": widened(lowering.dense(grad))},
+        arrays={"images": _repeated(lowering, images, window.filters), "grad": lowering.dense(grad)},
         sizes=window_sizes(window) | {"pixels": pixels, "chunk": chunk, "blocks": blocks},
-        V=register_type(dtype, lanes),
+        lanes=lanes,
         x_taps=str(taps),
     )
-    return converted(reduce(schedule, partial, Extent(1, chunks, filter.size)) if chunks > 1 else partial, node.dtype)
+    return as_result(reduce(schedule, partial, Extent(1, chunks, filter.size)) if chunks > 1 else partial, node)
 
 
 def _fits(images: Value, filter: Value) -> bool:

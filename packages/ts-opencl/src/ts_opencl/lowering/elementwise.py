@@ -41,15 +41,6 @@ def replaced_where(holds: Callable[[Schedule], bool], usual: Kernel, formula: st
     return replace(usual, function=lower)
 
 
-def converted(term: Term, dtype: DType) -> Term:
-    if term.dtype is dtype:
-        return term
-    if term.dtype.is_floating and dtype.is_integer and dtype.size < 8 and dtype is not dtypes.int32:
-        # Through a wider type, so that a float out of range wraps as it does on the host.
-        term = converted(term, dtypes.int32 if dtype.size < 4 else dtypes.int64)
-    return Map(dtype, "{x} != ({X})0" if dtype.is_bool else "convert_{T}({x})", [term])
-
-
 def _adam_step(lowering: TermBuilder, node: Node) -> list[Term]:
     variable, mean, square, grad, step, pace1, pace2, epsilon = (lowering[value] for value in node.inputs)
     mean = Map(node.dtype, "{x} + ({y} - {x}) * {z}", [mean, grad, pace1])
@@ -136,7 +127,6 @@ _GREATER_OF = "{x} > {y} || {x} != {x} ? {x} : {y}"
 _LESSER_OF = "{x} < {y} || {x} != {x} ? {x} : {y}"
 
 KERNELS = [
-    Kernel("opencl", "Cast", lambda lowering, node: converted(lowering[node.inputs[0]], node.outputs[0].dtype)),
     *_wrapping("Neg", "-{x}"),
     elementwise("Abs", "fabs({x})", FLOATS),
     elementwise("Abs", "as_{T}(abs({x}))", SIGNED),

@@ -2,10 +2,11 @@
 
 import math
 
-from tensor_stream.backend import Kernel, Node, Value
+from tensor_stream.backend import Kernel, Node, Value, dtypes
 
 from ..ir.terms import Position, Term
 from ..ir.views import Concatenation, PaddedAxis, Padding, strided, view
+from .casts import converted
 from .term_builder import TermBuilder
 
 _PARTS_AT_ONCE = 8
@@ -52,6 +53,11 @@ def _concat(lowering: TermBuilder, node: Node) -> Term:
     return parts[0][0]
 
 
+def _iota(lowering: TermBuilder, node: Node) -> Term:
+    (result,) = node.outputs
+    return converted(Position(dtypes.at_least_float32(result.dtype), result.size), result.dtype)
+
+
 def _unchanged(lowering: TermBuilder, node: Node) -> Term:
     return lowering[node.inputs[0]]
 
@@ -64,5 +70,5 @@ KERNELS = [
     Kernel("opencl", "Crop", _crop),
     Kernel("opencl", "Embed", _embed),
     Kernel("opencl", "ConcatV2", _concat),
-    Kernel("opencl", "Iota", lambda lowering, node: Position(node.outputs[0].dtype, node.outputs[0].size)),
+    Kernel("opencl", "Iota", _iota),
 ]

@@ -4,8 +4,9 @@ from tensor_stream.backend import Kernel, Node, Window, dtypes
 
 from ..ir.stencils import Fold, Stencil
 from ..ir.terms import Term
-from .elementwise import converted, corrected_quotient
-from .reductions import least, wide_dtype
+from .casts import as_result
+from .elementwise import corrected_quotient
+from .reductions import least
 from .term_builder import TermBuilder
 
 _ZERO = "{T} total = 0;"
@@ -28,7 +29,7 @@ _SHARES = Fold(_ZERO, "total += {x} * (1 / ({S}){count});")
 def _pooled(lowering: TermBuilder, node: Node, fold: Fold) -> Term:
     images = node.inputs[0]
     window = Window.pooling(images.shape, **node.attrs)
-    return converted(Stencil(wide_dtype(node.dtype), fold, window, [lowering.dense(images)]), node.dtype)
+    return as_result(Stencil(dtypes.at_least_float32(node.dtype), fold, window, [lowering.dense(images)]), node)
 
 
 def _max_pool(lowering: TermBuilder, node: Node) -> Term:
@@ -46,12 +47,12 @@ def _max_pool_grad(lowering: TermBuilder, node: Node) -> Term:
     window = Window.pooling(images.shape, **node.attrs)
     index_type = dtypes.int64 if node.dtype is dtypes.float64 else dtypes.int32  # as wide as what it chooses between
     sources = [lowering.dense(grad), Stencil(index_type, _WINNER, window, [lowering.dense(images)])]
-    return converted(Stencil(wide_dtype(node.dtype), _TO_WINNER, window, sources, backward=True), node.dtype)
+    return as_result(Stencil(dtypes.at_least_float32(node.dtype), _TO_WINNER, window, sources, backward=True), node)
 
 
 def _avg_pool_grad(lowering: TermBuilder, node: Node) -> Term:
     window, grad = Window.pooling(node.outputs[0].shape, **node.attrs), lowering.dense(node.inputs[0])
-    return converted(Stencil(wide_dtype(node.dtype), _SHARES, window, [grad], backward=True), node.dtype)
+    return as_result(Stencil(dtypes.at_least_float32(node.dtype), _SHARES, window, [grad], backward=True), node)
 
 
 KERNELS = [

@@ -10,11 +10,11 @@ from ..codegen.type_names import register_type
 from ..ir.sizes import ceil_div, is_large, is_open
 from ..ir.terms import Map, Routine, Term
 from ..ir.views import view
-from .elementwise import converted
-from .reductions import widened
+from .casts import converted, widened
 from .term_builder import TermBuilder
 
 _WORTH_BUCKETS = 128  # keys in a row
+_WORTH_BLOCKS = 2**16  # entries
 _FEW = 16  # results, for which merging can drop most keys early
 
 
@@ -92,21 +92,32 @@ def _sums(lowering: TermBuilder, node: Node, weighting: Mapping[str, Term]) -> T
     rows, ids = widened(lowering.dense(node.inputs[0])), node.inputs[1]
     result, schedule = node.outputs[0], lowering.schedule
     segments, inner = result.shape[0], math.prod(result.shape[1:])
-    starts, order, order_start = _grouped(schedule, lowering.dense(ids), segments)
+    starts, order, order_start = _grouped(schedule, keys := lowering.dense(ids), segments)
     lanes = 1 if is_open(inner) else math.gcd(inner, schedule.lanes)
-    sums = Routine(
-        "segment_sums",
-        rows.dtype,
-        result.size,
-        result.size // lanes,
-        {"rows": rows, "starts": starts, "order": order, "weights": rows, "sources": order, **weighting},
-        {"inner": inner, "blocks": inner // lanes, "order_start": order_start},
-        work=ids.size * inner + result.size,
-        is_generic=True,
-        V=register_type(rows.dtype, lanes),
-        is_weighted=str(int(bool(weighting))),
+    arrays = {"rows": rows, "starts": starts, "order": order, "weights": rows, "sources": order, **weighting}
+    sizes = {"inner": inner, "blocks": inner // lanes, "order_start": order_start, "entries": ids.size}
+
+    def sums(count: int, sums_blocks: bool, block_sums: Term | None) -> Term:
+        flags = {"is_weighted": bool(weighting), "sums_blocks": sums_blocks, "has_blocks": block_sums is not None}
+        return Routine(
+            "segment_sums",
+            rows.dtype,
+            count * inner,
+            count * inner // lanes,
+            arrays | {"ids": keys if sums_blocks else order, "block_sums": block_sums or rows},
+            sizes,
+            None,
+            work=(ids.size + count) * inner,
+            is_generic=True,
+            lanes=lanes,
+            **{name: str(int(flag)) for name, flag in flags.items()},
+        )
+
+    # One segment may have all the entries, which one item of a GPU would take too long over. The sums are the same.
+    is_long = not schedule.has_serial_routines and is_large(ids.size, _WORTH_BLOCKS)
+    return converted(
+        sums(segments, False, sums(ceil_div(ids.size, 1024), True, None) if is_long else None), result.dtype
     )
-    return converted(sums, result.dtype)
 
 
 def _weighted_sums(lowering: TermBuilder, node: Node) -> Term:

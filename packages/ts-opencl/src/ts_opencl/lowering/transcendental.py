@@ -19,7 +19,7 @@ _SPLIT_EXPONENTIAL = f"""
     const $T excess = tail * (r * r) + r;"""
 
 # The power is applied in halves, so that the result overflows and underflows by itself.
-_EXP = f"""
+OWN_EXP = f"""
 __attribute__((always_inline)) $T own_exp_$T($T x) {{
     x = x > 89.f ? ($T)89 : x;
     x = x < -104.f ? ($T)-104 : x;{_SPLIT_EXPONENTIAL}
@@ -74,7 +74,7 @@ def _periodic(op_type: str) -> Kernel:
 
 KERNELS = [
     *(elementwise(name, name.lower() + "({x})", {dtypes.float64}) for name in ("Exp", "Tanh", "Sin", "Cos", "Tan")),
-    _with_own_version(elementwise("Exp", "exp({x})", SINGLE), _EXP),
+    _with_own_version(elementwise("Exp", "exp({x})", SINGLE), OWN_EXP),
     # PoCL's never reaches 1.
     _with_own_version(elementwise("Tanh", "fabs({x}) > 9.1f ? sign({x}) : tanh({x})", SINGLE), _TANH),
     _with_own_version(_periodic("Sin"), _SINE_OR_COSINE.replace("$f", "sin").replace("$is_cosine", "0")),

@@ -6,51 +6,21 @@ they can be merged without a check for cycles. A term joins the highest tasks am
 
 from collections.abc import Sequence
 
+from ..ir.attention import AttentionPass, Output
 from ..ir.sizes import formula_of
 from ..ir.stencils import Stencil
-from ..ir.terms import Extent, Gemm, Lookup, Map, Memory, Reduction, Routine, Term, walk
+from ..ir.terms import Gemm, Lookup, Map, Memory, Reduction, Routine, Term, walk
 from ..ir.views import View
+from .recomputation import compute_parts, recompute
+from .tasks import HEAVIEST, Task
 
 _CHEAP = 8  # a term that costs no more, and needs no task's result, is computed again by each task that uses it
-_HEAVIEST = 96  # keeps a task's arguments within the 1,024 bytes that every device allows
-
-
-class Task:
-    """Terms that are computed together: elementwise ones, around one product, one extent of reductions, or stencils."""
-
-    def __init__(self, level: int, size: int) -> None:
-        self.level, self.size, self.weight = level, size, 0
-        self.members: set[Term] = set()
-        self.gemm: Gemm | None = None
-        self.routine: Routine | None = None
-        self.extent: Extent | None = None
-        self.has_stencil = False
-        self.stores: list[Term] = []
-        self.aligned_reads: set[Term] = set()  # memory that it reads at the position being computed
-        self.scattered_reads: set[Term] = set()
-        self.lookups: list[Lookup] = []
-
-    @property
-    def anchor(self) -> object:
-        """What decides the shape of its loops. Tasks with different ones cannot merge."""
-        return self.gemm or self.extent or (Stencil if self.has_stencil else None)
-
-    @property
-    def work(self) -> int:
-        """A rough count of its steps, in elements."""
-        if self.gemm:
-            return self.gemm.size * (1 + (self.gemm.layout.chunk or self.gemm.layout.depth) // 32)
-        return self.routine.work if self.routine else self.extent.full_size if self.extent else self.size
-
-    @property
-    def reads(self) -> set[Term]:
-        return self.aligned_reads | self.scattered_reads
 
 
 class Fusion:
     """The tasks that compute `results`, and what each of them reads and stores."""
 
-    def __init__(self, results: Sequence[Term]) -> None:
+    def __init__(self, results: Sequence[Term], is_scan: bool) -> None:
         self.task_of: dict[Term, Task] = {}
         self.inline: dict[Term, int] = {}  # with the cost of computing it
         self._earliest: dict[Term, int] = {}  # for terms outside tasks, the first level that can use them
@@ -63,22 +33,36 @@ class Fusion:
         for term in terms:
             self._place(term, term in wanted)
         for task in dict.fromkeys(self.task_of.values()):
-            self._find_reads(task)
+            self.find_reads(task)
         self._merge_twins()
         self.tasks = list(dict.fromkeys(self.task_of.values()))
-        stored = wanted.union(*(task.reads for task in self.tasks))
-        for task in self.tasks:
-            task.stores = sorted(task.members & stored, key=lambda term: term.order)
+        recompute(self, wanted)
+        if is_scan:
+            compute_parts(self, wanted)
+        self.stored = wanted
+        for task in sorted(self.tasks, key=lambda task: -task.level):  # readers first, as some are no longer needed
+            own = (term for term in task.members & self.stored if self.task_of[term] is task)
+            task.stores = sorted(own, key=lambda term: term.order)
+            self.stored |= task.reads if task.stores else set()
+        self.tasks = [task for task in self.tasks if task.stores]
 
     def _place(self, term: Term, is_result: bool) -> None:
         if isinstance(term, Gemm):
             self._start_task(term, max(map(self._in_memory_by, term.operands))).gemm = term
         elif isinstance(term, Routine):
             self._start_task(term, max(map(self._in_memory_by, term.operands))).routine = term
+        elif isinstance(term, AttentionPass):
+            levels = (*map(self._in_memory_by, term.stored), *map(self._ready_by, term.computed))
+            self._start_task(term, max(levels)).attention = term
+        elif isinstance(term, Output):
+            self.task_of[term] = self.task_of[term.operands[0]]
+            self.task_of[term].members.add(term)
         elif isinstance(term, Stencil):
             self._start_task(term, max(map(self._in_memory_by, term.operands))).has_stencil = True
         elif isinstance(term, Lookup):
             self._earliest[term], self.inline[term] = max(map(self._in_memory_by, term.sources), default=0), term.cost
+        elif isinstance(term, Map) and term.is_inline:
+            self._earliest[term], self.inline[term] = max(map(self._ready_by, term.operands)), term.cost
         elif isinstance(term, Map | Reduction):
             self._join_operands(term, is_result)
         else:
@@ -91,6 +75,9 @@ class Fusion:
             return 0
         task = self.task_of.get(term) or self._start_task(term, self._earliest[term])
         return task.level + 1
+
+    def _ready_by(self, term: Term) -> int:
+        return self._earliest[term] if term in self.inline else self._in_memory_by(term)
 
     def _join_operands(self, term: Map | Reduction, is_result: bool) -> None:
         hosts: dict[Term, Task] = {}
@@ -120,7 +107,8 @@ class Fusion:
         """Whether it would be stored beside its operands only for a reduction, which could as well compute it."""
         is_only_reduced = isinstance(term, Map) and all(isinstance(user, Reduction) for user in self._users[term])
         return is_only_reduced and any(
-            (task.gemm or task.has_stencil) and len(self._users[operand]) > 1 for operand, task in hosts.items()
+            (task.has_stencil or (task.gemm and not task.gemm.extent)) and len(self._users[operand]) > 1
+            for operand, task in hosts.items()
         )
 
     def _host_of(self, operand: Term) -> Task | None:
@@ -150,11 +138,11 @@ class Fusion:
         """Merge stencils, and long reductions, that sweep the same memory in the same way, so that it is read once."""
         alike: dict[object, list[Task]] = {}
         for task in dict.fromkeys(self.task_of.values()):
-            if task.has_stencil or (task.extent and task.extent.chunk):
+            if task.has_stencil or (task.extent and task.extent.chunk and not task.gemm):
                 earlier = alike.setdefault((task.level, task.extent or formula_of(task.size)), [])
-                twin = next((t for t in earlier if t.reads & task.reads and t.weight + task.weight <= _HEAVIEST), None)
+                twin = next((t for t in earlier if t.reads & task.reads and t.weight + task.weight <= HEAVIEST), None)
                 if twin:
-                    self._find_reads(self._merge([twin, task]))
+                    self.find_reads(self._merge([twin, task]))
                 else:
                     earlier.append(task)
 
@@ -162,15 +150,21 @@ class Fusion:
         """Whether a task computes a term, rather than reading it from memory."""
         return term in task.members or term in self.inline
 
-    def _find_reads(self, task: Task) -> None:
+    def find_reads(self, task: Task) -> None:
+        task.aligned_reads, task.scattered_reads, task.lookups = set(), set(), []
+
         def followed(term: Term) -> Sequence[Term]:
+            if isinstance(term, AttentionPass):
+                return term.computed
             return term.operands if isinstance(term, Map | Reduction) and self.computes(task, term) else ()
 
         for term in walk(list(task.members), followed):
             if not self.computes(task, term):
-                task.aligned_reads.add(term)
+                (task.scattered_reads if task.attention else task.aligned_reads).add(term)
             elif isinstance(term, Gemm | Routine):
                 task.scattered_reads.update(term.operands)
+            elif isinstance(term, AttentionPass):
+                task.scattered_reads.update(term.stored)
             elif isinstance(term, Lookup):
                 task.scattered_reads.update(source for source in term.sources if source not in task.members)
                 task.lookups.append(term)
@@ -179,9 +173,13 @@ class Fusion:
 def _can_join(term: Map | Reduction, hosts: dict[Term, Task], cost: int) -> bool:
     tasks = set(hosts.values())
     anchors = {task.anchor for task in tasks} - {None}
-    if isinstance(term, Reduction):
+    if isinstance(term, Reduction) and not any(task.gemm and task.gemm.extent == term.extent for task in tasks):
         anchors.add(term.extent)
-    if len(anchors) > 1 or any(task.routine for task in tasks) or cost + sum(task.weight for task in tasks) > _HEAVIEST:
+    if (
+        len(anchors) > 1
+        or any(task.routine or task.attention for task in tasks)
+        or cost + sum(task.weight for task in tasks) > HEAVIEST
+    ):
         return False
     if isinstance(term, Reduction):
         return True

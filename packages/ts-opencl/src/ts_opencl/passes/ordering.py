@@ -1,11 +1,13 @@
 """Puts tasks in order, so that variables can be updated in place."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Mapping
 from graphlib import TopologicalSorter
 
 from ..ir.terms import Term, copy_of
-from .fusion import Fusion, Task
+from .fusion import Fusion
+from .tasks import Task
 
 
 class Ordering:
@@ -35,6 +37,8 @@ class Ordering:
         while wave := sorter.get_ready():
             self.waves.append(sorted(wave, key=lambda task: (task.gemm is None, position[task])))
             sorter.done(*wave)
+        for number, task in enumerate(itertools.chain(*self.waves)):
+            task.number = number
 
     def _must_precede(self, first: Task, second: Task) -> None:
         self._before.setdefault(second, {})[first] = None

@@ -19,9 +19,8 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from ..codegen.launches import KernelSource, program_of
-from ..codegen.type_names import bytes_in
-from ..runtime.building import Batch, KernelBuilder, largest_group
+from ..codegen.launches import program_of
+from ..runtime.building import Batch, KernelBuilder
 
 PLATFORM = "Portable Computing Language"
 
@@ -86,7 +85,7 @@ class PoclBuilder(KernelBuilder):
         source = f"{program_of(batch)}\n\nkernel void {mark}() {{}}"
         program = self.compiled(source)
         for each in batch:
-            self._launch_idle(cl.Kernel(program, each.name), each)
+            self.allowed_group(program, each)
         self.queue.finish()
         with suppress(OSError):  # the next process will build it again
             entries = self._entries(mark, began)
@@ -94,12 +93,6 @@ class PoclBuilder(KernelBuilder):
             checksums = {str(file.relative_to(self._folder)): _checksum(file) for file in files}
             self.disk.write((kernel.name for kernel in batch), json.dumps([source, checksums]).encode())
         return program
-
-    def _launch_idle(self, kernel: cl.Kernel, source: KernelSource) -> None:
-        if source.types and largest_group(kernel, self.device) >= source.group_size:
-            for index, c_type in enumerate(source.types):
-                kernel.set_arg(index, None if "*" in c_type else bytes(bytes_in(c_type)))
-            cl.enqueue_nd_range_kernel(self.queue, kernel, (source.group_size,), (source.group_size,))
 
     def _entries(self, mark: str, began: float) -> Iterator[Path]:
         for shelf in (shelf for shelf in self._folder.glob(_SHELVES) if shelf.stat().st_mtime >= began):

@@ -6,6 +6,7 @@ from tensor_stream.backend import errors
 
 from ..codegen.launches import KernelSource
 from ..runtime.driver import Driver
+from ..runtime.programs import Refused
 
 _FEW, _MANY = 5, 2**16 + 8  # Mesa's llvmpipe gives a work-item 65,535 rounds
 _SOURCE = """kernel void loop_probe(global uint *rounds) {
@@ -21,7 +22,10 @@ _SOURCE = """kernel void loop_probe(global uint *rounds) {
 def runs_long_loops(driver: Driver) -> bool:
     """Raises an OpError if the device cannot do even a short one."""
     rounds = driver.upload(np.array([_FEW, _MANY], np.uint32))
-    (kernel,) = driver.programs.kernels([KernelSource("loop_probe", (_SOURCE,), ("global uint *",), 1)], rounds)
+    try:
+        (kernel,) = driver.programs.kernels([KernelSource("loop_probe", (_SOURCE,), ("global uint *",), 1)], rounds)
+    except Refused as reason:
+        raise errors.InternalError(None, None, f"{driver.device.name.strip()} {reason}") from None
     kernel.set_arg(0, rounds.buffer)
     driver.run((), [(kernel, (2,), (1,))], ())
     short, long = driver.download(rounds).tolist()

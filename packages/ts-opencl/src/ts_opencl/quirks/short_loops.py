@@ -9,7 +9,7 @@ from tensor_stream.backend import nominal, sizes
 from ..codegen.cpu.schedule import CpuSchedule
 from ..codegen.function import Function
 from ..codegen.schedule import Limits
-from ..ir.terms import Extent, Layout
+from ..ir.terms import Extent, Gemm
 
 _LONGEST_SUM = 512
 _LOCAL_BYTES = 2048  # which keeps a product's tiles small
@@ -28,8 +28,8 @@ class ShortLoopSchedule(CpuSchedule):
     def reduction_chunk(self, extent: Extent) -> int | None:
         return _LONGEST_SUM if nominal(extent.count) > _LONGEST_SUM else None
 
-    def depth_chunk(self, layout: Layout) -> int | None:
-        return _LONGEST_SUM if nominal(layout.depth) > _LONGEST_SUM else None
+    def depth_chunk(self, gemm: Gemm) -> int | None:
+        return _LONGEST_SUM if nominal(gemm.layout.depth) > _LONGEST_SUM else None
 
     def groups(self, functions: Sequence[Function]) -> int:
         return functools.reduce(sizes.greatest_of, (function.tiles for function in functions))

@@ -27,7 +27,10 @@ Spares = dict[Allocation, object]  # the memory of dropped arrays, for others of
 class BufferArray:
     """When it is dropped, its memory joins `spares`, if there are any."""
 
-    def __init__(self, memory: Allocation, shape: tuple[int, ...], dtype: np.dtype[Any], spares: Spares | None) -> None:
+    def __init__(
+        self, memory: Allocation, shape: tuple[int, ...], dtype: np.dtype[Any], spares: Spares | None, era: int
+    ) -> None:
+        self.era = era  # it holds what it should only while this is its heap's
         self.buffer, self.key, self.shape, self.dtype = memory.buffer, memory.key, shape, dtype
         self._keeper = memory if spares is None else weakref.ref(self, partial(spares.__setitem__, memory))
 
@@ -43,6 +46,7 @@ class Heap:
         on_host = cl.mem_flags.ALLOC_HOST_PTR if device.type == cl.device_type.CPU else 0
         self._allocator = ImmediateAllocator(queue, cl.mem_flags.READ_WRITE | on_host)
         self._sizes: dict[object, int] = {}
+        self.era = 0  # counts the times that the device has been reset
         self._at_most = 0  # in use; it is counted again only when it matters
 
     @property
@@ -63,7 +67,7 @@ class Heap:
     ) -> BufferArray:
         """Spares all have `room` bytes, if that is given."""
         memory = spares.popitem()[0] if spares else self.allocate(room or math.prod(shape) * dtype.itemsize)
-        return BufferArray(memory, shape, dtype, spares)
+        return BufferArray(memory, shape, dtype, spares, self.era)
 
     def _allocate(self, size: int) -> Allocation:
         if self._at_most + size > self.capacity:

@@ -1,5 +1,6 @@
 """A segment's kernels with their arguments set. A run changes only those that differ from the last run's."""
 
+import math
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from tensor_stream.backend import Array, Segment, Timing, Value, seconds_left, sizes
+from tensor_stream.backend import Array, Segment, Timing, Value, errors, seconds_left, sizes
 
 from ..codegen.launches import SCAN_PARAMETERS, Launch
 from ..compiler import Compiled
@@ -17,6 +18,7 @@ from ..ir.terms import Memory, Term
 from . import driver as drivers
 from .arrays import BufferArray
 from .buffers import Buffers
+from .watchdog import Grid, Pieces
 
 Places = list[tuple[cl.Kernel, int]]  # kernels, each with an index among its arguments
 
@@ -24,6 +26,7 @@ Places = list[tuple[cl.Kernel, int]]  # kernels, each with an index among its ar
 _set_bytes = cl.Kernel._set_arg_buf  # type: ignore[attr-defined]
 _set_buffer, _packed = cl.Kernel.set_arg, struct.Struct("i").pack
 _FIRST_ROW, _ROW_STEP, _ROW_COUNT = range(len(SCAN_PARAMETERS))
+_HALVES = ("float16", "bfloat16")  # which kernels take as float
 _ROWS_AT_ONCE = 1024  # between two looks at the clock and at Ctrl-C
 
 
@@ -40,7 +43,7 @@ def loops_in_kernel(launches: Sequence[Launch]) -> bool:
 def _as_bytes(scalar: int | Array) -> bytes:
     if isinstance(scalar, int):
         return _packed(scalar)
-    return (scalar.astype(np.float32) if scalar.dtype == np.float16 else scalar).tobytes()
+    return (scalar.astype(np.float32) if scalar.itemsize == 2 and scalar.dtype.name in _HALVES else scalar).tobytes()
 
 
 class Binding:
@@ -66,6 +69,9 @@ class Binding:
         shapes = [((each.groups * each.kernel.group_size,), (each.kernel.group_size,)) for each in compiled.launches]
         self._grid_table, self._grids = sizes.SizeTable(shapes), tuple[Any, ...]()
         self._launches: list[drivers.Launch] = []
+        is_watched = compiled.can_split_launches and driver.work_allowed < math.inf
+        self._pieces = Pieces(compiled.launches, driver.work_allowed) if is_watched else None
+        self._numbers: Sequence[int] = range(len(self.kernels))  # of the launch that each of those is, or is a piece of
         self._count = sizes.SizeTable([segment.scan.count] if segment.scan else [])
         self._fed_scalars = [(at, self._places[value]) for at, value in enumerate(segment.feeds) if at not in fed]
 
@@ -98,7 +104,15 @@ class Binding:
                     _set_bytes(kernel, index, packed)
         self._sizes = values
 
+    def _bind_grids(self, grids: tuple[Grid, ...]) -> None:
+        numbered = list(enumerate(grids))
+        if self._pieces and self._pieces.are_needed:
+            numbered = [(number, piece) for number, grid in numbered for piece in self._pieces.of(number, grid)]
+        self._launches = [(self.kernels[number], *grid) for number, grid in numbered]
+        self._numbers, self._grids = [number for number, _ in numbered], grids
+
     def _bind_arrays(self, arrays: Sequence[BufferArray], keys: list[object]) -> None:
+        self._driver.require_whole(arrays)
         before, self._bound_keys = self._bound_keys, [None] * len(keys)
         for array, places, bound in zip(arrays, self._array_places, before):
             if array.key is not bound:
@@ -111,9 +125,9 @@ class Binding:
             self._bind_buffers()
         if (values := self._size_table()) is not self._sizes:
             self._bind_sizes(values)
+            self._grids = () if self._pieces else self._grids
         if (grids := self._grid_table()) is not self._grids:
-            self._launches = [(kernel, items, group) for kernel, (items, group) in zip(self.kernels, grids)]
-            self._grids = grids
+            self._bind_grids(grids)
         self.buffers.add_outputs(arrays := list(inputs))
         if (keys := [array.key for array in arrays]) != self._bound_keys:
             self._bind_arrays(arrays, list[object](keys))
@@ -130,11 +144,27 @@ class Binding:
         ]
         writes = [(fixed[term].buffer, feeds[at]) for at, term in self._fed.items()]
         launches = self._for_each_row(segment.scan.is_reversed) if segment.scan else self._launches
-        if segment.timings is None:
-            self._driver.run(writes, launches, reads, segment.may_return_early)
-        else:
-            segment.timings += self._timed(writes, launches, reads)
+        try:
+            if segment.timings is None:
+                self._driver.run(
+                    writes, launches, reads, segment.may_return_early, len(self._launches) > len(self.kernels)
+                )
+            else:
+                segment.timings += self._timed(writes, launches, reads)
+        except (errors.InternalError, errors.ResourceExhaustedError):
+            self._lose_if_half_updated(inputs)
+            raise
         return [array for array, _ in reads], [arrays[at] for at in self._outputs]
+
+    def _lose_if_half_updated(self, inputs: Sequence[BufferArray]) -> None:
+        """If an update has begun, some of its variables are new and some old. None of them may then be read."""
+        segment, memory = self._segment, self._compiled.memory
+        updated = {memory[old]: inputs[segment.inputs.index(old)] for old in segment.replaces.values()}
+        begun = (
+            task for number in self._numbers[: self._driver.launched] for task in self._compiled.launches[number].tasks
+        )
+        if any(self._compiled.homes.get(term) in updated for task in begun for term in task.stores):
+            self._driver.lose(updated.values())
 
     def _for_each_row(self, is_reversed: bool) -> Iterator[drivers.Launch]:
         """A scan's launches. Each must be queued before the next is asked for, as that changes its arguments."""
@@ -142,7 +172,7 @@ class Binding:
         is_one_kernel = loops_in_kernel(self._compiled.launches)
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             if start:
-                self._driver.queue.finish()
+                self._driver.wait()
                 seconds_left()
             some = rows[start : start + _ROWS_AT_ONCE]
             if is_one_kernel:
@@ -156,7 +186,10 @@ class Binding:
                     yield launch
 
     def _timed(self, writes: drivers.Writes, launches: Iterable[drivers.Launch], reads: drivers.Reads) -> list[Timing]:
-        spans, nodes = self._driver.run_timed(writes, launches, reads), self._compiled.nodes
+        spans, nodes = (
+            self._driver.run_timed(writes, launches, reads),
+            [self._compiled.nodes[at] for at in self._numbers],
+        )
         repeats = (len(spans) - len(writes) - len(reads)) // max(len(nodes), 1)
         return [
             Timing(each, *span)

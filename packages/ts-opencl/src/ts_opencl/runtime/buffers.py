@@ -7,9 +7,9 @@ from typing import Any
 from tensor_stream.backend import Array, Segment, errors, sizes
 
 from ..compiler import Compiled
-from ..ir.sizes import formula_of, is_open
+from ..ir.sizes import current, formula_of, is_open
 from ..ir.terms import Memory, Term
-from ..passes.memory import assign_blocks
+from ..passes.memory import Block, assign_blocks
 from .arrays import BufferArray, Spares
 from .driver import Driver
 
@@ -51,14 +51,22 @@ class Buffers:
     def are_too_small(self) -> bool:
         return any(map(gt, self._needed(), self._room.values()))
 
+    @property
+    def scratch_bytes(self) -> int:
+        """What the run in progress needs."""
+        blocks = self._blocks(lambda term: current(term.size) * term.dtype.size)
+        return sum(block.size for block in set(blocks.values()))
+
+    def _blocks(self, bytes_of: Callable[[Term], int]) -> dict[Term, Block]:
+        return assign_blocks(self._uses, self._fed, self._lasting, bytes_of, self._driver.heap.largest)
+
     def allocate(self) -> None:
         room = {text: _grown(self._room.get(text), size) for text, size in zip(self._open, self._needed())}
 
         def bytes_of(term: Term) -> int:
             return (room[formula_of(term.size)] if is_open(term.size) else term.size) * term.dtype.size
 
-        self.fixed, self._outputs, driver = {}, [], self._driver
-        blocks = assign_blocks(self._uses, self._fed, self._lasting, bytes_of, driver.heap.largest)
+        self.fixed, self._outputs, driver, blocks = {}, [], self._driver, self._blocks(bytes_of)
         fixed = {term: self._for(term, driver.scratch, *block) for term, block in blocks.items()}
         fixed |= {term: self._for(term, driver.constant, array) for term, array in self._constants.items()}
         outputs = [(value.dtype.numpy, Spares(), bytes_of(self._compiled.memory[value])) for value in self.fresh]

@@ -16,6 +16,7 @@ import platformdirs
 import pyopencl as cl
 
 from ..codegen.launches import KernelSource, program_of
+from ..codegen.type_names import bytes_in
 from .disk_cache import DiskCache
 
 # pyopencl's own caches fail when they are damaged, and wait a minute when they are read-only.
@@ -127,8 +128,24 @@ class KernelBuilder:
                     process.kill()
                     raise
 
+    def allowed_group(self, program: cl.Program, source: KernelSource) -> int:
+        """The largest group that a kernel may have. Some drivers only tell at a launch, so it gets one with no work."""
+        kernel, size = cl.Kernel(program, source.name), source.group_size
+        if (allowed := largest_group(kernel, self.device)) < size:
+            return allowed
+        for index, c_type in enumerate(source.types):
+            kernel.set_arg(index, None if "*" in c_type else bytes(bytes_in(c_type)))
+        try:
+            cl.enqueue_nd_range_kernel(self.queue, kernel, (size,), (size,))
+        except cl.Error:
+            return size // 2
+        return size
+
+    def built_from(self, batch: Batch) -> cl.Program:
+        return self.compiled(program_of(batch))
+
     def build(self, batch: Batch) -> cl.Program:
-        program = self.compiled(program_of(batch))
+        program = self.built_from(batch)
         self.disk.write((kernel.name for kernel in batch), program.binaries[0])
         return program
 

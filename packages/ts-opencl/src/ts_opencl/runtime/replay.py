@@ -9,33 +9,49 @@ from tensor_stream.backend import Array, Segment, Value, errors
 from ..codegen.schedule import Schedule
 from ..compiler import compile_segment
 from ..ir.sizes import current
+from . import proofs
 from .binding import Binding, copied_feeds, loops_in_kernel
-from .building import largest_group
+from .buffers import Buffers
 from .driver import Driver
+from .programs import Refused
 
 _WORTH_FREEING = 2**20  # in bytes
+_SMALLEST_GROUP = 32
 
 
 class Replay:
     """Its kernels are built at the first call, so that explaining a run costs no build.
 
-    It follows the first of `schedules`, or the last if the device turns out to limit a kernel to smaller groups.
+    It follows the first of `schedules`. A kernel that the device refuses is written again: without matrix instructions,
+    or for smaller groups. If that does not help, the whole segment follows the next schedule.
     """
 
     def __init__(
         self, segment: Segment, driver: Driver, schedules: Sequence[Schedule], report: Value | None = None
     ) -> None:
-        self._segment, self._driver, self._schedules = segment, driver, schedules
-        self.compiled = compile_segment(segment, schedules[0], report)
+        self._segment, self._driver, self._schedules, self._report = segment, driver, schedules, report
+        self._group_sizes: dict[int, int] = {}
         self._binding: Binding | None = None
         self._has_run = False
-        self._count_launches()
+        self._compile()
         self.transfers = len(copied_feeds(segment, self.compiled)) + len(segment.fetches)
-        driver.programs.expect(self, [launch.kernel for launch in self.compiled.launches])
 
-    def _count_launches(self) -> None:
-        scan, launches = self._segment.scan, self.compiled.launches
+    def _compile(self) -> None:
+        schedule, driver, scan = self._schedules[0], self._driver, self._segment.scan
+        if driver.refused:
+            schedule = schedule.changed(
+                instructions=tuple(x for x in schedule.limits.instructions if x.name not in driver.refused)
+            )
+        self.compiled = compile_segment(self._segment, schedule, self._report, self._group_sizes)
+        launches = self.compiled.launches
         self.launches = len(launches) * (current(scan.count) if scan and not loops_in_kernel(launches) else 1)
+        driver.programs.expect(self, [launch.kernel for launch in launches])
+
+    @property
+    def scratch_bytes(self) -> int:
+        return Buffers(
+            self._segment, self.compiled, self._driver, copied_feeds(self._segment, self.compiled).values()
+        ).scratch_bytes
 
     def __call__(self, feeds: Sequence[Array], inputs: Sequence[Any]) -> tuple[Sequence[Array], Sequence[Any]]:
         with self._driver.lock:
@@ -63,14 +79,31 @@ class Replay:
         return results
 
     def _bound(self) -> Binding:
-        binding = Binding(self._segment, self.compiled, self._driver)
-        if self._has_run:
-            return binding
-        allowed = [largest_group(kernel, self._driver.device) for kernel in binding.kernels]
-        if all(size >= launch.kernel.group_size for size, launch in zip(allowed, self.compiled.launches)):
-            return binding
-        remark = f"{self._segment.device.name} gives a kernel only {min(allowed)} work-items in a group"
-        warnings.warn(f"{remark}, so its program follows a slower schedule", RuntimeWarning, stacklevel=1)
-        self.compiled = compile_segment(self._segment, self._schedules[-1])
-        self._count_launches()
-        return Binding(self._segment, self.compiled, self._driver)
+        while True:
+            uses = dict.fromkeys(use for launch in self.compiled.launches for use in launch.instructions)
+            if proofs.hold(uses, self._segment, self._driver, self._schedules[0]):
+                try:
+                    return Binding(self._segment, self.compiled, self._driver)
+                except Refused as refusal:
+                    self._simplify(refusal)
+            else:
+                self._group_sizes = {}
+            self._compile()
+
+    def _simplify(self, refusal: Refused) -> None:
+        launches = [launch for launch in self.compiled.launches if launch.kernel.name in refusal.group_sizes]
+        if use := next((use for launch in launches for use in launch.instructions), None):
+            proofs.give_up(self._driver, use[0], str(refusal))
+            self._group_sizes = {}
+        elif min(refusal.group_sizes.values()) >= _SMALLEST_GROUP:
+            for launch in launches:
+                size = 1 << refusal.group_sizes[launch.kernel.name].bit_length() - 1
+                self._group_sizes |= {task.number: size for task in launch.tasks}
+        elif len(self._schedules) > 1:
+            remark = (
+                f"{self._segment.device.name} {str(refusal).splitlines()[0]}, so its program follows a slower schedule"
+            )
+            warnings.warn(remark, RuntimeWarning, stacklevel=1)
+            self._schedules, self._group_sizes = self._schedules[1:], {}
+        else:
+            raise errors.InternalError(None, None, f"{self._driver.device.name.strip()} {refusal}") from None

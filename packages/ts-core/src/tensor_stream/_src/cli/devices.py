@@ -57,3 +57,14 @@ def _facts(device: Device, devices: list[Device]) -> Iterator[tuple[str, str]]:
     yield "float64", "yes" if dtypes.float64 in device.dtypes else "no"
     if lacking := sorted(dtype.name for dtype in dtypes.ALL if dtype not in device.dtypes):
         yield "left to the host", ", ".join(lacking)
+
+
+def device_named(name: str | None) -> Device:
+    """By default, the one that takes large work. An evaluator's name stands for its best."""
+    registry = installed()
+    if name is None or name in registry.evaluators:
+        return registry.best_device(name)
+    if device := find_device(name, registry.devices()):
+        return device
+    names = ", ".join(device.name for device in registry.devices()) or "none"
+    raise ValueError(f"there is no device '{name}'; there are {names}")

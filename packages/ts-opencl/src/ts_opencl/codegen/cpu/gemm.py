@@ -1,19 +1,18 @@
 """A GEMM, blocked for a CPU's registers and caches."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Self
 
-from tensor_stream.backend import sizes
+from tensor_stream.backend import dtypes, sizes
 
-from ...ir.sizes import ceil_div, is_large, is_open, multiples_of_four, power_of_two
+from ...ir.sizes import ceil_div, is_large, is_open, lanes_within, power_of_two
 from ...ir.terms import Gemm, Layout
 from ..function import Function, fill
-from ..schedule import Limits, gemm_fields, uniform_scope
+from ..schedule import Choices, Limits, gemm_fields, uniform_scope
 from ..scope import Place, Scope
-from ..type_names import register_type
+from ..type_names import memory_type, register_type
 from .loops import along_row, prefetches, transposed_fours
 
 TILES_PER_CORE = 4
@@ -44,18 +43,20 @@ class CpuTiles:
     local_bytes: int
 
     @classmethod
-    def choose(cls, gemm: Gemm, limits: Limits) -> Self:
+    def choose(cls, gemm: Gemm, limits: Limits, tuned: Choices) -> Self:
         layout, item = gemm.layout, gemm.dtype.size
-        width, vectors, lines = _registers(layout.columns, item, limits)
+        width, vectors, lines = _registers(layout.columns, item, limits, tuned.get("vectors"))
         if not is_open(layout.rows):
             lines = ceil_div(layout.rows, ceil_div(layout.rows, lines))
         panels = ceil_div(layout.columns, width * vectors)
-        packs_left = not layout.left_is_row_major and is_large(layout.columns, 4 * width + 1)
+        is_half = gemm.factors[0].dtype in dtypes.HALVES
+        packs_left = not layout.left_is_row_major and (is_half or is_large(layout.columns, 4 * width + 1))
         # Packing the left factor is expensive, so a tile that must is wider and shallower, and packs whole cache lines.
         row_bytes, max_depth, max_rows, packed_sweeps = 512, 256, 256, 1
         if layout.left_is_linear and limits.local_bytes >= 2**19:
             row_bytes, max_depth, max_rows, packed_sweeps = (1024, 128, 256, 16) if packs_left else (384, 384, 512, 1)
-        max_panels = max(row_bytes // (item * width * vectors), 1)
+        row_bytes, max_depth = tuned.get("row_bytes", row_bytes), tuned.get("depth", max_depth)
+        max_rows, max_panels = tuned.get("rows", max_rows), max(row_bytes // (item * width * vectors), 1)
         if not is_open(layout.columns):
             max_panels = min(max_panels, panels)
         max_rows = max_rows // lines * lines
@@ -120,7 +121,7 @@ def _one_of(function: Callable[..., tuple[int, ...]], at: int, *operands: int) -
     return function(*operands)[at]
 
 
-def _registers(columns: int, item: int, limits: Limits) -> tuple[int, int, int]:
+def _registers(columns: int, item: int, limits: Limits, tuned: int | None) -> tuple[int, int, int]:
     """The vector width, and the block of vectors that does the most useful work for each load."""
     width, registers = min(limits.vector_bytes // item, 16), 32 if limits.vector_bytes >= 64 else 16
     if is_open(columns):
@@ -133,12 +134,12 @@ def _registers(columns: int, item: int, limits: Limits) -> tuple[int, int, int]:
     def cost(vectors: int) -> float:
         return ceil_div(columns, width * vectors) * (vectors + 0.5 * (vectors + lines(vectors)) / lines(vectors))
 
-    vectors = min(range(1, 4 if registers == 16 else 5), key=cost)
+    vectors = tuned or min(range(1, 4 if registers == 16 else 5), key=cost)
     return width, vectors, lines(vectors)
 
 
-def write_gemm(function: Function, gemm: Gemm, limits: Limits) -> None:
-    layout, tiles = gemm.layout, CpuTiles.choose(gemm, limits)
+def write_gemm(function: Function, gemm: Gemm, limits: Limits, tuned: Choices) -> None:
+    layout, tiles = gemm.layout, CpuTiles.choose(gemm, limits, tuned)
     uniform, fields = uniform_scope(function, gemm.size), gemm_fields(function, gemm)
     at_result = partial(Scope, function, gemm.size, Place("result_row", "column", layout.columns), uniform)
 
@@ -150,7 +151,10 @@ def write_gemm(function: Function, gemm: Gemm, limits: Limits) -> None:
 
     loops = along_row(layout.columns, tiles.width, "first_column", "last_column", epilogue)
     is_one_panel = not is_open(layout.columns) and layout.columns <= tiles.width * tiles.vectors
-    piece = math.gcd(tiles.lines, 4) if layout.in_fours[0] else 1  # rows of the left factor that are packed at once
+    left, right = (factor.dtype for factor in gemm.factors)
+    in_steps = (tiles.max_depth, layout.chunk or 0)
+    # The elements of the left factor that are packed at once: of neighbouring rows, or else of one row.
+    piece = lanes_within(layout.pieces[0], *((tiles.lines, 4) if tiles.packs_left else in_steps))
     work = gemm.size * (layout.chunk or layout.depth)
     fetches = prefetches(at_result(), stores=function.task.stores) if is_large(gemm.size, _WORTH_FETCHING) else []
     function.tiles = layout.batches * tiles.row_blocks * tiles.column_blocks
@@ -162,10 +166,14 @@ def write_gemm(function: Function, gemm: Gemm, limits: Limits) -> None:
         V=register_type(gemm.dtype, tiles.width),
         piece=piece,
         Piece=register_type(gemm.dtype, piece),
+        LeftPiece=memory_type(left, piece),
+        widens_left=int(left in dtypes.HALVES),
+        from_left=function.conversion("from", left, piece),
+        from_right=function.conversion("from", right, tiles.width),
         row_blocks=function.number(tiles.row_blocks),
         column_blocks=1 if is_one_panel else function.number(tiles.column_blocks),
         right_is_row_major=int(layout.right_step == 1),
-        right_in_fours=int(layout.in_fours[1] and multiples_of_four(tiles.width, tiles.max_depth, layout.chunk or 0)),
+        right_in_fours=int(lanes_within(4, layout.pieces[1], tiles.width, *in_steps) == 4),
         right_fours=_right_fours(fields, tiles.width),
         left_is_linear=int(layout.left_is_linear),
         right_vector=_right_vector(layout, fields, tiles.width),
@@ -184,7 +192,7 @@ def _right_vector(layout: Layout, fields: dict[str, str], width: int) -> str:
 
     def gathered(positions: list[str]) -> str:
         lanes = [f"from[({position}) * {step}]" for position in positions]
-        return f"({fields['T']}{width})({', '.join(lanes + ['0'] * (width - len(lanes)))})"
+        return f"({fields['Right']}{width})({', '.join(lanes + ['0'] * (width - len(lanes)))})"
 
     if is_open(layout.columns):
         last = gathered([f"min(column + {lane}, {columns} - 1)" for lane in range(width)])
@@ -195,10 +203,10 @@ def _right_vector(layout: Layout, fields: dict[str, str], width: int) -> str:
         if layout.right_step == 1
         else gathered([f"column + {n}" for n in range(width)])
     )
-    return f"column + {width} <= {columns} ? {whole} : column < {columns} ? {last} : ({fields['T']}{width})0"
+    return f"column + {width} <= {columns} ? {whole} : column < {columns} ? {last} : ({fields['Right']}{width})0"
 
 
 def _right_fours(fields: dict[str, str], width: int) -> str:
     """A vector of the right factor's columns for each of four steps. Beyond the last column, that one is repeated."""
     last, step = f"{fields['columns']} - 1", fields["right_step"]
-    return transposed_fours(fields["T"], width, lambda lane: f"from + min(column + {lane}, {last}) * {step}")
+    return transposed_fours(fields["Right"], width, lambda lane: f"from + min(column + {lane}, {last}) * {step}")

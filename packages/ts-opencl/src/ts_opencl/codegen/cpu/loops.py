@@ -6,7 +6,7 @@ from tensor_stream.backend import nominal
 
 from ...ir.sizes import is_open, power_of_two
 from ...ir.terms import Term
-from ...passes.fusion import Task
+from ...passes.tasks import Task
 from ..function import Function, block
 from ..schedule import Limits
 from ..scope import Scope

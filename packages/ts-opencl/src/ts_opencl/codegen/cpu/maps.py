@@ -6,7 +6,7 @@ from ..function import Function, fill
 from ..lookups import view_address
 from ..schedule import Limits, row_length, uniform_scope
 from ..scope import Place, Scope
-from ..type_names import register_type
+from ..type_names import memory_type
 from .loops import BEYOND_CACHES, along_row, prefetches, stream_stores, transposed_fours, width_for
 
 _PIECE = 1024  # elements of a row that make one tile
@@ -40,10 +40,13 @@ def write_transposing(function: Function, view: View, run: int, columns: int, li
 
     def body(width: int, lanes: int) -> str:
         scope = Scope(function, task.size, Place("row", "column", columns), uniform, width, lanes)
-        c_type, staged = scope.type(view.dtype), f"staged + (row - first_row) * {_LINE} + column - begin"
+        c_type, staged = memory_type(view.dtype, width), f"staged + (row - first_row) * {_LINE} + column - begin"
         # What lies beyond a short row was never written.
-        lanes_staged = scope.gather(view.dtype, [f"({staged})[{lane}]" for lane in range(lanes)])
-        scope.names[view] = scope.let(c_type, f"*(local {c_type} *)({staged})" if lanes == width else lanes_staged)
+        some = ", ".join(f"({staged})[{min(lane, lanes - 1)}]" for lane in range(width))
+        bits = f"*(local {c_type} *)({staged})" if lanes == width else f"({c_type})({some})"
+        scope.names[view] = scope.let(
+            scope.type(view.dtype), f"{function.conversion('from', view.dtype, width)}({bits})"
+        )
         return scope.finished(task.stores)
 
     loops = along_row(columns, width_for(columns, widest), "begin", "end", body)
@@ -51,7 +54,7 @@ def write_transposing(function: Function, view: View, run: int, columns: int, li
     function.local_bytes = height * _LINE * view.dtype.size
     function.body = fill(
         "cpu_transposing_map",
-        T=register_type(view.dtype),
+        T=memory_type(view.dtype),
         width=_TILE_WIDTH,
         height=height,
         line=_LINE,
@@ -59,7 +62,7 @@ def write_transposing(function: Function, view: View, run: int, columns: int, li
         columns=function.size(columns),
         source=function.pointer(view.source),
         address=view_address(view, Scope(function), f"first_row * {function.size(columns)} + column"),
-        transposed_fours=transposed_fours(register_type(view.dtype), 8, lambda lane: f"from[{lane}] + row"),
+        transposed_fours=transposed_fours(memory_type(view.dtype), 8, lambda lane: f"from[{lane}] + row"),
         uniform=uniform or "",
         loops=loops,
     )

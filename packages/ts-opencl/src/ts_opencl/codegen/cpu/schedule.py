@@ -1,14 +1,17 @@
 """The CPU schedule: groups of one work-item, each running plain loops over explicit vectors."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from tensor_stream.backend import dtypes, nominal, sizes
+from tensor_stream.backend import nominal, sizes
 
+from ...ir.attention import AttentionPass
 from ...ir.sizes import ceil_div, current, is_large
-from ...ir.terms import Extent, Gemm, Layout, Routine
+from ...ir.terms import Extent, Gemm, Routine
 from ..function import Function, block, fill
-from ..schedule import Schedule, routine_code, transposed_view
+from ..schedule import Choices, Limits, Schedule, routine_code, transposed_view
 from . import loops, maps, reductions
+from .attention import write_attention
 from .gemm import TILES_PER_CORE, write_gemm
 
 _LONGEST_SUM = 2048  # additions into one lane, which bounds the rounding error
@@ -19,7 +22,6 @@ _WORTH_BALANCING = 2**22  # of a few groups, PoCL gives each thread its whole sh
 
 
 class CpuSchedule(Schedule):
-    group_size = 1
     pads_images = True
     has_own_functions = True
     merge_ways = 4
@@ -38,13 +40,34 @@ class CpuSchedule(Schedule):
         longest = _LONGEST_SUM * (loops.width_for(extent.count, self.limits.floats) if extent.inner == 1 else 1)
         return longest // 2 if nominal(extent.count) > longest else None
 
-    def depth_chunk(self, layout: Layout) -> int | None:
+    def depth_chunk(self, gemm: Gemm) -> int | None:
         """Tiles of a small result would each pack most of both factors. Long chunks repay a larger partial result."""
-        chunks, depth = TILES_PER_CORE * self.limits.cores, nominal(layout.depth)
+        layout, chunks = gemm.layout, TILES_PER_CORE * self.limits.cores
+        if parts := self.choices_for(gemm).get("parts"):
+            return ceil_div(layout.depth, 8 * parts) * 8 if parts > 1 else None
+        depth = nominal(layout.depth)
         largest = max(2**13 * self.limits.cores, 2**17 if depth >= _LONGEST_SUM // 2 * chunks else 0)
         if depth <= _LONGEST_SUM or nominal(layout.rows * layout.columns) > largest:
             return None
-        return ceil_div(layout.depth, chunks)
+        return ceil_div(layout.depth, 8 * chunks) * 8
+
+    def alternatives(self, gemm: Gemm) -> list[list[Choices]]:
+        layout = gemm.layout
+        is_deep = nominal(layout.depth) >= 1024 and nominal(layout.rows * layout.columns) <= 2**20
+        return [
+            [{"vectors": count} for count in (1, 2, 3, 4)],
+            [{"depth": depth} for depth in (64, 128, 256, 384, 512)],
+            [{"row_bytes": size} for size in (256, 512, 1024, 2048)],
+            [{"rows": count} for count in (128, 256, 512, 1024)],
+            [{"parts": count} for count in (1, 2, 4, 8, 16) if is_deep],
+        ]
+
+    def other_limits(self, most: Limits) -> list[Limits]:
+        limits = self.limits
+        return [
+            *(replace(limits, vector_bytes=size) for size in (16, 32, 64) if size == 16 or most.local_bytes >= 4096),
+            *(replace(limits, cores=ceil_div(limits.cores * n, 2)) for n in (1, 4) if limits.cores < 1024),
+        ]
 
     def transposes_left_factor(self, rows: int, columns: int) -> bool:
         """Every tile across the result would otherwise pack it again."""
@@ -52,7 +75,7 @@ class CpuSchedule(Schedule):
 
     def write_map(self, function: Function) -> None:
         transposed = transposed_view(function)
-        if transposed and transposed[0].dtype is not dtypes.float16 and self.limits.local_bytes >= 2**16:
+        if transposed and self.limits.local_bytes >= 2**16:
             maps.write_transposing(function, *transposed, self.limits)
         else:
             task = function.task
@@ -62,11 +85,14 @@ class CpuSchedule(Schedule):
         reductions.write(function, extent, self.limits)
 
     def write_gemm(self, function: Function, gemm: Gemm) -> None:
-        write_gemm(function, gemm, self.limits)
+        write_gemm(function, gemm, self.limits, self.choices_for(gemm))
 
     def write_routine(self, function: Function, routine: Routine) -> None:
         function.tiles = routine.items
         function.body = block("for (int item = first_tile; item < last_tile; item++)", routine_code(function, routine))
+
+    def write_attention(self, function: Function, attention: AttentionPass) -> None:
+        write_attention(function, attention, self.limits)
 
     def dispatch(self, calls: Sequence[tuple[str, str]]) -> str:
         """Every group does an even share of every task, however the driver deals the groups out to its threads."""

@@ -1,141 +1,148 @@
-"""The GPU schedule: groups of 256 work-items that read neighbouring addresses and share local memory."""
+"""The GPU schedule: groups of 32 to 256 work-items that read neighbouring addresses and share local memory."""
 
+import itertools
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 
-from tensor_stream.backend import nominal
+from tensor_stream.backend import DType, dtypes, nominal
 
-from ...ir.sizes import ceil_div, multiples_of_four, power_of_two
-from ...ir.terms import Extent, Gemm, Layout, Routine
+from ...ir.attention import AttentionPass
+from ...ir.sizes import ceil_div
+from ...ir.terms import Extent, Gemm, Routine
 from ..function import Function, block, fill
-from ..schedule import (
-    Schedule,
-    accumulation,
-    accumulator,
-    chunk_bounds,
-    combine,
-    fold,
-    routine_code,
-    row_length,
-    stores_of,
-    sweeps_of,
-    transposed_view,
-    uniform_scope,
-)
-from ..scope import Place, Scope
-from ..type_names import register_type
-from .gemm import GROUP, GpuTiles, write_gemm
+from ..schedule import Choices, Limits, Schedule, routine_code, stores_of
+from . import maps, matrix_tiles, reductions, tiles
+from .attention import write_attention
+from .gemm import write_gemm
+from .instructions import WGMMA, MatrixInstruction
+from .matrix_gemm import write_matrix_gemm
+from .matrix_tiles import MatrixTiles, instruction_for
+from .tiles import GpuTiles
+
+_WORTH_SAVING_A_PASS = 4096  # elements for each core
+_DEEPEST = 2**16  # so that one group's sums end long before a display's watchdog would stop them
+_WORTH_SPLITTING = 96  # products for each element of the factors
 
 
 class GpuSchedule(Schedule):
-    group_size = GROUP
     pads_images = False
     has_own_functions = False
     merge_ways = 16
     lanes = 4
     item_steps = 64
+    can_split_launches = True
     tile_parameters = "int tile"
 
-    def _team(self, extent: Extent) -> int:
-        """How many work-items share one reduction."""
-        count = power_of_two(extent.chunk or extent.count)
-        if extent.inner == 1:
-            return min(count, 32) if count <= 256 else min(count // 8, GROUP)
-        is_scarce = nominal(extent.outer * extent.chunks * extent.inner) < 32 * self.limits.cores
-        return min(max(count // 4, 1), GROUP // min(power_of_two(extent.inner), 8 if is_scarce else 32))
+    @property
+    def group_size(self) -> int:
+        return self.limits.group_size
+
+    @property
+    def preamble(self) -> str:
+        return fill("round_pair") if self.has_instructions_for(dtypes.bfloat16) else ""
 
     def reduction_chunk(self, extent: Extent) -> int | None:
-        team = int(self._team(extent))
-        steps, groups = nominal(extent.count) // team, ceil_div(nominal(extent.outer * extent.inner) * team, GROUP)
-        if steps <= 32 or (steps <= 2048 and groups >= 4 * self.limits.cores):
-            return None
-        return int(team * min(max(power_of_two(steps * groups // (8 * self.limits.cores) + 1), 16), 1024, steps // 2))
+        return reductions.chunk(extent, self.limits)
 
-    def depth_chunk(self, layout: Layout) -> int | None:
-        return GpuTiles.depth_chunk(layout, self.limits)
+    def has_instructions_for(self, dtype: DType) -> bool:
+        is_split = dtype is dtypes.float32 and self.limits.splits_floats
+        return instruction_for(dtypes.bfloat16 if is_split else dtype, self.limits) is not None
+
+    def splits_floats(self, gemm: Gemm) -> bool:
+        """The planes cost a pass over each factor, which only many uses of each element repay."""
+        layout = gemm.layout
+        if not all(each.dtype is dtypes.float32 for each in gemm.factors) or not self.has_instructions_for(
+            dtypes.float32
+        ):
+            return False
+        if (tuned := self.choices_for(gemm).get("planes")) is not None:
+            return tuned > 1
+        work = nominal(gemm.size * layout.depth)
+        is_reused = work >= _WORTH_SPLITTING * nominal(sum(each.size for each in gemm.factors))
+        return min(layout.pieces) > 1 and work >= 2**22 * self.limits.cores and is_reused
+
+    def _instruction(self, gemm: Gemm) -> MatrixInstruction | None:
+        left, right = (factor.dtype for factor in gemm.factors)
+        return instruction_for(left, self.limits) if left is right else None
+
+    def depth_chunk(self, gemm: Gemm) -> int | None:
+        if parts := self.choices_for(gemm).get("parts"):
+            return int(ceil_div(nominal(gemm.layout.depth), 64 * parts) * 64)
+        chunk = (matrix_tiles if self._instruction(gemm) else tiles).depth_chunk(gemm.layout, self.limits)
+        return min(chunk or _DEEPEST, _DEEPEST) if nominal(gemm.layout.depth) > 2 * _DEEPEST else chunk
+
+    def alternatives(self, gemm: Gemm) -> list[list[Choices]]:
+        layout, group = gemm.layout, self.limits.group_size
+        can_split = gemm.dtype is dtypes.float32 and (gemm.planes > 1 or gemm.factors[0].dtype is gemm.dtype)
+        planes = (1, 3) if can_split and self.has_instructions_for(dtypes.float32) else ()
+        if instruction := self._instruction(gemm):
+            widths = (16, 32, 64, 96, 128, 192, 256) if instruction is WGMMA else (16, 32, 64, 128)
+            shapes, details = itertools.product((64, 128), widths), [{"stages": count} for count in (2, 3, 4, 6)]
+        else:
+            sides = (16, 32, 64, 128)
+            shapes = (
+                (h, w) for h, w in itertools.product(sides, sides) if h * w <= 64 * group and h <= 4 * w <= 16 * h
+            )
+            details = [{"step": step} for step in (8, 16, 32, 64)] + [{"group": size} for size in (64, 128, 256)]
+        fitting = (
+            (h, w)
+            for h, w in shapes
+            if h < max(2 * nominal(layout.rows), 65) and w < max(2 * nominal(layout.columns), 17)
+        )
+        parts = [
+            count for count in (1, 2, 3, 4, 8, 16, 32, 64, 128) if count == 1 or 128 * count <= nominal(layout.depth)
+        ]
+        return [
+            [{"planes": count} for count in planes],
+            [{"height": height, "width": width} for height, width in fitting],
+            [{"parts": count} for count in parts if count * nominal(layout.rows * layout.columns) <= 2**24],
+            list(details),
+        ]
+
+    def other_limits(self, most: Limits) -> list[Limits]:
+        limits = self.limits
+        return [
+            *(replace(limits, group_size=size) for size in (32, 64, 128, 256) if size <= most.group_size),
+            *(replace(limits, vector_bytes=size) for size in (4, 8, 16, 32)),
+            *(replace(limits, cores=ceil_div(limits.cores * n, 2)) for n in (1, 4, 8) if limits.cores < 1024),
+        ]
+
+    def epilogue_chunk(self, gemm: Gemm) -> int | None:
+        is_large = nominal(gemm.size) >= _WORTH_SAVING_A_PASS * self.limits.cores
+        return self._tiles(gemm).height if is_large else None
+
+    def _tiles(self, gemm: Gemm, stores: int = 1, weight: int = 0) -> GpuTiles | MatrixTiles:
+        if instruction := self._instruction(gemm):
+            return MatrixTiles.choose(gemm, weight, instruction, self.limits, self.choices_for(gemm))
+        return GpuTiles.choose(gemm, stores, self.limits, self.choices_for(gemm))
 
     def write_map(self, function: Function) -> None:
-        task, length = function.task, row_length(function)
-        uniform, place, lanes = uniform_scope(function, task.size), Place("at"), 1
-        if transposed := transposed_view(function):
-            rows, columns = task.size // transposed[2], transposed[2]
-            sizes = {"rows": function.size(rows), "columns": function.size(columns)}
-            work = Scope(function, task.size, place, uniform).finished(task.stores)
-            function.tiles = ceil_div(rows, 32) * ceil_div(columns, 32)
-            function.body = fill("gpu_transposing_map", **sizes, uniform=uniform or "", work=work)
-            return
-        if task.has_stencil and multiples_of_four(length):  # four channels share the work of finding the taps
-            lanes = self.lanes
-            place = Place(f"(at / {length // lanes})", f"(at % {length // lanes} * {lanes})", length)
-        elif not task.lookups and multiples_of_four(task.size) and task.size >= 32 * GROUP * self.limits.cores:
-            lanes, place = self.lanes, Place(f"(at * {self.lanes})")
-        size = task.size // lanes
-        repeats = 4 if nominal(size) >= 32 * GROUP * self.limits.cores and lanes == 1 and not task.has_stencil else 1
-        work = Scope(function, task.size, place, uniform, lanes, is_aligned=True).finished(task.stores)
-        function.tiles = ceil_div(size, GROUP * repeats)
-        function.body = fill("gpu_map", repeats=repeats, size=function.size(size), uniform=uniform or "", work=work)
+        maps.write(function, self.limits)
 
     def write_reductions(self, function: Function, extent: Extent) -> None:
-        team, uniform = int(self._team(extent)), uniform_scope(function, extent.kept_size)
-        kept = Scope(function, extent.kept_size, Place("line", "column", extent.inner), uniform)
-        place = Place(f"(outer * {function.size(extent.count)} + at)", "column", extent.inner)
-        lanes = 1
-        if extent.inner == 1:
-            place, length = Place("outer", "at", extent.count), extent.chunk or extent.count
-            lanes = self.lanes if multiples_of_four(extent.count, length) and length >= 16 * team else 1
-        full = partial(Scope, function, extent.full_size, place, kept, lanes, is_aligned=True)
-        loop = _member_loop(extent, team, lanes)
-        for totals in sweeps_of(function):
-            vectors = {reduction: f"{total}_lanes" for reduction, total in totals.items()}
-            step = accumulation(full(), vectors)
-            kept.lines += [*(accumulator(each, name, lanes) for each, name in vectors.items()), block(loop, step)]
-            for reduction, total in totals.items():
-                kept.lines += [
-                    accumulator(reduction, total, 1),
-                    fold(reduction, total, vectors[reduction], lanes, lanes),
-                ]
-                if team > 1:
-                    c_type, pair = register_type(reduction.dtype), combine(reduction, total, "other")
-                    kept.lines.append(fill("gpu_combine", T=c_type, total=total, team=team, combine=pair))
-                kept.names[reduction] = total
-        if stores := stores_of(function, extent.full_size):
-            kept.lines.append(block(loop, full().finished(stores)))
-        kept_stores = kept.stores(stores_of(function, extent.kept_size))
-        function.tiles = ceil_div(extent.kept_size, GROUP // team)
-        function.local_bytes = GROUP * 8
-        function.body = fill(
-            "gpu_reduce",
-            team=team,
-            members_are_neighbours=int(extent.inner == 1),
-            kept_size=function.size(extent.kept_size),
-            inner=function.size(extent.inner),
-            bounds=chunk_bounds(function, extent),
-            uniform=uniform or "",
-            work=kept,
-            stores=kept_stores,
-        )
+        reductions.write(function, extent, self.limits)
 
     def write_gemm(self, function: Function, gemm: Gemm) -> None:
-        write_gemm(function, gemm, self.limits)
+        chosen = self._tiles(gemm, len(stores_of(function, gemm.size)), len(function.task.members))
+        if isinstance(chosen, MatrixTiles):
+            write_matrix_gemm(function, gemm, chosen, self.limits)
+        else:
+            write_gemm(function, gemm, chosen, self.limits)
 
     def write_routine(self, function: Function, routine: Routine) -> None:
-        function.tiles = ceil_div(routine.items, GROUP)
+        function.tiles = ceil_div(routine.items, self.group_size)
         work = block(f"if (item < {function.number(routine.items)})", routine_code(function, routine))
-        function.body = f"const int item = tile * {GROUP} + get_local_id(0);\n{work}"
+        function.body = f"const int item = tile * {self.group_size} + get_local_id(0);\n{work}"
+
+    def write_attention(self, function: Function, attention: AttentionPass) -> None:
+        write_attention(function, attention, self.limits)
 
     def dispatch(self, calls: Sequence[tuple[str, str]]) -> str:
-        """Each group does one tile of one task."""
-        steps = (f"if (tile < {tiles}) {{ {call.format('tile')} return; }}\ntile -= {tiles};" for tiles, call in calls)
-        return "\n".join(["int tile = get_group_id(0);", *steps])
+        """Each group does one tile of one task. A long launch comes in pieces, each with an offset."""
+        steps = (f"if (tile < {count}) {{ {call.format('tile')} return; }}\ntile -= {count};" for count, call in calls)
+        return "\n".join(
+            ["int tile = get_group_id(0) + (uint)(get_global_offset(0) / 32) / (uint)(get_local_size(0) / 32);", *steps]
+        )
 
     def groups(self, functions: Sequence[Function]) -> int:
         return sum(function.tiles for function in functions)
-
-
-def _member_loop(extent: Extent, team: int, lanes: int) -> str:
-    """Over a member's share of a line. A few vectors are unrolled, so that several sweeps read them only once."""
-    first, stride = f"at = begin + member * {lanes}", team * lanes
-    if lanes == 1 or extent.chunk or extent.count > 8 * stride:
-        return f"for (int {first}; is_real && at < end; at += {stride})"
-    loop = f"#pragma unroll\nfor (int n = 0, {first}; n < {ceil_div(extent.count, stride)}; n++, at += {stride})"
-    return loop if team == GROUP and extent.count % stride == 0 else f"{loop} if (is_real && at < end)"

@@ -1,6 +1,7 @@
 // A product on a CPU. For each block of depth, a tile packs its panels of the right factor, and then sweeps its rows
 // over them, a few at a time, with the sums in registers. The left factor is read where it lies, through a table of
-// offsets if it is an image. Each of the last block's sweeps ends with the epilogue, whose memory it has asked for
+// offsets if it is an image; a half type is first widened, a sweep at a time.
+// Each of the last block's sweeps ends with the epilogue, whose memory it has asked for
 // meanwhile. Factors are asked for some steps ahead, as a prefetcher cannot follow rows that lie pages apart.
 // CpuTiles explains the constants.
 enum { PANEL = $vectors * $width, ROW_VECTORS = $max_panels * $vectors, AHEAD = 6 };
@@ -30,7 +31,7 @@ for (int tile = first_tile; tile < last_tile; tile++) {
 #if $right_is_row_major
         for (int step = 0; step < steps; step++) {
             int k = first_k + step;
-            global const $T *const from = $right + ($right_depth);
+            global const $Right *const from = $right + ($right_depth);
             k += AHEAD;
             for (int panel = 0; panel < panels; panel++)
 #pragma unroll
@@ -38,7 +39,7 @@ for (int tile = first_tile; tile < last_tile; tile++) {
                     const int column = first_column + panel * PANEL + v * $width;
                     if ($fetches_right && v * sizeof($V) % 64 == 0)
                         prefetch_line($right + ($right_depth) + column);
-                    packed[(panel * $max_depth + step) * $vectors + v] = $right_vector;
+                    packed[(panel * $max_depth + step) * $vectors + v] = $from_right($right_vector);
                 }
         }
 #elif $right_in_fours
@@ -46,17 +47,18 @@ for (int tile = first_tile; tile < last_tile; tile++) {
         for (int vector = 0; vector < panels * $vectors; vector++)
             for (int step = 0; step < steps; step += 4) {
                 const int k = first_k + step, column = first_column + vector * $width;
-                global const $T *const from = $right + ($right_depth);
+                global const $Right *const from = $right + ($right_depth);
                 $right_fours
                 local $V *const to = packed + (vector / $vectors * $max_depth + step) * $vectors + vector % $vectors;
-                to[0] = transposed0, to[$vectors] = transposed1, to[2 * $vectors] = transposed2, to[3 * $vectors] = transposed3;
+                to[0] = $from_right(transposed0), to[$vectors] = $from_right(transposed1);
+                to[2 * $vectors] = $from_right(transposed2), to[3 * $vectors] = $from_right(transposed3);
             }
 #else
         for (int vector = 0; vector < panels * $vectors; vector++)
             for (int step = 0; step < steps; step++) {
                 const int k = first_k + step, column = first_column + vector * $width;
-                global const $T *const from = $right + ($right_depth);
-                packed[(vector / $vectors * $max_depth + step) * $vectors + vector % $vectors] = $right_vector;
+                global const $Right *const from = $right + ($right_depth);
+                packed[(vector / $vectors * $max_depth + step) * $vectors + vector % $vectors] = $from_right($right_vector);
             }
 #endif
 #if !$left_is_linear
@@ -67,7 +69,7 @@ for (int tile = first_tile; tile < last_tile; tile++) {
 #endif
 
         for (int sweep = first_row; sweep < last_row; sweep += $lines) {
-            global const $T *lines[$lines];
+            global const $Left *lines[$lines];
 #pragma unroll
             for (int line = 0; line < $lines; line++) {
                 const int row = min(sweep + line, $rows - 1);
@@ -89,8 +91,16 @@ for (int tile = first_tile; tile < last_tile; tile++) {
                         if ($left_is_linear && line == 0)
                             prefetch_line($left + ($left_row) + ($left_depth));
                         *(local $Piece *)(packed_left + (later * $max_depth + step) * $lines + line) =
-                            *(global const $Piece *)($left + ($left_row) + offset);
+                            $from_left(*(global const $LeftPiece *)($left + ($left_row) + offset));
                     }
+            }
+#elif $widens_left
+            for (int step = 0; step < steps; step += $piece) {
+                const int k = first_k + step, offset = $left_is_linear ? $left_depth : offsets[step];
+#pragma unroll
+                for (int line = 0; line < $lines; line++)
+                    *(local $Piece *)(packed_left + line * $max_depth + step) =
+                        $from_left(*(global const $LeftPiece *)(lines[line] + offset));
             }
 #endif
             local $V *const swept = sums + (k_end - k_begin > $max_depth ? sweep - first_row : 0) * ROW_VECTORS;
@@ -115,6 +125,8 @@ for (int tile = first_tile; tile < last_tile; tile++) {
                     for (int line = 0; line < $lines; line++) {
 #if $packs_left
                         const $V factor = ($V)lefts[step * $lines + line];
+#elif $widens_left
+                        const $V factor = ($V)packed_left[line * $max_depth + step];
 #else
                         const $V factor = ($V)lines[line][offset];
 #endif

@@ -11,14 +11,14 @@ for (int line = begin / $x_outputs; line * $x_outputs < end; line++) {
     if ((uint)y >= $y_size)
         continue;
     const int first = line * $x_outputs, image_line = line / $y_outputs * $y_size + y;
-    global const $V *const pixels = (global const $V *)$images + image_line * $x_size * $blocks + block;
+    global const $images_vector *const pixels = (global const $images_vector *)$images + image_line * $x_size * $blocks + block;
     for (int column = max(begin - first, 0); column < min(end - first, $x_outputs); column++) {
-        const $V weight = ((global const $V *)$grad)[(first + column) * $blocks + block];
+        const $V weight = $from_grad(((global const $grad_vector *)$grad)[(first + column) * $blocks + block]);
 #pragma unroll
         for (int x_tap = 0; x_tap < $x_taps; x_tap++) {
             const int x = column * $x_stride - $x_before + x_tap * $x_dilation;
             if ((uint)x < $x_size)
-                totals[x_tap] += pixels[x * $blocks] * weight;
+                totals[x_tap] += $from_images(pixels[x * $blocks]) * weight;
         }
     }
 }

@@ -1,13 +1,17 @@
-// Combines a team's totals as a tree, and gives the result to every member.
+// Combines a team's totals as a tree with eight branches, and gives the result to every member.
 {
-    local $T *const totals = (local $T *)scratch;
+    local $T *const totals = (local $T *)(scratch + $start);
     totals[item] = $total;
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
-    for (int reach = $team / 2; reach > 0; reach /= 2) {
+    for (int left = $team; left > 1; left = (left + 7) / 8) {
+        const int reach = (left + 7) / 8;
         if (member < reach) {
-            const $T other = totals[item + reach * SPACING];
-            $combine
+#pragma unroll
+            for (int step = reach; step < left; step += reach) {
+                const $T other = totals[item + step * SPACING];
+                $combine
+            }
             totals[item] = $total;
         }
         barrier(CLK_LOCAL_MEM_FENCE);

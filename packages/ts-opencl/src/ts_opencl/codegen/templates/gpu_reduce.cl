@@ -1,11 +1,11 @@
-// Reductions over one extent, and the elementwise work around them. A team of work-items shares each result.
+// Reductions over one extent, and the elementwise work around them. A team of work-items shares each vector of results.
 // Teams past the end shadow the last real one, so that every work-item reaches every barrier.
-enum { TEAMS = 256 / $team, SPACING = $members_are_neighbours ? 1 : TEAMS };
+enum { TEAMS = $group / $team, SPACING = $members_are_neighbours ? 1 : TEAMS };
 const int item = get_local_id(0);
 const int member = item / SPACING % $team;
 const int wanted = tile * TEAMS + ($members_are_neighbours ? item / $team : item % TEAMS);
-const bool is_real = wanted < $kept_size;
-const int result = min(wanted, $kept_size - 1), line = result / $inner, column = result % $inner;
+const bool is_real = wanted < $results;
+const int result = min(wanted, $results - 1), line = result / $across, column = result % $across * $lanes;
 $bounds
 $uniform
 $work

@@ -1,0 +1,93 @@
+"""Lets tasks compute a term again where that moves fewer bytes than storing it.
+
+A gradient uses many of the steps of a function that is spelt out, such as GELU or layer norm. All of them follow from
+the function's input, so that is the only one worth keeping.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING
+
+from ..ir.sizes import same
+from ..ir.terms import Map, Memory, Position, Term, walk
+from ..ir.views import Concatenation, View
+from .tasks import HEAVIEST, Task
+
+if TYPE_CHECKING:
+    from .fusion import Fusion
+
+_MOST_STEPS = 24
+_QUICK = re.compile(r"(convert_|as_|own_).*|fabs|sign|min|max|clamp|fma|isnormal|sqrt|exp|tanh|erf")
+
+
+@functools.cache
+def _is_quick(formula: str) -> bool:
+    """Whether each function that it calls takes less time than a trip to memory."""
+    return all(map(_QUICK.fullmatch, re.findall(r"([\w{}]+)\(", formula)))
+
+
+def recompute(fusion: Fusion, results: Collection[Term]) -> None:
+    """Add to each task's members the terms that it had better compute than read."""
+    kept = set(results).union(*(task.scattered_reads for task in fusion.tasks))
+    readers: dict[Term, dict[Task, None]] = defaultdict(dict)
+    for task in fusion.tasks:
+        for term in task.aligned_reads:
+            readers[term][task] = None
+
+    def is_stored(term: Term) -> bool:
+        return term in kept or term in readers or isinstance(term, Memory)
+
+    for term in sorted(readers.keys() - kept, key=lambda term: -term.order):
+        if not (isinstance(term, Map) and _is_quick(term.formula)) or same(term.size, 1):
+            continue
+        steps, inputs = _expression(term, fusion, is_stored)
+        tasks, cost = readers[term], sum(each.cost for each in (*steps, *inputs))
+        if len(steps) > _MOST_STEPS or any(task.weight + cost > HEAVIEST for task in tasks):
+            continue
+        whole = [x for x in inputs if _is_whole(x, term.size)]
+        new_reads = sum(x.dtype.size for x in whole for task in tasks if task not in readers.get(x, ()))
+        new_stores = sum(x.dtype.size for x in whole if not (is_stored(x) or x in fusion.inline))
+        if new_reads + new_stores < term.dtype.size * (1 + len(tasks)):
+            for task in readers.pop(term):
+                task.members.update(step for step in steps if step not in fusion.inline)
+                task.weight += cost
+                fusion.find_reads(task)
+                for read in task.aligned_reads:
+                    readers[read][task] = None
+
+
+def _expression(term: Map, fusion: Fusion, is_stored: Callable[[Term], bool]) -> tuple[list[Term], list[Term]]:
+    """The quick steps that lead to a term and are not stored, and what they start from."""
+
+    def is_step(each: Term) -> bool:
+        if each is term or (isinstance(each, Map) and each in fusion.inline):
+            return True
+        return isinstance(each, Map) and same(each.size, term.size) and _is_quick(each.formula) and not is_stored(each)
+
+    terms = walk([term], lambda each: each.operands if is_step(each) else ())
+    return list(filter(is_step, terms)), [each for each in terms if not is_step(each)]
+
+
+def _is_whole(term: Term, size: int) -> bool:
+    """Whether reading it takes as many elements from memory as the result has. A broadcast takes few."""
+    if isinstance(term, View) and any(same(run.stride, 0) for run in term.runs):
+        return False
+    return same(term.size, size) and not isinstance(term, Position)
+
+
+def compute_parts(fusion: Fusion, results: Collection[Term]) -> None:
+    """Let a concatenation compute its parts. That saves a launch, which is most of what a step of a scan costs."""
+    kept = set(results).union(*(task.reads for task in fusion.tasks))
+    for task in fusion.tasks:
+        parts = [part for each in task.lookups if isinstance(each, Concatenation) for part in each.operands]
+        parts = [part for part in parts if isinstance(part, Map) and part not in results and _is_quick(part.formula)]
+        steps = {step for part in parts for step in _expression(part, fusion, kept.__contains__)[0]}
+        cost = sum(step.cost + len(step.operands) for step in steps) // 2
+        if steps and not task.anchor and not task.routine and not task.attention and task.weight + cost <= HEAVIEST:
+            task.members.update(parts, (step for step in steps if step not in fusion.inline))
+            task.weight += cost
+            fusion.find_reads(task)
