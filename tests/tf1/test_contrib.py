@@ -225,3 +225,9 @@ def test_unique_embedding_lookups_give_each_row_one_gradient(reference):
     reference.initialize()
     values, grad = reference.run([rows, *tf.gradients(rows, tf.trainable_variables())])
     assert (values.shape, grad.indices.tolist(), grad.values.tolist()) == ((1, 3, 1), [2, 0], [[2], [1]])
+
+
+@pytest.mark.parametrize("fused", [True, False])
+def test_a_fused_batch_norm_gives_its_moving_moments_no_gradient(fused):
+    y = tf.contrib.layers.batch_norm(tf.ones([2, 3, 3, 1]), is_training=tf.placeholder(tf.bool, []), fused=fused)
+    assert [grad is None for grad in tf.gradients(y, tf.global_variables())] == [False, fused, fused]

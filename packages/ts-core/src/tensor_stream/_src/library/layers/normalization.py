@@ -149,8 +149,10 @@ class BatchNormalization(Layer):
         x = cast(inputs, self.moving_mean.dtype)
         if self.virtual_batch_size:
             x = reshape(x, concat([[self.virtual_batch_size, -1], shape_of(x)[1:]], 0))
-        vectors = self.moving_mean, self.moving_variance, self.beta, self.gamma
-        mean, variance, offset, scale = (None if each is None else reshape(each, self._spread) for each in vectors)
+        mean, variance = (reshape(each, self._spread) for each in (self.moving_mean, self.moving_variance))
+        offset, scale = (None if each is None else reshape(each, self._spread) for each in (self.beta, self.gamma))
+        if self.fused:  # TensorFlow's fused op gives them no gradient, so optimizers make no slots for them
+            mean, variance = stop_gradient(mean), stop_gradient(variance)
         moments = []
         if training is not False:
             # At inference the batch is left out, or one example's NaN would reach the others' gradients.
