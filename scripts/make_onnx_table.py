@@ -16,10 +16,7 @@ MARK = "<!-- scripts/make_onnx_table.py --update writes the rest of this page. -
 
 def table() -> str:
     schemas = {schema.name: schema for schema in onnx.defs.get_all_schemas() if not schema.domain}
-    from_bodies = {name for name, schema in schemas.items() if importing.has_body(schema)} - {
-        "SequenceMap",
-        *CONVERTERS,
-    }
+    from_bodies = {name for name, schema in schemas.items() if importing.has_body(schema)} - set(CONVERTERS)
     rows = {
         "Loaded": set(CONVERTERS) & set(schemas),
         "Loaded through ONNX's function bodies": from_bodies,

@@ -79,6 +79,27 @@ def test_layer_norm_along_other_axes(exported, axis, is_one_op):
     assert found["LayerNormalization"] == is_one_op
 
 
+def test_volumes_are_convolved_and_spread(exported):
+    x = tf.placeholder(tf.float32, [None, 4, 5, 3, 2])
+    y = tf.layers.conv3d_transpose(tf.layers.conv3d(x, 4, 2, padding="same"), 3, 3, 2, "same")
+    exported(y, {x: normal(2, 4, 5, 3, 2)}, {x: normal(1, 4, 5, 3, 2)})
+
+
+def test_searching(exported):
+    edges, x = tf.placeholder(tf.float32, [2, None]), tf.placeholder(tf.float32, [2, None])
+    found = [tf.searchsorted(edges, x, side, dtype) for side, dtype in [("left", tf.int32), ("right", tf.int64)]]
+    exported(found, {edges: [[1, 2, 2], [0, 5, 6]], x: [[2, 0, 9, 1.5], [6, 5, -1, 0]]})
+
+
+def test_what_a_detector_ends_with(exported):
+    boxes, scores = tf.placeholder(tf.float32, [None, 4]), tf.placeholder(tf.float32, [None])
+    kept = tf.image.non_max_suppression(boxes, scores, 12, 0.2)
+    classes, places = tf.unique(kept % 3)
+    extremes = [f(tf.gather(boxes, kept), places - 1, 3) for f in (tf.unsorted_segment_max, tf.unsorted_segment_min)]
+    feeds = [{boxes: normal(n, 4), scores: normal(n, seed=1)} for n in (30, 9)]
+    assert exported([kept, classes, places, *extremes], *feeds)["NonMaxSuppression"] == 1
+
+
 CELLS = {
     "LSTM": lambda: cells.LSTMCell(6),
     "GRU": lambda: cells.GRUCell(6),

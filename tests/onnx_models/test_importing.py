@@ -60,6 +60,21 @@ def test_a_network_on_opencl():
     agree(network(), {"x": normal(2, 4, 9, 12)}, evaluator="opencl")
 
 
+def test_a_channel_shuffle_leaves_the_channels_last():
+    model = parsed(
+        """g (float[n, 6, 3, 2] x) => (float[] y) <int64[5] apart = {0, 2, 3, 3, 2}, int64[4] whole = {-1, 6, 3, 2}> {
+            a = Conv (x, w)
+            b = Reshape (a, apart)
+            c = Transpose <perm = [0, 2, 1, 3, 4]> (b)
+            d = Reshape (c, whole)
+            y = Conv (d, w)
+        }""",
+        w=normal(6, 6, 1, 1),
+    )
+    prepared = agree(model, {"x": normal(2, 6, 3, 2)})
+    assert op_types(prepared.outputs.values()).count("Transpose") == 3  # at both ends, and the shuffle itself
+
+
 def test_sizes_that_are_known_stay_known_through_shape_arithmetic():
     model = parsed(
         """g (float[n, t, 12] x) => (float[n, t, 3, 4] y, float[n, ?] z)

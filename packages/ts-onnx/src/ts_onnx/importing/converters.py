@@ -11,26 +11,24 @@ It raises NotImplementedError for what it cannot do, and ValueError for what ONN
 import inspect
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import onnx
 
-from tensor_stream.extend import Spec
-
+from .packing import Operand, OperandSpec, Packed
 from .values import Layout, Value
 
 MOST_UNROLLED = 4096
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Operand: TypeAlias = Value | list[Value]  # a list is one of ONNX's sequences
 
 
 class Subgraph(Protocol):
     """A branch, or a loop's body."""
 
-    def __call__(self, inputs: Sequence[Value]) -> list[Value]: ...
+    def __call__(self, inputs: Sequence[Operand]) -> list[Operand]: ...
 
-    def result_specs(self, inputs: Sequence[Spec]) -> list[Spec]:
+    def result_specs(self, inputs: Sequence[OperandSpec]) -> list[OperandSpec]:
         """What it would give for such inputs. It builds nothing in the model's graph."""
 
 
@@ -61,7 +59,7 @@ class Converter:
             keywords["node"] = node
         results = self._adapter(self._function, inputs, keywords)
         results = results if isinstance(results, tuple) else (results,)
-        return [x if isinstance(x, Value | list) else Value(x) for x in results]
+        return [x if isinstance(x, Value | list | Packed) else Value(x) for x in results]
 
 
 def unrolled(count: int, what: str) -> int:

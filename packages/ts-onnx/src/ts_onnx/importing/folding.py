@@ -7,7 +7,7 @@ import onnx
 import tensor_stream as tf
 
 from . import protos
-from .converters import Operand
+from .packing import Operand
 from .values import Value
 
 # In elements. A result is folded if it is small, no larger than an operand, or a moderate join of its operands.
@@ -28,10 +28,10 @@ def folded(build: Callable[[Operands], list[Operand]], inputs: Operands, is_pure
         limit = max(_SMALL, *sizes, min(sum(sizes), _MODERATE))
         counts = [x.shape.num_elements() for x in pending.values()]
         is_small = all(count is not None and count <= limit for count in counts)
-        if is_small and not any(isinstance(x, list) for x in results):
+        if is_small and len(values := [x for x in results if isinstance(x, Value)]) == len(results):
             with tf.Session(evaluator="reference") as session:
                 computed = session.run(pending) if pending else {}
-            return [Value(computed[at]) if at in computed else x.copy() for at, x in enumerate(results)]
+            return [Value(computed[at]) if at in computed else x.copy() for at, x in enumerate(values)]
     return build(inputs)
 
 

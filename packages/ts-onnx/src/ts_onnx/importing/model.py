@@ -12,7 +12,8 @@ from tensor_stream import extend
 
 from ..graphs import refusal_lines
 from . import protos
-from .translation import Scope, Translator, as_value
+from .packing import as_value
+from .translation import Scope, Translator
 from .values import Value
 from .weights import weights_of
 

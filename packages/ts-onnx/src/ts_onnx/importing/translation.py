@@ -12,13 +12,13 @@ from onnx import helper
 
 import tensor_stream as tf
 from tensor_stream import extend
-from tensor_stream.extend import Spec
 
 from ..graphs import all_nodes
 from . import ops, protos  # noqa: F401 (importing `ops` fills the table of converters)
-from .converters import Converter, Node, Operand, converter_for
+from .converters import Converter, Node, converter_for
 from .folding import folded, settled
 from .fusions import fused, with_projections_merged
+from .packing import Operand, OperandSpec, Packed, SequenceSpec, from_tensors, spec_of, tensor_specs
 from .values import Origin, Value
 
 
@@ -152,32 +152,30 @@ class _Subgraph:
         self._translator, self._outer, self._graph = translator, outer, graph
         self._captured = protos.captured_by(graph).intersection(outer.values)
 
-    def __call__(self, inputs: Sequence[Value]) -> list[Value]:
+    def __call__(self, inputs: Sequence[Operand]) -> list[Operand]:
         return self._build(inputs, Value.copy)
 
-    def result_specs(self, inputs: Sequence[Spec]) -> list[Spec]:
+    def result_specs(self, inputs: Sequence[OperandSpec]) -> list[OperandSpec]:
         def stand_in(x: Value) -> Value:
             return x.copy() if x.array is not None else Value(tf.placeholder(x.dtype, x.shape))
 
         with tf.Graph().as_default():
-            return [x.spec for x in self._build([Value(tf.placeholder(x.dtype, x.shape)) for x in inputs], stand_in)]
+            given = [from_tensors([tf.placeholder(x.dtype, x.shape) for x in tensor_specs(y)], y) for y in inputs]
+            return list(map(spec_of, self._build(given, stand_in)))
 
-    def _build(self, inputs: Sequence[Value], capture: Callable[[Value], Value]) -> list[Value]:
+    def _build(self, inputs: Sequence[Operand], capture: Callable[[Value], Value]) -> list[Operand]:
         if len(inputs) != len(self._graph.input):
             raise ValueError(f"its graph takes {len(self._graph.input)} inputs, and is given {len(inputs)}")
         scope = replace(self._outer, values={})
         for name in sorted(self._captured):
             outer = self._outer.values[name]
-            scope.values[name] = list(map(capture, outer)) if isinstance(outer, list) else outer and capture(outer)
+            if isinstance(outer, list):
+                scope.values[name] = list(map(capture, outer))
+            else:
+                scope.values[name] = outer.map(capture) if isinstance(outer, Packed) else outer and capture(outer)
         scope.values.update(zip((x.name for x in self._graph.input), inputs))
         self._translator.graph(self._graph, scope)
-        return [as_value(scope[each.name]) for each in self._graph.output]
-
-
-def as_value(operand: Operand) -> Value:
-    if isinstance(operand, list):
-        raise NotImplementedError("a sequence cannot leave a graph, a branch or a loop")
-    return operand
+        return [scope[each.name] for each in self._graph.output]
 
 
 @functools.cache
@@ -219,15 +217,17 @@ def _body_of(
     call = onnx.NodeProto(op_type=node.op_type, input=node.input, output=node.output, attribute=attributes.values())
     for name, attribute in zip(attributes, call.attribute):
         attribute.name = name
-    types = [_type_of(as_value(x)).SerializeToString() if x else b"" for x in inputs]
+    types = [b"" if x is None else _type_of(spec_of(x)).SerializeToString() for x in inputs]
     body = schema.get_context_dependent_function_with_opset_version(version, call.SerializeToString(), types)
     if not (function := onnx.FunctionProto.FromString(body)).node:
         raise NotImplementedError("ONNX has no definition of it for these attributes and inputs")
     return function
 
 
-def _type_of(value: Value) -> onnx.TypeProto:
-    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(value.dtype.numpy), value.shape)
+def _type_of(spec: OperandSpec) -> onnx.TypeProto:
+    if isinstance(spec, SequenceSpec):
+        return helper.make_sequence_type_proto(_type_of(spec.item or extend.Spec(tf.float32, None)))
+    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(spec.dtype.numpy), spec.shape)
 
 
 def _without_inputs(function: onnx.FunctionProto, absent: set[str]) -> Sequence[onnx.NodeProto]:

@@ -123,7 +123,7 @@ class Value:
         return [flat[at] if partial is None or partial[at] is None else int(partial[at]) for at in range(count)]
 
     def item(self) -> Size:
-        [only] = self.items()
+        [only] = (self if self.shape is not None and None not in self.shape else Value(self.scalar)).items()
         return only
 
     @property

@@ -76,10 +76,21 @@ def conv(x: Value, filter: Value, **how: Any) -> Value:
 @writes("ExtractImagePatches")
 def patches(x: Value, *, ksizes: Ints, rates: Ints, **how: Any) -> Value:
     """A convolution in which each filter picks out one element."""
-    if (channels := _sizes(x)[3]) is None:
+    return cast(conv(cast(x, tf.float32), _picks(ksizes, _sizes(x)[3]), dilations=rates, **how), x.dtype)
+
+
+@writes("ExtractImagePatchesGrad")
+def patches_gradient(x: Value, shape: Value, *, ksizes: Ints, rates: Ints, op: tf.Operation, **how: Any) -> Value:
+    """`conv3d_transpose` is built on it."""
+    picks = _picks(ksizes, (depth := _sizes(x)[3]) and depth // (ksizes[1] * ksizes[2]))
+    how = {"explicit_paddings": (), "op": op, **how}
+    return cast(conv_transpose(shape, picks, cast(x, tf.float32), dilations=rates, **how), x.dtype)
+
+
+def _picks(ksizes: Ints, channels: int | None) -> Value:
+    if channels is None:
         raise NotImplementedError("the number of channels must be known")
-    picks = np.eye(ksizes[1] * ksizes[2] * channels, dtype=np.float32).reshape(*ksizes[1:3], channels, -1)
-    return cast(conv(cast(x, tf.float32), constant(picks), dilations=rates, **how), x.dtype)
+    return constant(np.eye(ksizes[1] * ksizes[2] * channels, dtype=np.float32).reshape(*ksizes[1:3], channels, -1))
 
 
 def _depthwise_filter(filter: Value) -> tuple[Value, int]:
@@ -111,7 +122,7 @@ def conv_transpose(
     explicit_paddings: Ints,
     op: tf.Operation,
 ) -> Value:
-    weights, group = (filter.transposed([3, 2, 0, 1]), 1) if op.type.startswith("Conv") else _depthwise_filter(filter)
+    weights, group = _depthwise_filter(filter) if "Depthwise" in op.type else (filter.transposed([3, 2, 0, 1]), 1)
     if op.type.startswith("Conv") and (channels := op.outputs[0].shape.as_list()[3]) and (inner := _sizes(filter)[2]):
         group = channels // inner
     spans, sources, pixels = _spans(_sizes(filter)[:2], dilations), _sizes(x)[1:3], op.outputs[0].shape.as_list()[1:3]

@@ -4,7 +4,7 @@ import numpy as np
 
 import tensor_stream as tf
 
-from ..building import END, Value, as_vector, cast, constant, count_up_to, int64, node, reshape, shape_of, vector
+from ..building import END, Value, as_vector, cast, constant, count_up_to, int64, node, nodes, reshape, shape_of, vector
 from ..writers import writes
 from .pointwise import select
 
@@ -47,12 +47,30 @@ def scatter(indices: Value, updates: Value, shape: Value) -> Value:
     return node("ScatterND", _zeros(as_vector(shape), updates.dtype), int64(indices), updates, reduction="add")
 
 
-@writes("UnsortedSegmentSum")
-def segment_sum(data: Value, ids: Value, count: Value) -> Value:
+@writes("UnsortedSegmentSum", "UnsortedSegmentMax", "UnsortedSegmentMin")
+def reduce_segments(data: Value, ids: Value, count: Value, *, op: tf.Operation) -> Value:
     """Negative ids go to one more row, which is then dropped."""
     shape = vector([node("Add", as_vector(count), 1), shape_of(data, ids.rank)])
     rows = node("Unsqueeze", select(node("Less", ids, 0), int64(count), int64(ids)), [-1])
-    return node("Slice", scatter(rows, data, shape), [0], [-1], [0])
+    reduction, start = {"Sum": ("add", 0), "Max": ("max", data.dtype.min), "Min": ("min", data.dtype.max)}[op.type[-3:]]
+    empty = node("Expand", constant(np.array(start, data.dtype.numpy)), shape)
+    return node("Slice", node("ScatterND", empty, rows, data, reduction=reduction), [0], [-1], [0])
+
+
+@writes("Unique")
+def unique(x: Value, *, out_idx: tf.DType) -> list[Value]:
+    wide = x if x.dtype.is_floating else int64(x)  # onnxruntime has no kernel for int32
+    values, _, places = nodes("Unique", wide, dtypes=[wide.dtype, tf.int64, tf.int64], sorted=0)
+    return [cast(values, x.dtype), cast(places, out_idx)]
+
+
+@writes("NonMaxSuppressionV3")
+def non_max_suppression(boxes: Value, scores: Value, most: Value, *thresholds: Value) -> Value:
+    """ONNX's is for a batch of images and several classes."""
+    boxes, scores, *limits = (cast(x, tf.float32) for x in (boxes, scores, *thresholds))
+    batch = node("Unsqueeze", boxes, [0]), node("Unsqueeze", scores, [0, 1])
+    chosen = node("NonMaxSuppression", *batch, int64(most), *limits, gives=tf.int64)
+    return cast(node("Gather", chosen, 2, axis=1), tf.int32)
 
 
 @writes("OneHot")
@@ -80,3 +98,11 @@ def tensor_array_put(array: Value, indices: Value, rows: Value, length: Value) -
     missing = node("Sub", node("ReduceProd", shape), node("Size", array, gives=tf.int64))
     flat = node("Concat", node("Reshape", array, [-1]), _zeros(missing, array.dtype), axis=0)
     return node("ScatterND", reshape(flat, shape), node("Unsqueeze", int64(indices), [1]), rows)
+
+
+@writes("LowerBound", "UpperBound")
+def search_sorted(sequence: Value, values: Value, *, out_type: tf.DType, op: tf.Operation) -> Value:
+    """ONNX cannot search, so each value is compared with every element."""
+    pairs = node("Unsqueeze", sequence, [-2]), node("Unsqueeze", values, [-1])
+    is_before = node("Less" if op.type == "LowerBound" else "LessOrEqual", *pairs, gives=tf.bool)
+    return node("ReduceSum", cast(is_before, out_type), [-1], keepdims=0)

@@ -11,6 +11,17 @@ from tensor_stream import Tensor
 from tensor_stream.extend import Spec
 
 from ..converters import Node, Subgraph, on_values
+from ..packing import (
+    Operand,
+    OperandSpec,
+    SequenceSpec,
+    as_tensors,
+    as_value,
+    common_spec,
+    from_tensors,
+    spec_of,
+    tensor_specs,
+)
 from ..values import Size, Value, axis_of, larger, number, rank_of, scalar, size_of
 
 
@@ -19,56 +30,60 @@ def if_(condition: Value, *, then_branch: onnx.GraphProto, else_branch: onnx.Gra
     if condition.array is not None:
         return tuple(node.subgraph(then_branch if condition.array.item() else else_branch)([]))
 
-    def branch(graph: onnx.GraphProto) -> Any:
-        return lambda: [x.tensor for x in node.subgraph(graph)([])]
+    builds = [node.subgraph(each) for each in (then_branch, else_branch)]
+    # Only a sequence needs its spec beforehand, and finding that builds both branches once more.
+    specs: list[OperandSpec] = [Spec(tf.float32, None)] * len(then_branch.output)
+    if any(y.type.HasField("sequence_type") for y in (*then_branch.output, *else_branch.output)):
+        specs = list(map(common_spec, *(build.result_specs([]) for build in builds)))
 
-    return tuple(tf.cond(condition.scalar, branch(then_branch), branch(else_branch), strict=True))
+    def branch(build: Subgraph) -> Any:
+        return lambda: [as_tensors(x, spec) for x, spec in zip(build([]), specs, strict=True)]
+
+    return tuple(map(from_tensors, tf.cond(condition.scalar, *map(branch, builds), strict=True), specs))
 
 
-def _collectors(rows: Sequence[Spec], count: Size | None) -> list[Any]:
+def _collectors(rows: Sequence[Any], count: Size | None) -> list[Any]:
     """A TensorArray for each of the outputs that a loop stacks. It grows, unless the iterations can be counted."""
+    if any(isinstance(row, SequenceSpec) for row in rows):
+        raise ValueError("a loop cannot stack sequences")
     size = 0 if count is None else number(count, tf.int32)
     return [tf.TensorArray(row.dtype, size, count is None, element_shape=row.shape) for row in rows]
 
 
-def _steady_specs(body: Subgraph, initial: Sequence[Spec]) -> tuple[list[Spec], list[Spec]]:
+def _steady_specs(body: Subgraph, carried: list[OperandSpec]) -> tuple[list[OperandSpec], list[OperandSpec]]:
     """What stays true of a Loop's carried values, which may change their sizes or ranks; and its stacked outputs."""
 
-    def common(old: Spec, new: Spec) -> Spec:
-        if old.shape is None or new.shape is None or len(old.shape) != len(new.shape):
-            return Spec(old.dtype, None)
-        return Spec(old.dtype, tuple(a if a == b else None for a, b in zip(old.shape, new.shape)))
+    def shapes(specs: list[OperandSpec]) -> list[Any]:
+        return [x.shape if isinstance(x, Spec) else x.item and [x.item.shape] for x in specs]
 
-    carried = list(initial)
     while True:
         results = body.result_specs([Spec(tf.int64, ()), Spec(tf.bool, ()), *carried])[1:]
-        vaguer = list(map(common, carried, results))
-        if [x.shape for x in vaguer] == [x.shape for x in carried]:
+        if shapes(vaguer := list(map(common_spec, carried, results))) == shapes(carried):
             return carried, results[len(carried) :]
         carried = vaguer
 
 
 @on_values("Loop", is_pure=False)
-def loop(limit: Value | None, going: Value | None, *initial: Value, body: onnx.GraphProto, node: Node) -> Any:
-    if not all(isinstance(x, Value) for x in initial):
-        raise NotImplementedError("a loop cannot carry a sequence")
+def loop(limit: Value | None, going: Value | None, *initial: Operand, body: onnx.GraphProto, node: Node) -> Any:
     build, most = node.subgraph(body), None if limit is None else tf.cast(limit.scalar, tf.int64)
     is_counted = most is not None and (going is None or (going.ints() == [1] and _keeps_going(body)))
-    carried, rows = _steady_specs(build, [x.spec for x in initial])
+    carried, rows = _steady_specs(build, list(map(spec_of, initial)))
     arrays = _collectors(rows, larger(most, 0) if is_counted else None)
 
     def test(at: Tensor, goes_on: Tensor, *_: Any) -> Tensor:
         return goes_on if most is None else at < most if is_counted else goes_on & (at < most)
 
-    def step(at: Tensor, goes_on: Tensor, values: list[Tensor], arrays: list[Any]) -> list[Any]:
-        flag, *results = (x.tensor for x in build([Value(x) for x in (at, goes_on, *values)]))
-        written = [array.write(at, x) for array, x in zip(arrays, results[len(values) :], strict=True)]
-        return [at + 1, scalar(flag), results[: len(values)], written]
+    def step(at: Tensor, goes_on: Tensor, values: list[list[Tensor]], arrays: list[Any]) -> list[Any]:
+        flag, *results = build([Value(at), Value(goes_on), *map(from_tensors, values, carried)])
+        stacked = zip(arrays, results[len(values) :], strict=True)
+        written = [array.write(at, as_value(x).tensor) for array, x in stacked]
+        return [at + 1, scalar(as_value(flag).tensor), list(map(as_tensors, results, carried)), written]
 
     start = [tf.constant(0, tf.int64), tf.constant(True) if going is None else going.scalar]
-    shapes = [tf.TensorShape(dims) for dims in [(), (), *(x.shape for x in carried), *[None] * len(arrays)]]
-    _, _, finals, arrays = tf.while_loop(test, step, [*start, [x.tensor for x in initial], arrays], shapes)
-    return *finals, *(array.stack() for array in arrays)
+    known = [(), (), *(x.shape for spec in carried for x in tensor_specs(spec)), *[None] * len(arrays)]
+    variables = [*start, list(map(as_tensors, initial, carried)), arrays]
+    _, _, finals, arrays = tf.while_loop(test, step, variables, list(map(tf.TensorShape, known)))
+    return *map(from_tensors, finals, carried), *(array.stack() for array in arrays)
 
 
 def _keeps_going(body: onnx.GraphProto) -> bool:
@@ -104,7 +119,8 @@ def scan(
     arrays = _collectors(build.result_specs([*(x.spec for x in operands[:states]), *slices])[states:], count)
 
     def step(at: Tensor, carried: list[Tensor], arrays: list[Any]) -> list[Any]:
-        results = [x.tensor for x in build([*map(Value, carried), *(Value(tf.gather(x, at)) for x in sequences)])]
+        given = [*map(Value, carried), *(Value(tf.gather(x, at)) for x in sequences)]
+        results = [as_value(x).tensor for x in build(given)]
         return [at + 1, results[:states], [array.write(at, x) for array, x in zip(arrays, results[states:])]]
 
     _, finals, arrays = tf.while_loop(lambda at, *_: at < count, step, [0, first, arrays])

@@ -11,7 +11,7 @@ from tensor_stream import Tensor, extend
 from ... import composites
 from ..converters import on_tensors, on_values
 from ..protos import dtype_of
-from ..values import Layout, Value, axis_of, larger, positions, reshaped, size_of, sizes_of, vector
+from ..values import Layout, Value, axis_of, larger, positions, reshaped, size_of, sizes_of, static_shape, vector
 
 
 @on_values("Constant")
@@ -43,11 +43,27 @@ def size(x: Value) -> Any:
 
 
 @on_values("Reshape")
-def reshape(x: Value, shape: Value, *, allowzero: int = 0) -> Tensor:
+def reshape(x: Value, shape: Value, *, allowzero: int = 0) -> Any:
     known = extend.static_value(shape.tensor)
-    if allowzero or (known is not None and all(known.ravel().tolist())):
-        return tf.reshape(x.tensor, shape.tensor)
-    return composites.RESHAPE.build(x.tensor, shape.tensor)
+    is_plain = allowzero or (known is not None and all(known.ravel().tolist()))
+    result = (tf.reshape if is_plain else composites.RESHAPE.build)(x.tensor, shape.tensor)
+    return _channels_regrouped(x, static_shape(result)) or result
+
+
+def _channels_regrouped(x: Value, new: list[Any] | None) -> Value | None:
+    """A reshape that only splits or joins channels, as a channel shuffle does, leaves them last."""
+    old: list[Any] | None = x.shape
+    if not (x.convolved and x.perm and old and new) or x.perm[-1] == x.rank - 1:
+        return None
+    sizes = [*old[1:], *new[1:]]
+    if not all(sizes) or math.prod(old[1:]) != math.prod(new[1:]):
+        return None
+    count = next((n for n in range(min(len(old), len(new)) - 2, 0, -1) if old[-n:] == new[-n:]), 0)
+    if not count:
+        return None
+    stored = x.transposed([0, *range(x.rank - count, x.rank), *range(1, x.rank - count)])
+    result = tf.reshape(stored, vector([x.size(0), *new[-count:], *new[1:-count]]))
+    return Value(result, (0, *range(1 + count, len(new)), *range(1, 1 + count)), convolved=True)
 
 
 @on_values("Flatten")
