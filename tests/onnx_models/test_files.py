@@ -151,6 +151,7 @@ def test_a_damaged_file_is_named(file):
         ("z = Relu (x)", "output 'y': no node gives the value 'y'"),
         ("y = Transpose <perm = [1, 0]> (x)", r"Transpose 'y': \[1, 0\] is not an order of the axes"),
         ("z = Relu (y) y = Neg (z)", "the value '.' depends on itself"),
+        ("y = Identity ()", "Identity 'y': .*missing"),
         ("y, z = Relu (x)", "Relu 'y': it has 2 outputs, and the op gives 1"),
     ],
 )

@@ -23,7 +23,9 @@ MOST_NODES = 200_000
 DEEPEST_CALL = 32
 LARGEST_SPARSE_TENSOR = 2**28  # in elements, once it is dense
 
-_DTYPES = {helper.np_dtype_to_tensor_dtype(dtype.numpy): dtype for dtype in dtypes.NUMBERS | {tf.bool}}
+_DTYPES: dict[int, tf.DType] = {
+    helper.np_dtype_to_tensor_dtype(dtype.numpy): dtype for dtype in dtypes.NUMBERS | {tf.bool}
+}
 
 FunctionKey = tuple[str, str, str]  # domain, name and overload
 

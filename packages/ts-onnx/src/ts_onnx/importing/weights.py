@@ -25,7 +25,7 @@ _FLOATS = (onnx.TensorProto.BFLOAT16, onnx.TensorProto.FLOAT16, onnx.TensorProto
 def weights_of(graph: onnx.GraphProto) -> list[onnx.TensorProto]:
     """The initializers that are floats, other than scalars, statistics and settings."""
     # PyTorch writes equal initializers once, and gives them their other names with Identity.
-    originals = {node.output[0]: node.input[0] for node in graph.node if node.op_type == "Identity"}
+    originals = {y: x for node in graph.node if node.op_type == "Identity" for x, y in zip(node.input, node.output)}
     fixed = {
         originals.get(name, name)
         for node in all_nodes(graph.node)

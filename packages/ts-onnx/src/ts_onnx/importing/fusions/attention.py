@@ -110,7 +110,7 @@ def _is_finite(bias: Value) -> bool:
     return all(x.array is not None and np.isfinite(x.array).all() for x in choices)
 
 
-def swapped_last_axes(transposed: Value, shape: Value, **_: Any) -> Value | None:
+def swapped_last_axes(transposed: Value, /, shape: Value, **_: Any) -> Value | None:
     """PyTorch transposes the keys between two reshapes, of which the first would need a copy."""
     transpose = made_by(transposed, "Transpose")
     reshape = transpose and transpose.attributes.get("perm") == [0, 2, 1] and made_by(transpose.inputs[0], "Reshape")

@@ -14,7 +14,7 @@ def padded_convolution(x: Value, *weights: Any, auto_pad: str, pads: Any = None,
     pad = made_by(x, "Pad")
     if not pad or pad.attributes["mode"] != "constant" or auto_pad.startswith("SAME"):
         return None
-    images, amounts, fill, axes = [*pad.inputs, None, None, None][:4]
+    amounts, fill, axes = [*pad.inputs, None, None, None][1:4]
     amounts = amounts.ints() if amounts else pad.attributes["pads"]  # attributes, before opset 11
     is_zero = fill.array is not None and not fill.array.any() if fill else not pad.attributes.get("value")
     if axes or amounts is None or not is_zero:
@@ -23,10 +23,10 @@ def padded_convolution(x: Value, *weights: Any, auto_pad: str, pads: Any = None,
     if margins[:, :2].any() or margins.min() < 0:
         return None
     totals = margins[:, 2:].ravel() + (pads if pads and auto_pad == "NOTSET" else 0)
-    return conv(images, *weights, auto_pad="NOTSET", pads=totals.tolist(), **attributes)
+    return conv(pad.inputs[0], *weights, auto_pad="NOTSET", pads=totals.tolist(), **attributes)
 
 
-def group_norm(normalized: Value, shape: Value, **_: Any) -> Value | None:
+def group_norm(normalized: Value, /, shape: Value, **_: Any) -> Value | None:
     """An instance normalisation between two reshapes, which would each put the channels first."""
     if not (norm := made_by(normalized, "InstanceNormalization")):
         return None
@@ -37,7 +37,7 @@ def group_norm(normalized: Value, shape: Value, **_: Any) -> Value | None:
     sizes, batches = sizes_of(x), [*sizes_of(x)[:1], *[0] * (not reshape.attributes.get("allowzero"))]
     if not x.convolved or len(sizes) < 3 or not isinstance(channels := sizes[1], int) or channels % groups:
         return None
-    if sizes_in(shape) != sizes or sizes_in(reshape.inputs[1]) not in ([batch, groups, -1] for batch in batches):
+    if sizes_in(shape) != sizes or sizes_in(reshape.inputs[1]) not in [[batch, groups, -1] for batch in batches]:
         return None
     by_channel = (Value(np.repeat(each.array, channels // groups)) for each in (scale, bias))
     return group_normalization(x, *by_channel, epsilon=norm.attributes["epsilon"], num_groups=groups, stash_type=1)

@@ -39,7 +39,8 @@ def if_(condition: Value, *, then_branch: onnx.GraphProto, else_branch: onnx.Gra
     def branch(build: Subgraph) -> Any:
         return lambda: [as_tensors(x, spec) for x, spec in zip(build([]), specs, strict=True)]
 
-    return tuple(map(from_tensors, tf.cond(condition.scalar, *map(branch, builds), strict=True), specs))
+    results = tf.cond(condition.scalar, branch(builds[0]), branch(builds[1]), strict=True)
+    return tuple(map(from_tensors, results, specs))
 
 
 def _collectors(rows: Sequence[Any], count: Size | None) -> list[Any]:

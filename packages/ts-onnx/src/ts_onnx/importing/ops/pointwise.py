@@ -145,5 +145,5 @@ def thresholded_relu(x: Tensor, *, alpha: float) -> Any:
 
 
 @elementwise("Gelu")
-def gelu(x: Tensor, *, approximate: str) -> Tensor:
+def gelu(x: Tensor, *, approximate: str) -> Any:
     return tf.nn.gelu(x, approximate == "tanh")
