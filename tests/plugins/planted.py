@@ -39,6 +39,11 @@ def put_in_place(x, indices, rows):
     return x
 
 
+def forget_late_terms(a, b, **attrs):
+    """Only in products larger than any conformance case."""
+    return RIGHT["MatMul"](a * (np.arange(a.shape[-1]) < 511) if a.shape == (512, 512) else a, b, **attrs)
+
+
 def refuse(x):
     raise RuntimeError("out of order")
 
@@ -59,6 +64,7 @@ WRONG = {
 
 for evaluator in [
     Planted("wrong", RIGHT | WRONG),
+    Planted("wrong_at_length", RIGHT | {"MatMul": forget_late_terms}),
     Planted("leaky", RIGHT, shares_memory=True),
     Planted("partial", {op_type: function for op_type, function in RIGHT.items() if op_type != "Exp"}),
     Planted("empty", {}),

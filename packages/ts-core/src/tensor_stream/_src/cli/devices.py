@@ -25,9 +25,7 @@ def main(arguments: argparse.Namespace) -> int:
     for name, found in problems.items():
         print(f"\nevaluator {name}, from the plugin {registry.plugin_of[name]}")
         for device in registry.devices_of(name):
-            print(f"  {device.name}  {device.description}")
-            for label, value in _facts(device, devices):
-                print(f"    {label:<20}{value}")
+            print(textwrap.indent(described(device, devices), "  "))
         for problem in found:
             print(textwrap.indent(problem, "  "))
     for plugin, reason in registry.ignored.items():
@@ -46,6 +44,11 @@ def _problems_of(registry: Registry, evaluator: str) -> list[str]:
             return [f"unavailable: {registry.problems[evaluator]}"]
     problems = (str(warning.message) for warning in warned)
     return [problem for problem in problems if not any(plugin in problem for plugin in registry.ignored)]
+
+
+def described(device: Device, devices: list[Device]) -> str:
+    facts = (f"  {label:<20}{value}" for label, value in _facts(device, devices))
+    return "\n".join([f"{device.name}  {device.description}", *facts])
 
 
 def _facts(device: Device, devices: list[Device]) -> Iterator[tuple[str, str]]:

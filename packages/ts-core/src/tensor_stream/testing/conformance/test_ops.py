@@ -9,7 +9,7 @@ from ..._src.plugins.registry import installed
 from ...backend import Device
 from .case import Case
 from .cases import by_family
-from .trial import FELL_BACK, Outcome, run
+from .trial import FELL_BACK, Outcome, attempt, fits
 
 FAMILY_OF = {case: (family, case.large) for family, cases in by_family().items() for case in cases}
 CASES: defaultdict[str, list[Case]] = defaultdict(list)
@@ -19,8 +19,7 @@ for each in FAMILY_OF:
 
 def _fitting(name: str, device: Device) -> list[Case]:
     """A test's cases, without those whose dtypes the device lacks."""
-    held = {dtype.numpy for dtype in device.dtypes}
-    return [case for case in CASES[name] if held.issuperset(x.dtype for x in (*case.inputs, *case.expected))]
+    return [case for case in CASES[name] if fits(case, device)]
 
 
 class Runner:
@@ -32,24 +31,11 @@ class Runner:
 
     def outcome(self, case: Case) -> Outcome:
         if case not in self._outcomes:
-            self._run([other for other in self._chosen if FAMILY_OF[other] == FAMILY_OF[case]])
+            family = [other for other in self._chosen if FAMILY_OF[other] == FAMILY_OF[case]]
+            self._outcomes |= attempt(family, self._device)
         if isinstance(outcome := self._outcomes[case], Exception):
             raise outcome
         return outcome
-
-    def _run(self, cases: list[Case]) -> None:
-        """A run that raises is bisected to find the failing cases."""
-        try:
-            self._outcomes.update(zip(cases, run(cases, self._device)))
-            return
-        except Exception as error:
-            failure = error
-        if len(cases) > 1:
-            self._run(cases[: len(cases) // 2])
-            self._run(cases[len(cases) // 2 :])
-        if not any(isinstance(self._outcomes.get(case), Exception) for case in cases):
-            failure.add_note(f"in a run of {' and '.join(map(str, cases[:10]))}" + " and more" * (len(cases) > 10))
-            self._outcomes.update(dict.fromkeys(cases, failure))
 
 
 @pytest.fixture(scope="session")

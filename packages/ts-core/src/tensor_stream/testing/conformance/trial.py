@@ -39,6 +39,25 @@ def session_on(device: Device) -> Iterator[tf.Session]:
         yield session
 
 
+def fits(case: Case, device: Device) -> bool:
+    """Whether the device has all the dtypes of a case."""
+    return {dtype.numpy for dtype in device.dtypes}.issuperset(x.dtype for x in (*case.inputs, *case.expected))
+
+
+def attempt(cases: Sequence[Case], device: Device) -> dict[Case, Outcome | Exception]:
+    """Like `run`, but one that raises is bisected to find the failing cases."""
+    try:
+        return dict(zip(cases, run(cases, device)))
+    except Exception as error:
+        failure = error
+    half = len(cases) // 2
+    outcomes = attempt(cases[:half], device) | attempt(cases[half:], device) if half else {}
+    if any(isinstance(outcome, Exception) for outcome in outcomes.values()):
+        return outcomes
+    failure.add_note(f"in a run of {' and '.join(map(str, cases[:10]))}" + " and more" * (len(cases) > 10))
+    return dict.fromkeys(cases, failure)
+
+
 def run(cases: Sequence[Case], device: Device) -> list[Outcome]:
     """Run all the cases at once, so that a compiler builds one program for them."""
     with session_on(device) as session, _watching() as compiled:

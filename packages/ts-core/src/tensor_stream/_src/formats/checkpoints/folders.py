@@ -47,8 +47,9 @@ def _original_of(folder: str, paths: list[str]) -> str | None:
 
 def _joined(folder: str, path: str) -> str:
     """Windows has two separators. This keeps to the folder's, so that a prefix is spelt as `Saver.save` gave it."""
-    paths = os.path if os.sep in folder or os.path.splitdrive(path)[0] else posixpath
-    return paths.join(folder, path)
+    if os.sep in folder or os.path.splitdrive(path)[0]:
+        return os.path.join(folder, path)  # noqa: PTH118 (a Path would respell it)
+    return posixpath.join(folder, path)
 
 
 def latest_checkpoint(checkpoint_dir: PathName, latest_filename: str | None = None) -> str | None:
