@@ -80,6 +80,11 @@ def test_schedules_are_given_real_cores(discover, name):
     assert {schedule.limits.cores for schedule in discover(name)[name].schedules} == {MOCKS[name][1]}
 
 
+def test_only_intels_gpus_get_less_local_memory_than_they_have(discover):
+    targets = discover("Arc A770", "A100", "Core i7")
+    assert [target.schedules[0].limits.local_bytes for target in targets.values()] == [2**15, 2**14, 2**15]
+
+
 @pytest.mark.parametrize("card", DISCRETE)
 def test_a_discrete_card_outranks_an_integrated_gpu_and_that_the_cpu(discover, card):
     for integrated in INTEGRATED:

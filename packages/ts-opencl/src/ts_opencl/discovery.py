@@ -105,7 +105,7 @@ def _tried(device: cl.Device, pocl_folder: Path) -> Target:
     limits = Limits(
         cores=_cores(device),
         vector_bytes=4 * min(max(device.native_vector_width_float, 4), 16 if local_bytes >= 4096 else 4),
-        local_bytes=local_bytes,
+        local_bytes=intel.local_bytes_for(device),
         argument_bytes=device.max_parameter_size,
         group_size=min(_group_size(), 1 << largest_group.bit_length() - 1),
         instructions=nvidia.instructions_of(device),

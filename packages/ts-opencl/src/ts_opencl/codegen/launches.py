@@ -24,6 +24,9 @@ _PREAMBLE = """#ifdef cl_khr_fp64
 // Where the part-th of `parts` even shares of `total` begins.
 int share(int part, int parts, int total) { return (long)total * part / parts; }"""
 
+# AMD's compiler holds a function that it calls to 64 or 128 registers, and it does call a task that layers share.
+_INLINED_ON_AMD = "#ifdef __AMDGCN__\nstatic __attribute__((always_inline))\n#endif\n"
+
 _ARGUMENT_BYTES = 8  # the most that one takes, with its alignment
 _MOST_ARGUMENTS = 256  # longer kernels save nothing, and are slow to build
 _MANY_TASKS = 64
@@ -166,7 +169,7 @@ def _launch(
         declared = (f"{c_type} p{at}" for at, c_type in enumerate(function.types))
         text = block(f"({', '.join([schedule.tile_parameters, 'local uint16 *scratch', *declared])})", function.body)
         task, tiles = f"task_{_digest(text)}", passed("int", function.tiles)
-        parts += [*function.support, f"void {task}{text}"]
+        parts += [*function.support, f"{_INLINED_ON_AMD}void {task}{text}"]
         calls.append(
             (tiles, f"{task}({{}}, {', '.join(['scratch', *map(passed, function.types, function.arguments)])});")
         )
