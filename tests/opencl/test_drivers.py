@@ -1,4 +1,4 @@
-"""Drivers with small limits and with faults. docs/troubleshooting.md has the commands for the whole suite on each."""
+"""Drivers with small limits and with faults. docs/hardware.md has the commands for the whole suite on each."""
 
 import pytest
 
