@@ -138,6 +138,12 @@ def test_without_parameter_servers_nothing_is_pinned():
         tf.train.replica_device_setter(1)
 
 
+def test_a_local_device_can_stand_for_a_parameter_server():
+    with tf.device(tf.train.replica_device_setter(1, "/cpu:0", "/gpu:1")):
+        weight = tf.Variable(1.0)
+        assert (weight.device, (2 * weight).device) == ("/device:CPU:0", "/device:GPU:1")
+
+
 def test_a_state_saver_carries_an_rnn_from_run_to_run(reference):
     kept, cell, inputs = tf.Variable(tf.zeros([1, 2])), tf.nn.rnn_cell.GRUCell(2), [tf.ones([1, 3])]
     saver = SimpleNamespace(state=lambda name: kept.read_value(), save_state=lambda name, value: kept.assign(value))

@@ -6,9 +6,11 @@ from typing import Any
 
 import tensor_stream as tf
 
+from ...graph.device_names import merged
 from ...graph.shapes import as_dims
 from ...graph.tensor import Tensor
 from ...ops.basic.shape_rules import broadcast
+from ...ops.state.variables import VARIABLE
 
 
 def switch_case(branch_index: Any, branch_fns: Any, default: Any = None, name: str = "switch_case") -> Any:
@@ -55,7 +57,12 @@ def replica_device_setter(
     ps_ops: Any = None,
     ps_strategy: Any = None,
 ) -> Callable[..., str] | None:
-    """None, which pins nothing, as long as there are no parameter servers."""
-    if ps_tasks or (cluster and "ps" in cluster):
+    """A device function that puts variables on `ps_device`, which must be local. Without `ps_tasks` it is None."""
+    if (ps_tasks and "job:" in ps_device) or (cluster and "ps" in cluster):
         raise NotImplementedError("parameter servers are not supported; to train in several processes, use ts-mpi")
-    return None
+
+    def device(op: Any) -> str:
+        default = ps_device if op.type in (ps_ops or [VARIABLE.type]) else worker_device
+        return op.device if op.device and not merge_devices else merged(default or "", op.device)
+
+    return device if ps_tasks else None

@@ -10,6 +10,7 @@ from .convolutional import (
     convolution,
     convolution1d,
     convolution2d,
+    convolution2d_in_plane,
     convolution2d_transpose,
     convolution3d,
     convolution3d_transpose,
@@ -51,6 +52,7 @@ from .weights import (
 
 conv1d, conv2d, conv3d = convolution1d, convolution2d, convolution3d
 conv2d_transpose, conv3d_transpose = convolution2d_transpose, convolution3d_transpose
+conv2d_in_plane = convolution2d_in_plane
 separable_conv2d, xavier_initializer_conv2d = separable_convolution2d, xavier_initializer
 
 __getattr__ = on_first_use(__name__)
@@ -65,12 +67,14 @@ __all__ = [
     "bias_add",
     "conv1d",
     "conv2d",
+    "conv2d_in_plane",
     "conv2d_transpose",
     "conv3d",
     "conv3d_transpose",
     "convolution",
     "convolution1d",
     "convolution2d",
+    "convolution2d_in_plane",
     "convolution2d_transpose",
     "convolution3d",
     "convolution3d_transpose",

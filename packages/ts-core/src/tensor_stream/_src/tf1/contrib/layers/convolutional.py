@@ -81,6 +81,27 @@ class _DepthwiseConv2D(SeparableConv2D):
         )
 
 
+class _InPlaneConv2D(_DepthwiseConv2D):
+    """All channels share one filter."""
+
+    def _add_kernels(self, channels: int) -> None:
+        self.filters, shared = channels, self.add_weight("kernel", [*self._window.size, 1, 1], **self._depthwise)
+        self.depthwise_kernel = tf.tile(shared, [1, 1, channels, 1])  # type: ignore[assignment]
+
+
+@add_arg_scope
+def convolution2d_in_plane(
+    inputs: Any, kernel_size: Any, stride: Any = 1, padding: str = "SAME", *args: Any, **kwargs: Any
+) -> Tensor:
+    """A convolution of each channel with the same filter. The other arguments are those of `fully_connected`."""
+
+    def layer(kernel_initializer: Any, kernel_regularizer: Any, **options: Any) -> Any:
+        options |= {"depthwise_initializer": kernel_initializer, "depthwise_regularizer": kernel_regularizer}
+        return _InPlaneConv2D(0, kernel_size, stride, padding, **options)
+
+    return apply_layer(layer, "ConvInPlane", inputs, *args, **kwargs)
+
+
 @add_arg_scope
 def separable_convolution2d(
     inputs: Any,
