@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import tensor_stream as tf
 from keras_support import keras, layers, ops
 from support import normal
 
@@ -32,3 +33,11 @@ def test_a_cell_whose_output_is_not_its_state_repeats_the_output():
 
     outputs = layers.RNN(Counter(), return_sequences=True)(normal(3, 5, 1), mask=ops.array(MASK))
     assert outputs[..., 0].tolist() == [[0, 10, 10, 11, 11], [0] * 5, [10, 11, 12, 13, 14]]
+
+
+def test_mixed_precision_casts_a_cells_weights_outside_the_loop(graph):
+    """Planning could not otherwise make one product of their gradient."""
+    layers.LSTM(2, dtype="mixed_bfloat16")(tf.placeholder(tf.float32, [None, None, 3]))
+    casts = [op for op in graph.get_operations() if op.type == "Cast" and op.inputs[0].shape[-1:].as_list() == [8]]
+    assert casts
+    assert not any("while" in op.name for op in casts)

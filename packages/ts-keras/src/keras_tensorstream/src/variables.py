@@ -61,6 +61,14 @@ class Variable(KerasVariable):  # type: ignore[misc]
             trace.journals[-1][id(self)] = self, self.uncast()
         return super().assign(value)
 
+    def _maybe_autocast(self, value: Any) -> Any:
+        """A step casts a matrix once, outside any loop, so that planning can move its gradient out of a scan."""
+        result = super()._maybe_autocast(value)
+        if result is value or not isinstance(value, Tensor) or value.trace is None or value.ndim > 2:
+            return result
+        # A body is rehearsed in its surroundings, so the first cast is made there.
+        return vars(value).setdefault("casts", {}).setdefault(result.dtype, result)
+
     def uncast(self) -> Tensor:
         """The value in the variable's own dtype, whatever the mixed-precision policy."""
         autocast, self._autocast = self._autocast, False  # type: ignore[has-type]

@@ -121,7 +121,13 @@ def _loop(
     trace: Trace, test: Callable[..., Any], step: Callable[..., Any], initial: Any, length: Any = None
 ) -> tuple[Any, Any]:
     """`step(index, carry)` gives the next carry, and what to stack over `length` iterations."""
-    (example, outputs), variables = _rehearse(trace, lambda: step(trace.argument(cast(0, "int32")), _tensors(initial)))
+
+    def iteration() -> Any:
+        index, carry = trace.argument(cast(0, "int32")), _tensors(initial)
+        test(index, carry)
+        return step(index, carry)
+
+    (example, outputs), variables = _rehearse(trace, iteration)
     first, outputs = _typed_like(_leaves(initial), _leaves(example)), _tensors(outputs)
 
     def enter(nodes: Sequence[tf.Tensor]) -> Any:
