@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from keras.src.backend.common import KerasVariable, get_stateless_scope
+from keras.src.backend.common.variables import get_autocast_scope
 
 from .conversion import convert_to_tensor, supported
 from .graph_ops import scratch_graph
@@ -63,11 +64,13 @@ class Variable(KerasVariable):  # type: ignore[misc]
 
     def _maybe_autocast(self, value: Any) -> Any:
         """A step casts a matrix once, outside any loop, so that planning can move its gradient out of a scan."""
-        result = super()._maybe_autocast(value)
-        if result is value or not isinstance(value, Tensor) or value.trace is None or value.ndim > 2:
-            return result
-        # A body is rehearsed in its surroundings, so the first cast is made there.
-        return vars(value).setdefault("casts", {}).setdefault(result.dtype, result)
+        scope = get_autocast_scope()
+        if not (scope and self._autocast and isinstance(value, Tensor) and value.trace and value.ndim <= 2):
+            return super()._maybe_autocast(value)
+        casts = vars(value).setdefault("casts", {})
+        if scope.dtype not in casts:  # a body is rehearsed in its surroundings, so the first cast is made there
+            casts[scope.dtype] = super()._maybe_autocast(value)
+        return casts[scope.dtype]
 
     def uncast(self) -> Tensor:
         """The value in the variable's own dtype, whatever the mixed-precision policy."""
