@@ -38,7 +38,7 @@ def test_eight_processes_fill_a_cache_that_the_next_one_uses(filled):
     assert set(filled.rglob("*.so")) == kernels != set()
 
 
-@pytest.mark.parametrize("pattern", ["launch*.so", "program.bc", "*"])
+@pytest.mark.parametrize("pattern", ["bundle*.so", "program.bc", "*"])
 def test_a_damaged_cache_is_filled_again(filled, tmp_path, pattern):
     caches = shutil.copytree(filled, tmp_path / "caches")
     damaged = [file for file in caches.rglob(pattern) if file.is_file()]
@@ -106,7 +106,7 @@ MANY_KERNELS = """
 def test_only_the_missing_kernels_are_built_and_another_process_helps(tmp_path):
     def entries_after(functions):
         finish(start(MANY_KERNELS.format(functions), POCL_CACHE_DIR=tmp_path, OCL_ICD_VENDORS="pocl.icd"))
-        return len(list(tmp_path.rglob("program.bc"))), len(list(tmp_path.rglob("launch*.so")))
+        return len(list(tmp_path.rglob("program.bc"))), len(list(tmp_path.rglob("bundle*.so")))
 
     programs, kernels = entries_after("[tf.abs, tf.sin, tf.cos, tf.tanh]")
     assert programs == 3  # the probe's, and one from each process

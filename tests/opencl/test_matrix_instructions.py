@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import tensor_stream as tf
-from support import assert_all_close, integers
+from support import assert_all_close, integers, normal
+from tensor_stream.backend import dtypes
 from ts_opencl.codegen.gpu.instructions import MMA, SHORT_MMA, WGMMA
 from ts_opencl.codegen.schedule import Schedule
+from ts_opencl.lowering import attention
 
 pytestmark = pytest.mark.slow
 
@@ -28,7 +30,7 @@ def dtype(request, offer, compiled):
     instruction, name = request.param
     offer(instruction, cores=1)
     yield tf.as_dtype(name).numpy
-    assert f"{instruction.family}.".replace("wgmma.", "wgmma.mma_async") in compiled[-1].source
+    assert any(used is instruction for launch in compiled[-1].launches for used, _ in launch.instructions)
 
 
 def stored(session, dtype, *shapes):
@@ -77,3 +79,18 @@ def test_the_epilogue_sums_the_columns(opencl, dtype, compiled):
     got = opencl.run([product, tf.reduce_sum(product * product, 0)])
     assert_all_close(got, [a @ b, np.square(a @ b).sum(0)])
     assert compiled[-1].launches[0].tasks[0].extent
+
+
+@pytest.mark.parametrize("sizes", [(17, 18, 8), large((150, 200, 64)), large((128, 128, 128))])
+@pytest.mark.parametrize(("instruction", "name"), [KINDS["mma-bf16"], large(*KINDS["short-f16"])], ids=["mma", "short"])
+def test_attention(opencl, reference, offer, compiled, monkeypatch, instruction, name, sizes):
+    offer(instruction)
+    monkeypatch.setattr(attention, "_WORTH_FUSING", 0)
+    queries, keys, depth = sizes
+    inputs = [tf.constant(normal(1, rows, 1, depth, seed=at)) for at, rows in enumerate((queries, keys, keys))]
+    y = tf.nn.dot_product_attention(*inputs, is_causal=True)
+    fetches = [y, *tf.gradients(y * y, inputs)]
+    with tf.Session(evaluator="opencl", precision=name) as session:
+        for got, expected in zip(session.run(fetches), reference.run(fetches)):
+            assert np.linalg.norm(got - expected) < 2 * float(dtypes.finfo(name).eps) * np.linalg.norm(expected)
+    assert [bool(launch.instructions) for launch in compiled[-1].launches if launch.tasks[0].attention] == [True] * 2

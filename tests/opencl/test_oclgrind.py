@@ -9,7 +9,8 @@ pytestmark = pytest.mark.slow
 # The check of uninitialised memory cannot follow optimised code, and takes minutes for all of the GPU schedule.
 UNINITIALISED = ["--uninitialized", "--build-options", "-cl-opt-disable"]
 FRESH = [*CONFORMANCE, "-p", "fresh_buffers"]
-FOLDERS = ["tests/ops", "tests/autodiff", "tests/runtime", "tests/library", "tests/opencl/test_tiling.py"]
+FOLDERS = ["tests/ops", "tests/autodiff", "tests/runtime", "tests/library", "tests/planning/test_attention.py"]
+FOLDERS += [f"tests/opencl/test_{name}.py" for name in ("tiling", "winograd", "memory_traffic")]
 ON_DEVICE = [*FOLDERS, "--slow", "-m", "on_device and not large"]
 EMULATED = ["tests/opencl/test_tensor_cores.py", "tests/opencl/test_matrix_instructions.py"]
 RUNS = {

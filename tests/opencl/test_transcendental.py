@@ -1,11 +1,13 @@
 """The float32 functions that a CPU has its own versions of keep to the error that OpenCL allows a driver."""
 
+import math
+
 import numpy as np
 import pytest
 
 import tensor_stream as tf
 
-ALLOWED_ULPS = {"exp": 3, "sin": 4, "cos": 4, "tanh": 5}
+ALLOWED_ULPS = {"exp": 3, "sin": 4, "cos": 4, "tanh": 5, "erf": 16, "erfc": 16}
 TINY = np.finfo(np.float32).tiny
 
 
@@ -25,11 +27,11 @@ def test_the_error_is_a_few_ulps(opencl, name):
     x = arguments()
     got = opencl.run(getattr(tf, name)(opencl.feed(x)))
     with np.errstate(all="ignore"):
-        expected = getattr(np, name)(x.astype(float)).astype(np.float32)
+        expected = np.vectorize(getattr(np if hasattr(np, name) else math, name))(x.astype(float)).astype(np.float32)
     is_normal = np.isfinite(expected) & (np.abs(expected) >= TINY)
     np.testing.assert_array_max_ulp(got[is_normal], expected[is_normal], ALLOWED_ULPS[name])
     np.testing.assert_allclose(got[~is_normal], expected[~is_normal], atol=TINY)  # a CPU flushes subnormals
-    assert name == "exp" or np.nanmax(np.abs(got)) == 1
+    assert name in ("exp", "erfc") or np.nanmax(np.abs(got)) == 1
 
 
 def test_zeros_give_exact_results(opencl):

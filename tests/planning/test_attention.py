@@ -5,6 +5,7 @@ import pytest
 
 import tensor_stream as tf
 from support import assert_all_close, normal
+from ts_opencl.codegen.gpu import schedule
 from ts_opencl.lowering import attention
 
 BATCH, HEADS, QUERIES, KEYS, DEPTH = 2, 2, 18, 21, 8
@@ -13,6 +14,7 @@ BATCH, HEADS, QUERIES, KEYS, DEPTH = 2, 2, 18, 21, 8
 @pytest.fixture(autouse=True)
 def fuses_any_size(monkeypatch):
     monkeypatch.setattr(attention, "_WORTH_FUSING", 0)
+    monkeypatch.setattr(schedule, "_WORTH_SAVING_SCORES", 0)
 
 
 def by_head(x):
@@ -148,6 +150,7 @@ def test_memory_is_linear_in_the_length(opencl, compiled):
     length, depth = 8192, 64
     inputs = [tf.placeholder(tf.float32, [None, length, 12, depth]) for _ in range(3)]
     fetches = results(opencl, lambda *x: tf.nn.dot_product_attention(*x, is_causal=True, dropout_rate=0.1), inputs)
-    opencl.explain(fetches, dict.fromkeys(inputs, np.zeros((1, length, 12, depth), np.float32)))
+    explanation = opencl.explain(fetches, dict.fromkeys(inputs, np.zeros((1, length, 12, depth), np.float32)))
     stored = [term for launch in compiled[0].launches for task in launch.tasks for term in task.stores]
     assert max(int(term.size) for term in stored) == length * 12 * depth
+    assert 0 < explanation.scratch_bytes < 2**28

@@ -196,3 +196,13 @@ def test_a_mask_for_each_class_does_not_multiply_plans(planned):
         np.testing.assert_allclose(session.run(grad, {labels: random.integers(0, 8, 16)}), 2 * normal(16, 3))
 
     assert steps_until_no_more_plans(session, planned, step) < 300  # of 6,561 combinations of none, one and more
+
+
+def test_a_batch_that_equals_a_width_needs_no_plan_of_its_own(opencl, planned):
+    x = tf.placeholder(tf.float32, [None, 6])
+    hidden = tf.layers.dense(x, 10, tf.nn.relu) + tf.Variable(tf.ones([10]))
+    loss = tf.reduce_mean(tf.reshape(tf.layers.dense(hidden, 5), [-1]))
+    train = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+    for batch in (7, 5, 6, 10):
+        opencl.explain(train, {x: np.ones((batch, 6))})
+    assert len(planned) == 1

@@ -311,8 +311,8 @@ def decoded(table, first, count):
 def test_a_counted_loop_that_grows_does_not_wait_for_each_iteration(opencl, monkeypatch):
     numbers = decoded(tf.constant([1, 2, 0]), opencl.feed([0], "int32"), opencl.feed(100, "int32"))
     opencl.run(numbers)
-    waits, wait = [], Driver._wait
-    monkeypatch.setattr(Driver, "_wait", lambda self, reads: waits.append(reads) or wait(self, reads))
+    waits, wait = [], Driver.wait
+    monkeypatch.setattr(Driver, "wait", lambda self, reads: waits.append(reads) or wait(self, reads))
     assert opencl.run(numbers).tolist() == [at % 3 for at in range(101)]
     assert len(waits) <= 4
 

@@ -62,8 +62,8 @@ def test_a_hundred_iterations_and_their_gradient_wait_once(opencl, monkeypatch):
     loss = tf.reduce_sum(states**2)
     step = [loss, tf.train.GradientDescentOptimizer(1e-4).minimize(loss)]
     opencl.initialize()
-    first, waits, wait = opencl.run(step)[0], [], Driver._wait
-    monkeypatch.setattr(Driver, "_wait", lambda self, reads: waits.append(reads) or wait(self, reads))
+    first, waits, wait = opencl.run(step)[0], [], Driver.wait
+    monkeypatch.setattr(Driver, "wait", lambda self, reads: waits.append(reads) or wait(self, reads))
     assert opencl.run(step)[0] < first
     assert len(waits) == 1
 

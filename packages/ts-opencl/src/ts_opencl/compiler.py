@@ -52,7 +52,9 @@ def compile_segment(
         if term.size > MOST_ELEMENTS:
             problem = f"it needs {int(term.size):,} elements in one array, and OpenCL kernels index {MOST_ELEMENTS:,}"
             raise errors.ResourceExhaustedError._at(origin(term), f"{problem}; use smaller batches")
-    ordering = Ordering(fusion, {results[new]: lowering[old] for new, old in segment.replaces.items()})
+    ordering = Ordering(
+        fusion, {results[new]: lowering[old] for new, old in segment.replaces.items()}, schedule.has_cheap_launches
+    )
     memory = {value: lowering[value] for value in (*segment.feeds, *segment.inputs)} | results
     memory |= {new: lowering[old] for new, old in segment.replaces.items()}
     rows = None

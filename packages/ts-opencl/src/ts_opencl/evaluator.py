@@ -4,7 +4,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tensor_stream.backend import Array, Device, Evaluator, Program, Segment
+from tensor_stream.backend import Array, Device, Evaluator, Node, Program, Segment
+
+from .lowering import attention
 
 if TYPE_CHECKING:
     from .discovery import Target
@@ -30,6 +32,9 @@ class OpenCLEvaluator(Evaluator):
 
     def to_host(self, array: Any, device: Device) -> Array:
         return self._targets[device].driver.download(array)
+
+    def accepts(self, node: Node, device: Device) -> bool:
+        return node.type not in attention.OP_TYPES or attention.suits(node, self._targets[device].schedules[0])
 
     def compile(self, segment: Segment) -> Program:
         if self._seen is not None:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -50,6 +50,7 @@ class Schedule(ABC):
     item_steps: int  # how much of a long sum is worth giving to one item of a routine
     has_serial_routines = False  # whether one item may do a long piece of work, such as a whole sort
     has_cheap_launches = False  # whether a deep network does best with a kernel for each task, which layers share
+    uses_winograd = False
     can_split_launches = False  # whether each group does one tile, so that any range of them can be launched
     tile_parameters: str  # how a task's function is told which of its tiles to do
 
@@ -87,6 +88,10 @@ class Schedule(ABC):
     @abstractmethod
     def depth_chunk(self, gemm: Gemm) -> int | None:
         """The length to cut a product's sum into, if it should be cut."""
+
+    def scores_worth_fusing(self, dtype: DType, depths: int) -> int | None:
+        """From how many scores on attention should not store them. None if a block's rows do not fit local memory."""
+        return 0 if 192 * (depths + 32) <= self.limits.local_bytes else None
 
     def has_instructions_for(self, dtype: DType) -> bool:
         """Whether products of it may use matrix instructions, which do best on aligned factors."""
@@ -173,15 +178,18 @@ def reductions_of(function: Function) -> list[Reduction]:
     return sorted((term for term in function.task.members if isinstance(term, Reduction)), key=lambda term: term.order)
 
 
+def needs_any(function: Function, terms: Sequence[Term], reductions: Container[Reduction]) -> bool:
+    """Whether some terms need the result of any of these reductions of their task."""
+    members = function.task.members
+    needed = walk(terms, lambda term: term.operands if term in members or isinstance(term, View) else ())
+    return any(term in reductions for term in needed)
+
+
 def sweeps_of(function: Function) -> list[dict[Reduction, str]]:
     """The reductions with the names of their totals, in groups that can share a loop as none needs another's result."""
-    members, sweeps = function.task.members, list[dict[Reduction, str]]()
-
-    def within_task(term: Term) -> Sequence[Term]:
-        return term.operands if term in members or isinstance(term, View) else ()
-
+    sweeps = list[dict[Reduction, str]]()
     for number, reduction in enumerate(reductions_of(function)):
-        if not sweeps or any(term in sweeps[-1] for term in walk(reduction.operands, within_task)):
+        if not sweeps or needs_any(function, reduction.operands, sweeps[-1]):
             sweeps.append({})
         sweeps[-1][reduction] = f"total{number}"
     return sweeps

@@ -41,7 +41,8 @@ class Matrices(NamedTuple):
     @property
     def term(self) -> Term:
         """Their elements in order."""
-        return view(self.source, *zip(*self.batch, self.rows, self.columns), self.offset)
+        shape, strides = zip(*self.batch, self.rows, self.columns)
+        return view(self.source, shape, strides, self.offset)
 
     @property
     def heads(self) -> int:

@@ -5,6 +5,7 @@ from typing import Any
 
 from tensor_stream.backend import Kernel, Node, Value
 
+from ..codegen.schedule import Schedule
 from ..ir.attention import AttentionPass, Output, Step, Steps
 from ..ir.matrices import Matrices, by_head
 from ..ir.sizes import contiguous_strides, is_open, same
@@ -101,14 +102,21 @@ def _attention_grad(lowering: TermBuilder, node: Node) -> list[Term]:
     ]
 
 
-def _is_worth_fusing(node: Node) -> bool:
-    """Fewer scores stay in the caches, where storing them costs less than computing them again."""
-    query, key, value = (x.shape for x in node.inputs[:3])
-    fits = all(not is_open(depth) and 1 < depth <= _DEEPEST for depth in (query[2], value[2]))
-    return fits and query[1] >= 16 and key[1] >= 16 and query[1] * key[1] >= _WORTH_FUSING
+def suits(node: Node, schedule: Schedule) -> bool:
+    """Few scores stay in the caches, where storing them costs less than computing them again."""
+    (batches, queries, depth), (_, keys, value_depth) = node.inputs[0].shape, node.inputs[2].shape
+    if (
+        not all(not is_open(each) and 1 < each <= _DEEPEST for each in (depth, value_depth))
+        or queries < 16
+        or keys < 16
+    ):
+        return False
+    fewest = schedule.scores_worth_fusing(node.dtype, depth + value_depth)
+    return fewest is not None and queries * keys >= _WORTH_FUSING and batches * queries * keys >= fewest
 
 
 KERNELS = [
-    Kernel("opencl", "Attention", _attention, SINGLE, _is_worth_fusing),
-    Kernel("opencl", "AttentionGrad", _attention_grad, SINGLE, _is_worth_fusing),
+    Kernel("opencl", "Attention", _attention, SINGLE),
+    Kernel("opencl", "AttentionGrad", _attention_grad, SINGLE),
 ]
+OP_TYPES = {kernel.op_type for kernel in KERNELS}

@@ -7,6 +7,7 @@ from tensor_stream.backend import Kernel, Node, Sweep, Value, Window, dtypes
 from ..ir.sizes import ceil_div, formula_of, is_open, lanes_within
 from ..ir.terms import Layout, Term
 from ..ir.views import PaddedAxis, Padding, view
+from . import winograd
 from .casts import as_result
 from .matmul import gemm, padded_lines
 from .term_builder import TermBuilder
@@ -54,6 +55,11 @@ def _patch_gemm(lowering: TermBuilder, node: Node, filter_shape: tuple[int, ...]
     """The patches times the second input: summed over their taps for a convolution, or their pixels for its filter."""
     images, other = node.inputs
     window = Window.of(images.shape, filter_shape, **node.attrs)
+    operands = lowering.dense(images), lowering.dense(other)
+    if side := winograd.tile_side(lowering.schedule, window, *operands):
+        if over_taps:
+            return as_result(winograd.convolution(lowering.schedule, side, window, *operands, is_backward=False), node)
+        return as_result(winograd.filter_gradient(lowering.schedule, side, window, *operands), node)
     pixel, tap = ("row", "k") if over_taps else ("k", "row")
     source, of_pixel, of_tap, exists, window = _patches(lowering, images, window, pixel, tap)
     right, own = lowering.dense(other), window.channels * window.filters  # a tap's share of the filter
@@ -121,6 +127,9 @@ def _margins(sweep: Sweep) -> tuple[int, int]:
 def _backprop_input(lowering: TermBuilder, node: Node) -> Term:
     filter, grad = node.inputs
     window = Window.of(node.outputs[0].shape, filter.shape, **node.attrs)
+    operands = lowering.dense(grad), lowering.dense(filter)
+    if side := winograd.tile_side(lowering.schedule, window, *operands):
+        return as_result(winograd.convolution(lowering.schedule, side, window, *operands, is_backward=True), node)
     rows, columns = window.rows, window.columns
     y_pixels, x_pixels = ceil_div(rows.size, rows.stride), ceil_div(columns.size, columns.stride)
     pads = lowering.schedule.pads_images

@@ -110,7 +110,7 @@ $T power_$T($T x, $T y) {
 _SIGNED_POWER = _INTEGER_POWER.replace("$T", "u$T")
 
 # Composites that OpenCL C has under the same name.
-_IN_THE_LIBRARY = ("Expm1", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Erf", "Erfc")
+_IN_THE_LIBRARY = ("Expm1", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh")
 
 # With AVX-512, PoCL 5's pow of a vector of doubles can be wrong, and its fmod may never end. The scalar ones are sound.
 _LANE_BY_LANE = """

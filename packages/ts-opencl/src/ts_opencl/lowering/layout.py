@@ -2,7 +2,7 @@
 
 import math
 
-from tensor_stream.backend import Kernel, Node, Value, dtypes
+from tensor_stream.backend import Kernel, Node, Value, dtypes, sizes
 
 from ..ir.terms import Position, Term
 from ..ir.views import Concatenation, PaddedAxis, Padding, strided, view
@@ -14,7 +14,7 @@ _PARTS_AT_ONCE = 8
 
 def broadcast(lowering: TermBuilder, value: Value, shape: tuple[int, ...]) -> Term:
     term = lowering[value]
-    if term.size == 1 or value.shape == shape:
+    if term.size == 1 or sizes.equal_shapes(value.shape, shape):
         return term
     source, strides, offset = strided(term, value.shape)
     repeated = [0 if size == 1 else stride for size, stride in zip(value.shape, strides)]

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from tensor_stream.backend import Kernel, Node, Value, dtypes, nominal
+from tensor_stream.backend import DType, Kernel, Node, Value, dtypes, nominal
 
 from ..codegen.schedule import Schedule
 from ..ir.matrices import Matrices, by_head
@@ -21,12 +21,13 @@ _WORTH_ALIGNING, _USES_THAT_REPAY_IT = 2**18, 512  # the elements of a factor, a
 
 
 def _planes(lowering: TermBuilder, term: Term) -> list[Term]:
-    if (key := ("planes", term)) not in lowering.shared:
-        leading = Map(dtypes.bfloat16, _LEADING, [term])
-        middle = Map(dtypes.bfloat16, "{x}", [rest := Map(dtypes.float32, _REMAINING, [term, leading])])
-        lowering.shared[key] = [leading, middle, Map(dtypes.bfloat16, "{x} - {y}", [rest, middle])]
-    planes: list[Term] = lowering.shared[key]
-    return planes
+    def shared(name: str, dtype: DType, formula: str, *operands: Term) -> Term:
+        return lowering.shared.setdefault((name, term), Map(dtype, formula, operands))
+
+    leading = shared("leading", dtypes.bfloat16, _LEADING, term)
+    rest = shared("rest", dtypes.float32, _REMAINING, term, leading)
+    middle = shared("middle", dtypes.bfloat16, "{x}", rest)
+    return [leading, middle, shared("last", dtypes.bfloat16, "{x} - {y}", rest, middle)]
 
 
 def gemm(lowering: TermBuilder, left: Term, right: Term, layout: Layout, size: int) -> Term:
@@ -47,8 +48,7 @@ def padded_lines(lowering: TermBuilder, term: Term, length: int, padded: int) ->
     """A copy with zeros after each line."""
     lines = term.size // length
     axes = [PaddedAxis(lines, lines, 0, 1), PaddedAxis(padded, length, 0, 1)]
-    found: Term = lowering.shared.setdefault((term, formula_of(length), formula_of(padded)), Padding(term, axes))
-    return found
+    return lowering.shared.setdefault((term, formula_of(length), formula_of(padded)), Padding(term, axes))
 
 
 def _aligned(lowering: TermBuilder, factor: Matrices, uses: int) -> Matrices:

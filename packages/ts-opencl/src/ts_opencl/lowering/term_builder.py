@@ -1,12 +1,10 @@
 """From a segment's nodes to terms."""
 
-from typing import Any
-
 from tensor_stream.backend import DType, Segment, Value, dtypes
 
 from ..codegen.schedule import Schedule
 from ..ir.stencils import Stencil
-from ..ir.terms import Gemm, Map, Memory, Reduction, Scalar, Term, copy_of
+from ..ir.terms import Gemm, Map, Memory, Reduction, Routine, Scalar, Term, copy_of
 
 
 class TermBuilder:
@@ -20,14 +18,13 @@ class TermBuilder:
         self.terms |= {
             value: Scalar(value.dtype, value) if value.size == 1 else Memory(value) for value in segment.feeds
         }
-        self.shared: dict[object, Any] = {}  # for kernels that would otherwise make the same term twice
+        self.shared: dict[object, Term] = {}  # for kernels that would otherwise make the same term twice
         self.marks: list[int] = []  # the serial number at which each node's terms begin
         for node, kernel in segment.steps:
             self.marks.append(mark := Term(node.dtype, 0).order)
             result = kernel.function(self, node)
             for value, term in zip(node.outputs, [result] if isinstance(result, Term) else result):
-                is_activation = value.storage in dtypes.HALVES and term.dtype is dtypes.float32 and term.size != 1
-                self.terms[value] = _stored_as(value.storage, term, term.order > mark) if is_activation else term
+                self.terms[value] = _stored_as(value.storage, term, term.order > mark) if value.storage else term
 
     def __getitem__(self, value: Value) -> Term:
         """A value's term, which has size 1 if all its elements are the same."""
@@ -44,7 +41,9 @@ class TermBuilder:
 
 def _stored_as(half: DType, term: Term, is_new: bool) -> Term:
     """An activation under mixed precision. Within a task it keeps all of float32's precision."""
-    if isinstance(term, Gemm | Stencil | Reduction):
+    if half not in dtypes.HALVES or term.dtype is not dtypes.float32 or term.size == 1:
+        return term
+    if isinstance(term, Gemm | Stencil | Reduction | Routine):
         term, is_new = copy_of(term, term.size), True
     if isinstance(term, Map) and is_new:
         term.dtype, term.has_excess_precision = half, True

@@ -35,6 +35,28 @@ __attribute__((always_inline)) $T own_tanh_$T($T angle) {{
     return as_$T(as_int$width(expm1 / (expm1 + 2)) | as_int$width(angle) & INT_MIN);
 }}"""
 
+# erfc(a) = e^(-a^2) t P(t), where t = 2 / (2 + a). `fma` recovers what rounding the square lost.
+_TAIL = f"""
+    $T a = fabs(argument);
+    a = a > 9.2f ? ($T)9.2f : a;
+    const $T x = -(a * a), t = 2 / (2 + a), u = t - 0.5f;{_SPLIT_EXPONENTIAL}
+    const $T high = (((-0.059096474f * u + 0.04832419f) * u + 0.09532844f) * u - 0.103000455f) * u - 0.17186804f;
+    const $T ratio = ((((high * u + 0.1457409f) * u + 0.5589392f) * u + 0.68716097f) * u + 0.51079136f) * t;
+    const $T scale = as_$T(power + 127 << 23), bell = excess * scale + scale;
+    const $T beyond = a == 9.2f ? ($T)0 : bell * (ratio - ratio * fma(a, a, x));"""
+
+_ERFC = f"""
+__attribute__((always_inline)) $T own_erfc_$T($T argument) {{{_TAIL}
+    return argument < 0.f ? 2 - beyond : argument == 0.f ? ($T)1 : beyond;
+}}"""
+
+_ERF = f"""
+__attribute__((always_inline)) $T own_erf_$T($T argument) {{{_TAIL}
+    const $T near = ((((0.0006749455f * x + 0.005114338f) * x + 0.02683462f) * x + 0.11283377f) * x + 0.3761262f) * x;
+    const $T size = a < 0.75f ? (near + 1.1283791f) * a : 1 - beyond;
+    return as_$T(as_int$width(size) | as_int$width(argument) & INT_MIN);
+}}"""
+
 # The first four parts of pi / 2 have nine bits, so their products are exact for angles up to 2^15. Those beyond go to
 # the driver, alone, so that they do not change their neighbours' results.
 _SINE_OR_COSINE = f"""
@@ -73,7 +95,12 @@ def _periodic(op_type: str) -> Kernel:
 
 
 KERNELS = [
-    *(elementwise(name, name.lower() + "({x})", {dtypes.float64}) for name in ("Exp", "Tanh", "Sin", "Cos", "Tan")),
+    *(
+        elementwise(name, name.lower() + "({x})", {dtypes.float64})
+        for name in ("Exp", "Erf", "Erfc", "Tanh", "Sin", "Cos", "Tan")
+    ),
+    _with_own_version(elementwise("Erf", "erf({x})", SINGLE), _ERF),
+    _with_own_version(elementwise("Erfc", "erfc({x})", SINGLE), _ERFC),
     _with_own_version(elementwise("Exp", "exp({x})", SINGLE), OWN_EXP),
     # PoCL's never reaches 1.
     _with_own_version(elementwise("Tanh", "fabs({x}) > 9.1f ? sign({x}) : tanh({x})", SINGLE), _TANH),

@@ -5,15 +5,25 @@ from collections import defaultdict
 from collections.abc import Mapping
 from graphlib import TopologicalSorter
 
-from ..ir.terms import Term, copy_of
+from ..ir.sizes import current
+from ..ir.terms import Memory, Term, copy_of
 from .fusion import Fusion
 from .tasks import Task
 
+_WORTH_POSTPONING = 2**16  # in bytes
+
+
+def _bytes(term: Term) -> int:
+    return current(term.size) * term.dtype.size
+
 
 class Ordering:
-    """`waves` are lists of independent tasks. `homes` says which stored terms overwrite the memory of which others."""
+    """`waves` are lists of independent tasks. `homes` says which stored terms overwrite the memory of which others.
 
-    def __init__(self, fusion: Fusion, replaces: Mapping[Term, Term]) -> None:
+    Each task is in the first wave that it can be, unless it `postpones` some.
+    """
+
+    def __init__(self, fusion: Fusion, replaces: Mapping[Term, Term], postpones: bool) -> None:
         self.homes: dict[Term, Term] = {}
         self._before: dict[Task, dict[Task, None]] = {task: {} for task in fusion.tasks}
         self._after: dict[Task, list[Task]] = defaultdict(list)
@@ -37,8 +47,23 @@ class Ordering:
         while wave := sorter.get_ready():
             self.waves.append(sorted(wave, key=lambda task: (task.gemm is None, position[task])))
             sorter.done(*wave)
+        if postpones:
+            self._postpone()
         for number, task in enumerate(itertools.chain(*self.waves)):
             task.number = number
+
+    def _postpone(self) -> None:
+        """Move a task that frees no memory to just before its first user, which then finds its results in the cache."""
+        wave_of = {task: at for at, wave in enumerate(self.waves) for task in wave}
+        for task in reversed(list(wave_of)):
+            stored = sum(map(_bytes, task.stores))
+            grows = stored > sum(_bytes(term) for term in task.reads if not isinstance(term, Memory))
+            if grows and stored >= _WORTH_POSTPONING and not task.gemm and self._after[task]:
+                wave_of[task] = min(wave_of[user] for user in self._after[task]) - 1
+        self.waves = [[] for _ in self.waves]
+        for task, at in wave_of.items():
+            self.waves[at].append(task)
+        self.waves = [sorted(wave, key=lambda task: task.gemm is None) for wave in self.waves if wave]
 
     def _must_precede(self, first: Task, second: Task) -> None:
         self._before.setdefault(second, {})[first] = None

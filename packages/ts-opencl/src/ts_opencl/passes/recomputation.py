@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
 from ..ir.sizes import same
@@ -38,19 +38,25 @@ def recompute(fusion: Fusion, results: Collection[Term]) -> None:
         for term in task.aligned_reads:
             readers[term][task] = None
 
-    def is_stored(term: Term) -> bool:
-        return term in kept or term in readers or isinstance(term, Memory)
+    candidates = [
+        x for x in readers.keys() - kept if isinstance(x, Map) and _is_quick(x.formula) and not same(x.size, 1)
+    ]
+    candidates.sort(key=lambda term: -term.order)
+    shared = _shared_inputs(candidates, fusion, kept)
 
-    for term in sorted(readers.keys() - kept, key=lambda term: -term.order):
-        if not (isinstance(term, Map) and _is_quick(term.formula)) or same(term.size, 1):
-            continue
+    def is_stored(term: Term) -> bool:
+        return term in kept or term in readers or term in shared
+
+    for term in (term for term in candidates if term not in shared):
         steps, inputs = _expression(term, fusion, is_stored)
         tasks, cost = readers[term], sum(each.cost for each in (*steps, *inputs))
         if len(steps) > _MOST_STEPS or any(task.weight + cost > HEAVIEST for task in tasks):
             continue
-        whole = [x for x in inputs if _is_whole(x, term.size)]
+        whole = [x for x in inputs if _is_whole(x, term.size) and x not in shared]
         new_reads = sum(x.dtype.size for x in whole for task in tasks if task not in readers.get(x, ()))
-        new_stores = sum(x.dtype.size for x in whole if not (is_stored(x) or x in fusion.inline))
+        new_stores = sum(
+            x.dtype.size for x in whole if not (is_stored(x) or x in fusion.inline or isinstance(x, Memory))
+        )
         if new_reads + new_stores < term.dtype.size * (1 + len(tasks)):
             for task in readers.pop(term):
                 task.members.update(step for step in steps if step not in fusion.inline)
@@ -60,13 +66,41 @@ def recompute(fusion: Fusion, results: Collection[Term]) -> None:
                     readers[read][task] = None
 
 
-def _expression(term: Map, fusion: Fusion, is_stored: Callable[[Term], bool]) -> tuple[list[Term], list[Term]]:
+def _shared_inputs(candidates: Sequence[Term], fusion: Fusion, kept: Collection[Term]) -> set[Term]:
+    """Terms from which several others follow. Storing one pays for all of those together, though for none alone."""
+
+    def whole_inputs(term: Term, *stored: Term) -> list[Term]:
+        inputs = _expression(term, fusion, lambda each: each in kept or each in stored)[1]
+        return [each for each in inputs if _is_whole(each, term.size)]
+
+    families, found = defaultdict(list), set[Term]()
+    for term in candidates:
+        if len(inputs := whole_inputs(term)) == 1 and fusion.task_of.get(inputs[0]) is fusion.task_of[term]:
+            families[inputs[0]].append(term)
+    for root, terms in (each for each in families.items() if len(each[1]) > 1):
+        steps = (
+            step for step in reversed(_expression(terms[-1], fusion, kept.__contains__)[0]) if step not in fusion.inline
+        )
+        last = next((x for x in steps if all(term is x or whole_inputs(term, x) == [x] for term in terms)), root)
+        if last.dtype.size < sum(term.dtype.size for term in terms):
+            found.add(last)
+    return found
+
+
+def _expression(term: Term, fusion: Fusion, is_stored: Callable[[Term], bool]) -> tuple[list[Term], list[Term]]:
     """The quick steps that lead to a term and are not stored, and what they start from."""
 
     def is_step(each: Term) -> bool:
         if each is term or (isinstance(each, Map) and each in fusion.inline):
             return True
-        return isinstance(each, Map) and same(each.size, term.size) and _is_quick(each.formula) and not is_stored(each)
+        is_near = fusion.task_of.get(each) is fusion.task_of[term]  # which also bounds the walk
+        return (
+            is_near
+            and isinstance(each, Map)
+            and same(each.size, term.size)
+            and _is_quick(each.formula)
+            and not is_stored(each)
+        )
 
     terms = walk([term], lambda each: each.operands if is_step(each) else ())
     return list(filter(is_step, terms)), [each for each in terms if not is_step(each)]

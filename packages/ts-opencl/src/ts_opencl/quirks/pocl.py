@@ -20,7 +20,8 @@ from pathlib import Path
 import pyopencl as cl
 
 from ..codegen.launches import program_of
-from ..runtime.building import Batch, KernelBuilder
+from ..runtime.building import Batch, Found, KernelBuilder, Member
+from .bundles import bundled
 
 PLATFORM = "Portable Computing Language"
 
@@ -73,26 +74,28 @@ class PoclBuilder(KernelBuilder):
         super().__init__(queue, self._folder / "tensor-stream")
         self.environment[_VARIABLE] = str(self._folder)
 
-    def load(self, contents: bytes) -> cl.Program | None:
-        source, checksums = json.loads(contents)
+    def load(self, contents: bytes, kernels: Batch) -> Found:
+        source, checksums, members = json.loads(contents)
         with suppress(OSError):
             if all(_checksum(self._folder / file) == kept for file, kept in checksums.items()):
-                return self.compiled(source)
-        return None
+                program = self.compiled(source)
+                return {kernel.name: (program, Member(*members[kernel.name])) for kernel in kernels}
+        return {}
 
-    def build(self, batch: Batch) -> cl.Program:
+    def build(self, batch: Batch) -> Found:
         mark, began = f"mark_{os.urandom(8).hex()}", time.time() - _CLOCK_SLACK
-        source = f"{program_of(batch)}\n\nkernel void {mark}() {{}}"
+        kernels, members = bundled(batch)
+        source = f"{program_of(kernels)}\n\nkernel void {mark}() {{}}"
         program = self.compiled(source)
-        for each in batch:
+        for each in kernels:
             self.allowed_group(program, each)
         self.queue.finish()
         with suppress(OSError):  # the next process will build it again
             entries = self._entries(mark, began)
             files = [file for entry in entries for pattern in _BUILT for file in entry.rglob(pattern)]
             checksums = {str(file.relative_to(self._folder)): _checksum(file) for file in files}
-            self.disk.write((kernel.name for kernel in batch), json.dumps([source, checksums]).encode())
-        return program
+            self.disk.write(members, json.dumps([source, checksums, members], default=list).encode())
+        return {name: (program, member) for name, member in members.items()}
 
     def _entries(self, mark: str, began: float) -> Iterator[Path]:
         for shelf in (shelf for shelf in self._folder.glob(_SHELVES) if shelf.stat().st_mtime >= began):

@@ -23,7 +23,9 @@ def runs_long_loops(driver: Driver) -> bool:
     """Raises an OpError if the device cannot do even a short one."""
     rounds = driver.upload(np.array([_FEW, _MANY], np.uint32))
     try:
-        (kernel,) = driver.programs.kernels([KernelSource("loop_probe", (_SOURCE,), ("global uint *",), 1)], rounds)
+        ((kernel, _),) = driver.programs.kernels(
+            [KernelSource("loop_probe", (_SOURCE,), ("global uint *",), 1)], rounds
+        )
     except Refused as reason:
         raise errors.InternalError(None, None, f"{driver.device.name.strip()} {reason}") from None
     kernel.set_arg(0, rounds.buffer)

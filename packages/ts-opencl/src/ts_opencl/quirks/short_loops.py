@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tensor_stream.backend import nominal, sizes
+from tensor_stream.backend import DType, nominal, sizes
 
 from ..codegen.cpu.schedule import CpuSchedule
 from ..codegen.function import Function
@@ -19,7 +19,7 @@ class ShortLoopSchedule(CpuSchedule):
     """Each work-item does one small tile. Tasks do not share kernels, as llvmpipe takes minutes to build a long one."""
 
     has_own_functions = False
-    has_serial_routines = False
+    has_serial_routines = uses_winograd = False
     lanes = 4
 
     def __init__(self, limits: Limits) -> None:
@@ -30,6 +30,9 @@ class ShortLoopSchedule(CpuSchedule):
 
     def depth_chunk(self, gemm: Gemm) -> int | None:
         return _LONGEST_SUM if nominal(gemm.layout.depth) > _LONGEST_SUM else None
+
+    def scores_worth_fusing(self, dtype: DType, depths: int) -> None:
+        return None
 
     def groups(self, functions: Sequence[Function]) -> int:
         return functools.reduce(sizes.greatest_of, (function.tiles for function in functions))

@@ -18,12 +18,11 @@ from ..ir.terms import Memory, Term
 from . import driver as drivers
 from .arrays import BufferArray
 from .buffers import Buffers
+from .building import set_bytes
 from .watchdog import Grid, Pieces
 
 Places = list[tuple[cl.Kernel, int]]  # kernels, each with an index among its arguments
 
-# pyopencl's public `set_arg` takes 50 times as long for a number, as it tries other types first.
-_set_bytes = cl.Kernel._set_arg_buf  # type: ignore[attr-defined]
 _set_buffer, _packed = cl.Kernel.set_arg, struct.Struct("i").pack
 _FIRST_ROW, _ROW_STEP, _ROW_COUNT = range(len(SCAN_PARAMETERS))
 _HALVES = ("float16", "bfloat16")  # which kernels take as float
@@ -52,15 +51,16 @@ class Binding:
     def __init__(self, segment: Segment, compiled: Compiled, driver: drivers.Driver) -> None:
         memory, fed = compiled.memory, copied_feeds(segment, compiled)
         self._segment, self._compiled, self._driver, self._fed = segment, compiled, driver, fed
-        self.kernels = driver.programs.kernels([launch.kernel for launch in compiled.launches], self)
+        lent = driver.programs.kernels([launch.kernel for launch in compiled.launches], self)
+        self.kernels = [each.kernel for each in lent]
         self._places: dict[Term | Value | str, Places] = defaultdict(list)
         open_sizes = {}
-        for kernel, launch in zip(self.kernels, compiled.launches):
-            for index, argument in enumerate(launch.arguments):
+        for (kernel, places), launch in zip(lent, compiled.launches):
+            for index, argument in zip(places, launch.arguments):
                 if isinstance(argument, Term | Value):
                     self._places[argument].append((kernel, index))
                 elif isinstance(argument, np.ndarray) or not is_open(argument):
-                    _set_bytes(kernel, index, _as_bytes(argument))
+                    set_bytes(kernel, index, _as_bytes(argument))
                 else:
                     open_sizes[formula_of(argument)] = argument
                     self._places[formula_of(argument)].append((kernel, index))
@@ -101,7 +101,7 @@ class Binding:
             if value != old:
                 packed = _packed(value)
                 for kernel, index in places:
-                    _set_bytes(kernel, index, packed)
+                    set_bytes(kernel, index, packed)
         self._sizes = values
 
     def _bind_grids(self, grids: tuple[Grid, ...]) -> None:
@@ -134,7 +134,7 @@ class Binding:
         for at, places in self._fed_scalars:
             scalar = _as_bytes(feeds[at])
             for kernel, index in places:
-                _set_bytes(kernel, index, scalar)
+                set_bytes(kernel, index, scalar)
 
         fixed, segment = self.buffers.fixed, self._segment
         arrays += map(fixed.__getitem__, self._staying)
@@ -177,12 +177,12 @@ class Binding:
             some = rows[start : start + _ROWS_AT_ONCE]
             if is_one_kernel:
                 for index, value in ((_FIRST_ROW, some.start), (_ROW_STEP, some.step), (_ROW_COUNT, len(some))):
-                    _set_bytes(self.kernels[0], index, _packed(value))
+                    set_bytes(self.kernels[0], index, _packed(value))
                 yield from self._launches
                 continue
             for row in map(_packed, some):
                 for launch in self._launches:
-                    _set_bytes(launch[0], _FIRST_ROW, row)
+                    set_bytes(launch[0], _FIRST_ROW, row)
                     yield launch
 
     def _timed(self, writes: drivers.Writes, launches: Iterable[drivers.Launch], reads: drivers.Reads) -> list[Timing]:

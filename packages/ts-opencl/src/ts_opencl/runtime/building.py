@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import platformdirs
 import pyopencl as cl
@@ -22,14 +22,48 @@ from .disk_cache import DiskCache
 # pyopencl's own caches fail when they are damaged, and wait a minute when they are read-only.
 cl._PYOPENCL_NO_CACHE = True
 
+# pyopencl's public `set_arg` takes 50 times as long for a number, as it tries other types first.
+set_bytes = cl.Kernel._set_arg_buf  # type: ignore[attr-defined]
+
+_CACHE_FORMAT = "2"
 _MOST_HELPERS = 7  # each takes some of the device's memory, and more were no faster
 
 Batch = Sequence[KernelSource]  # kernels that are built as one program
 
 
+class Member(NamedTuple):
+    """Where a kernel is. It may be the `number`th case of another, whose arguments it has `places` in."""
+
+    host: str
+    types: Sequence[str]
+    places: Sequence[int]
+    number: int = 0
+
+    @classmethod
+    def alone(cls, kernel: KernelSource) -> "Member":
+        return cls(kernel.name, kernel.types, range(len(kernel.types)))
+
+    def idle_kernel(self, program: cl.Program) -> cl.Kernel:
+        """An object whose arguments are all zero, so that it does nothing."""
+        kernel = cl.Kernel(program, self.host)
+        for index, c_type in enumerate(self.types):
+            if "*" in c_type:
+                kernel.set_arg(index, None)
+            else:
+                set_bytes(kernel, index, bytes(bytes_in(c_type)))
+        return kernel
+
+
+Found = dict[str, tuple[cl.Program, Member]]  # by the names of kernels
+
+
 def seconds_for(kernel: KernelSource) -> float:
     """A rough cost of building it."""
     return 0.05 + sum(map(len, kernel.parts[2:])) / 40_000
+
+
+def all_in(program: cl.Program, kernels: Batch) -> Found:
+    return {kernel.name: (program, Member.alone(kernel)) for kernel in kernels}
 
 
 def shared_out(kernels: Batch, head_starts: Sequence[float]) -> list[list[KernelSource]]:
@@ -66,35 +100,34 @@ class KernelBuilder:
         folder = Path(
             os.environ.get("TS_OPENCL_CACHE") or folder or platformdirs.user_cache_dir("tensor-stream", appauthor=False)
         )
-        self.disk = DiskCache(folder, *_identity(device), *self.options)
+        self.disk = DiskCache(folder, _CACHE_FORMAT, *_identity(device), *self.options)
         self.environment = {"TS_OPENCL_CACHE": str(folder.absolute())}  # for the processes that help
 
-    def programs_for(self, kernels: Batch) -> dict[str, cl.Program]:
-        """The program that has each kernel, by the kernel's name."""
+    def programs_for(self, kernels: Batch) -> Found:
         # A driver's remarks on generated code are of no use to anyone, and some ignore -w.
         with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
             found = self.stored(kernels)
             missing = [kernel for kernel in kernels if kernel.name not in found]
             return found | self.build_all(missing) if missing else found
 
-    def stored(self, kernels: Batch) -> dict[str, cl.Program]:
-        names, found = defaultdict(list), dict[str, cl.Program]()
+    def stored(self, kernels: Batch) -> Found:
+        by_entry, found = defaultdict(list), Found()
         for kernel in kernels:
-            names[self.disk.entry_of(kernel.name)].append(kernel.name)
-        for entry in filter(None, names):
+            by_entry[self.disk.entry_of(kernel.name)].append(kernel)
+        for entry in filter(None, by_entry):
             with suppress(cl.Error):
-                if (contents := self.disk.read(entry)) and (program := self.load(contents)):
-                    found |= dict.fromkeys(names[entry], program)
+                if contents := self.disk.read(entry):
+                    found |= self.load(contents, by_entry[entry])
         return found
 
     def compiled(self, *source_or_binaries: Any) -> cl.Program:
         program: cl.Program = cl.Program(self.queue.context, *source_or_binaries).build(self.options)
         return program
 
-    def load(self, contents: bytes) -> cl.Program | None:
-        return self.compiled([self.device], [contents])
+    def load(self, contents: bytes, kernels: Batch) -> Found:
+        return all_in(self.compiled([self.device], [contents]), kernels)
 
-    def build_all(self, kernels: Batch) -> dict[str, cl.Program]:
+    def build_all(self, kernels: Batch) -> Found:
         """Drivers compile one kernel at a time in a process, so other processes take some, and store them."""
         # A frozen program, or one that embeds Python, would start itself.
         can_start = Path(sys.executable or "").name.lower().startswith("python") and not getattr(sys, "frozen", False)
@@ -108,10 +141,10 @@ class KernelBuilder:
             for batch in filter(None, others):
                 with suppress(OSError):
                     processes.enter_context(self._built_elsewhere(batch))
-            found = dict.fromkeys((kernel.name for kernel in own), self.build(own))
+            found = self.build(own)
         found |= self.stored([kernel for batch in others for kernel in batch])
         if failed := [kernel for kernel in kernels if kernel.name not in found]:  # which now shows why
-            found |= dict.fromkeys((kernel.name for kernel in failed), self.build(failed))
+            found |= self.build(failed)
         return found
 
     @contextmanager
@@ -130,11 +163,9 @@ class KernelBuilder:
 
     def allowed_group(self, program: cl.Program, source: KernelSource) -> int:
         """The largest group that a kernel may have. Some drivers only tell at a launch, so it gets one with no work."""
-        kernel, size = cl.Kernel(program, source.name), source.group_size
+        kernel, size = Member.alone(source).idle_kernel(program), source.group_size
         if (allowed := largest_group(kernel, self.device)) < size:
             return allowed
-        for index, c_type in enumerate(source.types):
-            kernel.set_arg(index, None if "*" in c_type else bytes(bytes_in(c_type)))
         try:
             cl.enqueue_nd_range_kernel(self.queue, kernel, (size,), (size,))
         except cl.Error:
@@ -144,10 +175,10 @@ class KernelBuilder:
     def built_from(self, batch: Batch) -> cl.Program:
         return self.compiled(program_of(batch))
 
-    def build(self, batch: Batch) -> cl.Program:
+    def build(self, batch: Batch) -> Found:
         program = self.built_from(batch)
         self.disk.write((kernel.name for kernel in batch), program.binaries[0])
-        return program
+        return all_in(program, batch)
 
 
 def _identity(device: cl.Device) -> tuple[str, ...]:

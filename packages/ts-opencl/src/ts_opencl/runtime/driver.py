@@ -151,7 +151,8 @@ class Driver:
 
     def _write(self, to: cl.Buffer, array: Array) -> cl.Event | None:
         if array.nbytes >= self._worth_staging:
-            return self._staging.write(to, array)
+            self._staging.write(to, array)
+            return None
         return cl.enqueue_copy(self.queue, to, array, is_blocking=array.nbytes >= self._worth_a_wait)
 
     @functools.cached_property

@@ -1,14 +1,16 @@
 """The kernels that have been built for one device. The unit of caching is the kernel, in memory and on disk."""
 
+import struct
 import weakref
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import pyopencl as cl
 
 from ..codegen.launches import KernelSource
-from .building import KernelBuilder
+from .building import KernelBuilder, Member, set_bytes
 
 _KERNELS_KEPT, _SEGMENTS_EXPECTED = 4096, 64
 
@@ -21,18 +23,30 @@ class Refused(Exception):
         self.group_sizes = group_sizes
 
 
+class Lent(NamedTuple):
+    kernel: cl.Kernel
+    places: Sequence[int]  # of its source's arguments among its own
+
+
 class _Built:
     """A kernel's program, and its objects with their users. pyopencl leaks with each object, so they are reused."""
 
-    def __init__(self, name: str, program: cl.Program) -> None:
-        self._name, self.program = name, program
+    def __init__(self, program: cl.Program, member: Member) -> None:
+        self.program, self._member = program, member
         self.allowed_group: int | None = None
         self._objects: list[tuple[cl.Kernel, weakref.ref[object]]] = []
 
-    def lent_to(self, user: object) -> cl.Kernel:
+    def lent_to(self, user: object) -> Lent:
         free = next((at for at, (_, last) in enumerate(self._objects) if last() is None), None)
-        kernel = cl.Kernel(self.program, self._name) if free is None else self._objects.pop(free)[0]
+        kernel = self._new_object() if free is None else self._objects.pop(free)[0]
         self._objects.append((kernel, weakref.ref(user)))
+        return Lent(kernel, self._member.places)
+
+    def _new_object(self) -> cl.Kernel:
+        if not (member := self._member).number:
+            return cl.Kernel(self.program, member.host)
+        kernel = member.idle_kernel(self.program)
+        set_bytes(kernel, len(member.types) - 1, struct.pack("i", member.number))
         return kernel
 
 
@@ -46,7 +60,7 @@ class Programs:
         """These will be needed soon. A program has a fixed cost, so they are built along with the next that are."""
         self._expected[user] = sources
 
-    def kernels(self, sources: Sequence[KernelSource], user: object) -> list[cl.Kernel]:
+    def kernels(self, sources: Sequence[KernelSource], user: object) -> list[Lent]:
         """An object for each source, whose arguments no one else sets while `user` lives. It may raise Refused."""
         if missing := self._missing(sources):
             with suppress(cl.Error):
@@ -61,9 +75,7 @@ class Programs:
         return kernels
 
     def _build(self, sources: Sequence[KernelSource]) -> None:
-        self._built.update(
-            (name, _Built(name, program)) for name, program in self.builder.programs_for(sources).items()
-        )
+        self._built.update((name, _Built(*found)) for name, found in self.builder.programs_for(sources).items())
 
     def _build_singly(self, sources: Iterable[KernelSource]) -> None:
         """This finds the ones that spoilt a program."""
@@ -77,7 +89,7 @@ class Programs:
             raise Refused(reason, failures)
 
     def _require_groups(self, sources: Iterable[KernelSource]) -> None:
-        allowed = {}
+        allowed: dict[str, int] = {}
         for source in (source for source in sources if source.group_size > 1):
             built = self._built[source.name]
             built.allowed_group = built.allowed_group or self.builder.allowed_group(built.program, source)

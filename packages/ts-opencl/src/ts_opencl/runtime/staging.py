@@ -20,7 +20,7 @@ class Staging:
         self._queue = queue
         self._pinned = cl.Buffer(queue.context, cl.mem_flags.ALLOC_HOST_PTR, _SLOTS * _SLOT_BYTES)
         self._slots, _ = cl.enqueue_map_buffer(
-            queue, self._pinned, cl.map_flags.WRITE, 0, (_SLOTS, _SLOT_BYTES), np.uint8
+            queue, self._pinned, cl.map_flags.WRITE, 0, (_SLOTS, _SLOT_BYTES), np.dtype(np.uint8)
         )
         self._threads = ThreadPoolExecutor(_THREADS, "ts-opencl staging")
         self._reads: dict[int, cl.Event] = {}  # the latest of each slot

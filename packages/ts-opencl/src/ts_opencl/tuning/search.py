@@ -21,7 +21,7 @@ _TELLING = 12  # trials that judge the limits
 
 def trials_of(segments: Iterable[Segment], driver: Driver) -> list[Trial]:
     """One for each kind of op and shape."""
-    found = {}
+    found: dict[object, Trial] = {}
     for segment in segments:
         for node, kernel in segment.steps:
             shapes = sizes.map_sizes(sizes.current, tuple(value.shape for value in node.inputs))

@@ -17,10 +17,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ... import __version__
-from ..planning.devices import find_device
 from ..plugins.evaluator import Device
 from ..plugins.registry import installed
-from .devices import described
+from .devices import described, device_named
 
 if TYPE_CHECKING:
     from ...testing.conformance.case import Case
@@ -38,7 +37,7 @@ def main(arguments: argparse.Namespace) -> int:
     from ...testing.conformance.cross_section import batches_for
     from ...testing.conformance.rates import rates_for
 
-    device, start = _device_named(arguments.device), time.monotonic()
+    device, start = device_named(arguments.device), time.monotonic()
     print(_setting(device), flush=True)  # first, in case a driver crashes
     check, batches, rates = _Check(device), list(batches_for(device)), list(rates_for(device))
     bar = _ProgressBar(len(batches) + len(rates))
@@ -54,16 +53,6 @@ def main(arguments: argparse.Namespace) -> int:
     remarks = dict.fromkeys(text for each in warned if " and its like run on " not in (text := str(each.message)))
     print(check.report(remarks, time.monotonic() - start))
     return int(not check.has_passed)
-
-
-def _device_named(name: str | None) -> Device:
-    registry = installed()
-    if name is None or name in registry.evaluators:
-        return registry.best_device(name)
-    if device := find_device(name, registry.devices()):
-        return device
-    names = ", ".join(device.name for device in registry.devices()) or "none"
-    raise ValueError(f"there is no device '{name}'; there are {names}")
 
 
 def _setting(device: Device) -> str:

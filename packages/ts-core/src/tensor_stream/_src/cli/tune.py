@@ -52,8 +52,8 @@ def _plan_common_layers(device: Device) -> None:
 
     batch = 32 if device.kind == "gpu" else 4
 
-    def variable(*shape: int) -> tf.Variable:
-        return tf.Variable(tf.zeros(shape))
+    def variable(*shape: int) -> tf.Tensor:
+        return tf.Variable(tf.zeros(shape)).value()
 
     with tf.Graph().as_default(), tf.device(device.name):
         results = [variable(128 * batch, a) @ variable(a, b) for a, b in ((768, 768), (768, 3072), (3072, 768))]

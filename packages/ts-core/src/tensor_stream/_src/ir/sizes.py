@@ -11,7 +11,7 @@ import functools
 import math
 import numbers
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -287,6 +287,11 @@ def formula_of(size: int) -> str:
 def same(a: int, b: int) -> bool:
     """Whether two sizes are equal in every run, and not merely by chance in this one. It records no guard."""
     return a is b or (not isinstance(a, Size) and not isinstance(b, Size) and a == b)
+
+
+def equal_shapes(a: Sequence[Any], b: Sequence[Any]) -> bool:
+    """Tuples compare their elements before their lengths, which would guard a batch against the size of a bias."""
+    return len(a) == len(b) and a == b
 
 
 def least_of(a: int, b: int) -> int:

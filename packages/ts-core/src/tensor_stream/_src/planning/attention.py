@@ -51,7 +51,9 @@ class _Search:
         self.result, self.for_value = self._products_of(weights, in_gradient)
         if self.result is None:
             raise NoMatch
-        self.value, self.for_query, self.for_key = self.result.other, None, None
+        self.value = self.result.other
+        self.for_query: _Product | None = None
+        self.for_key: _Product | None = None
         self.grad = self.for_value.other if self.for_value else None
         if in_gradient:
             self._follow_gradient(*in_gradient)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ..ir.nodes import Node, Value
+from ..ir.sizes import equal_shapes
 from ..ops.array.concatenation import CONCAT
 from ..ops.array.slice_primitives import CROP, along
 from ..ops.basic.reductions import SUM
@@ -204,7 +205,7 @@ class ScanBody:
 
 def _adds_alike(node: Node) -> bool:
     """Whether it is a sum with no broadcasting."""
-    return node.type == "AddV2" and node.inputs[0].shape == node.inputs[1].shape
+    return node.type == "AddV2" and equal_shapes(node.inputs[0].shape, node.inputs[1].shape)
 
 
 def _takes_columns(node: Node) -> bool:

@@ -121,7 +121,8 @@ def _is_plain(tensor: Tensor, call: Differentiation) -> bool:
 def scaling_of(subgraph: Subgraph) -> Scaling:
     root = subgraph.root
     root.scaling = root.scaling or Scaling(root)
-    return root.scaling
+    scaling: Scaling = root.scaling
+    return scaling
 
 
 def has_small_gradients(subgraph: Subgraph, op: Operation) -> bool:

@@ -133,6 +133,10 @@ class Evaluator(ABC):
     def to_host(self, array: Any, device: Device) -> Array:
         """A new NumPy array with the contents of an array on a device."""
 
+    def accepts(self, node: Node, device: Device) -> bool:
+        """Whether its kernel for a node suits one of its devices."""
+        return True
+
     def compile(self, segment: Segment) -> Program:
         """Prepare a segment, without running anything. By default its kernels are called one by one."""
         return _Interpreted(segment)

@@ -222,7 +222,7 @@ class Registry:
         table = self._kernels.get(device.evaluator.name) or self._load_kernels(device.evaluator.name)
         for kernel in reversed(table.get(node.type, ())):
             if node.dtype in kernel.dtypes and (kernel.accepts is None or kernel.accepts(node)):
-                return kernel
+                return kernel if device.evaluator.accepts(node, device) else None
         return None
 
     def _load_kernels(self, evaluator: str) -> dict[str, list[Kernel]]:

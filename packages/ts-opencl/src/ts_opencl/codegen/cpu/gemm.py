@@ -14,8 +14,10 @@ from ..schedule import Choices, Limits, gemm_fields, uniform_scope
 from ..scope import Place, Scope
 from ..type_names import memory_type, register_type
 from .loops import along_row, prefetches, transposed_fours
+from .reductions import reduce_down
 
 TILES_PER_CORE = 4
+CHUNK_ROWS = 48  # that an epilogue reduces at once
 _WORTH_A_TILE = 2**16  # in multiplications
 _WORTH_PACKING = 64  # in rows
 _UNROLLING = {0: 1, 2**24: 2, 2**28: 8}  # steps of depth, by the multiplications that repay the longer build
@@ -26,13 +28,14 @@ _WORTH_FETCHING = 2**16  # in elements
 class CpuTiles:
     """Registers hold `lines` rows of `vectors` vectors of `width` columns: one panel's width of the result.
 
-    A tile has at most `max_rows` rows and `max_panels` panels, and takes the depth `max_depth` at a time. These are
-    fixed in the source. The numbers of blocks are arguments, so that they can follow the batch size.
+    A tile has at most `max_rows` rows, in whole `unit`s, and `max_panels` panels. It takes the depth `max_depth` at a
+    time. These are fixed in the source. The numbers of blocks are arguments, which follow the batch size.
     """
 
     width: int
     vectors: int
     lines: int
+    unit: int
     max_rows: int
     max_panels: int
     max_depth: int
@@ -46,7 +49,9 @@ class CpuTiles:
     def choose(cls, gemm: Gemm, limits: Limits, tuned: Choices) -> Self:
         layout, item = gemm.layout, gemm.dtype.size
         width, vectors, lines = _registers(layout.columns, item, limits, tuned.get("vectors"))
-        if not is_open(layout.rows):
+        if gemm.extent:
+            lines = max(count for count in range(1, lines + 1) if CHUNK_ROWS % count == 0)
+        elif not is_open(layout.rows):
             lines = ceil_div(layout.rows, ceil_div(layout.rows, lines))
         panels = ceil_div(layout.columns, width * vectors)
         is_half = gemm.factors[0].dtype in dtypes.HALVES
@@ -59,7 +64,8 @@ class CpuTiles:
         max_rows, max_panels = tuned.get("rows", max_rows), max(row_bytes // (item * width * vectors), 1)
         if not is_open(layout.columns):
             max_panels = min(max_panels, panels)
-        max_rows = max_rows // lines * lines
+        unit = CHUNK_ROWS if gemm.extent else lines  # blocks have whole numbers of these rows
+        max_rows = max_rows // unit * unit
 
         def local_bytes() -> int:
             return (
@@ -67,16 +73,17 @@ class CpuTiles:
             ) * item + max_depth * 4
 
         while local_bytes() > limits.local_bytes - 64:
-            max_panels, max_rows = max(max_panels // 2, 1), max(max_rows // lines // 2, 1) * lines
+            max_panels, max_rows = max(max_panels // 2, 1), max(max_rows // unit // 2, 1) * unit
             max_depth //= 2
 
-        blocks = lru_cache(1)(partial(_blocks, limits.cores, lines, max_rows, max_panels))
+        blocks = lru_cache(1)(partial(_blocks, limits.cores, unit, max_rows, max_panels))
         shape = (layout.batches, layout.rows, layout.columns, layout.chunk or layout.depth, panels)
         row_blocks, column_blocks = (sizes.computed(partial(_one_of, blocks, at), *shape) for at in (0, 1))
         return cls(
             width,
             vectors,
             lines,
+            unit,
             max_rows,
             max_panels,
             max_depth,
@@ -88,13 +95,13 @@ class CpuTiles:
         )
 
     def constants(self) -> dict[str, int]:
-        names = ("width", "vectors", "lines", "max_rows", "max_panels", "max_depth", "packs_left", "packed_sweeps")
-        return {name: int(getattr(self, name)) for name in names}
+        varying = ("row_blocks", "column_blocks", "local_bytes")
+        return {name: int(value) for name, value in vars(self).items() if name not in varying}
 
 
 def _blocks(
     cores: int,
-    lines: int,
+    unit: int,
     max_rows: int,
     max_panels: int,
     batches: int,
@@ -110,7 +117,7 @@ def _blocks(
         # Each block of rows packs the right factor again, which costs more than reading the left one again.
         if column_blocks < panels and rows / row_blocks < 4 * columns / column_blocks:
             column_blocks += 1
-        elif row_blocks < ceil_div(rows, lines if row_blocks * column_blocks < wanted / 2 else _WORTH_PACKING):
+        elif row_blocks < ceil_div(rows, unit if row_blocks * column_blocks < wanted / 2 else _WORTH_PACKING):
             row_blocks += 1
         else:
             break
@@ -141,13 +148,23 @@ def _registers(columns: int, item: int, limits: Limits, tuned: int | None) -> tu
 def write_gemm(function: Function, gemm: Gemm, limits: Limits, tuned: Choices) -> None:
     layout, tiles = gemm.layout, CpuTiles.choose(gemm, limits, tuned)
     uniform, fields = uniform_scope(function, gemm.size), gemm_fields(function, gemm)
-    at_result = partial(Scope, function, gemm.size, Place("result_row", "column", layout.columns), uniform)
+    at_result = Place("result_row", "column", layout.columns)
 
     def epilogue(width: int, lanes: int) -> str:
-        scope = at_result(width, lanes)
-        c_type = scope.type(gemm.dtype)
-        scope.names[gemm] = scope.let(c_type, f"((local const {c_type} *)totals)[(column - first_column) / {width}]")
-        return scope.finished(function.task.stores)
+        c_type, extent = register_type(gemm.dtype, width), function.task.extent
+        place = Place("line", "column", layout.columns)
+        kept = extent and Scope(function, extent.kept_size, place, uniform, width, lanes)
+
+        def full() -> Scope:
+            scope = Scope(function, gemm.size, at_result, kept or uniform, width, lanes)
+            scope.names[gemm] = scope.let(
+                c_type, f"((local const {c_type} *)totals)[(column - first_column) / {width}]"
+            )
+            return scope
+
+        if not (extent and kept):
+            return full().finished(function.task.stores)
+        return reduce_down(extent, [kept], lambda _: full(), lambda work: fill("cpu_epilogue_rows", work=work))
 
     loops = along_row(layout.columns, tiles.width, "first_column", "last_column", epilogue)
     is_one_panel = not is_open(layout.columns) and layout.columns <= tiles.width * tiles.vectors
@@ -156,7 +173,8 @@ def write_gemm(function: Function, gemm: Gemm, limits: Limits, tuned: Choices) -
     # The elements of the left factor that are packed at once: of neighbouring rows, or else of one row.
     piece = lanes_within(layout.pieces[0], *((tiles.lines, 4) if tiles.packs_left else in_steps))
     work = gemm.size * (layout.chunk or layout.depth)
-    fetches = prefetches(at_result(), stores=function.task.stores) if is_large(gemm.size, _WORTH_FETCHING) else []
+    is_fetched = is_large(gemm.size, _WORTH_FETCHING)
+    fetches = prefetches(Scope(function, gemm.size, at_result), stores=function.task.stores) if is_fetched else []
     function.tiles = layout.batches * tiles.row_blocks * tiles.column_blocks
     function.local_bytes = tiles.local_bytes
     function.body = fill(
@@ -182,6 +200,7 @@ def write_gemm(function: Function, gemm: Gemm, limits: Limits, tuned: Choices) -
         fetches_epilogue=int(bool(fetches)),
         epilogue_fetches="\n".join(fetches),
         uniform=uniform or "",
+        reduces=int(bool(function.task.extent)),
         epilogue=loops,
     )
 

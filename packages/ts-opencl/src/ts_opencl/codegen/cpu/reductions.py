@@ -1,7 +1,7 @@
 """Reductions on a CPU."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from tensor_stream.backend import nominal
@@ -16,6 +16,7 @@ from ..schedule import (
     chunk_bounds,
     combine,
     fold,
+    needs_any,
     reductions_of,
     stores_of,
     sweeps_of,
@@ -132,23 +133,33 @@ def _reduce_columns(
     """Each lane of so many neighbouring vectors is a reduction of its own."""
     columns = ["column", *(f"(column + {width * number})" for number in range(1, vectors))]
     kept = [Scope(function, extent.kept_size, Place("line", at, extent.inner), uniform, width, lanes) for at in columns]
-    row, lines = f"(outer * {function.size(extent.count)} + at)", kept[0].lines
-    for scope in kept:
-        scope.lines = lines  # the loops serve them all, so their statements must stay in one order
+    row = f"(outer * {function.size(extent.count)} + at)"
 
     def full(outer: Scope) -> Scope:
         return Scope(function, extent.full_size, Place(row, outer.column, extent.inner), outer, width, lanes)
 
-    loop = "for (int at = begin; at < end; at++)"
-    for sweep in sweeps_of(function):
+    return reduce_down(extent, kept, full, partial(block, "for (int at = begin; at < end; at++)"))
+
+
+def reduce_down(
+    extent: Extent, kept: Sequence[Scope], full: Callable[[Scope], Scope], loop: Callable[[str], str]
+) -> str:
+    """The sweeps down some vectors of columns, each with its scope for the results, and all the stores."""
+    function, lines = kept[0].function, kept[0].lines
+    for scope in kept:
+        scope.lines = lines  # the loops serve them all, so their statements must stay in one order
+    sweeps, stores = sweeps_of(function), stores_of(function, extent.full_size)
+    early = [] if needs_any(function, stores, sweeps[-1]) else stores
+    for sweep in sweeps:
         steps = []
         for number, scope in enumerate(kept):
-            totals = {reduction: f"{total}_{number}" for reduction, total in sweep.items()}
-            steps.append(accumulation(full(scope), totals))
-            lines += [accumulator(reduction, total, width) for reduction, total in totals.items()]
+            totals, element = {reduction: f"{total}_{number}" for reduction, total in sweep.items()}, full(scope)
+            storing = element.stores(early if sweep is sweeps[-1] else [])
+            steps += [accumulation(element, totals), storing]
+            lines += [accumulator(reduction, total, scope.width) for reduction, total in totals.items()]
             scope.names.update(totals.items())
-        lines.append(block(loop, "\n".join(steps)))
-    if stores := stores_of(function, extent.full_size):
-        lines.append(block(loop, "\n".join(full(scope).finished(stores) for scope in kept)))
+        lines.append(loop("\n".join(steps)))
+    if stores and not early:
+        lines.append(loop("\n".join(full(scope).finished(stores) for scope in kept)))
     kept_stores = [scope.stores(stores_of(function, extent.kept_size)) for scope in kept]
     return "\n".join(lines + kept_stores)

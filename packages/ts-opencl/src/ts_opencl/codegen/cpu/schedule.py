@@ -12,11 +12,12 @@ from ..function import Function, block, fill
 from ..schedule import Choices, Limits, Schedule, routine_code, transposed_view
 from . import loops, maps, reductions
 from .attention import write_attention
-from .gemm import TILES_PER_CORE, write_gemm
+from .gemm import CHUNK_ROWS, TILES_PER_CORE, write_gemm
 
 _LONGEST_SUM = 2048  # additions into one lane, which bounds the rounding error
 _STREAMS = 16  # rows that a core's prefetcher can follow at once; down a whole column, every load would wait
 _WORTH_A_THREAD = 2**14  # in elements
+_WORTH_SAVING_A_PASS = 2**16  # elements for each core: more than its cache holds
 _WORTH_A_LAUNCH = 2**15
 _WORTH_BALANCING = 2**22  # of a few groups, PoCL gives each thread its whole share at once, however slow its core
 
@@ -27,7 +28,7 @@ class CpuSchedule(Schedule):
     merge_ways = 4
     lanes = 16
     item_steps = 256
-    has_serial_routines = has_cheap_launches = True
+    has_serial_routines = has_cheap_launches = uses_winograd = True
     tile_parameters = "int first_tile, int last_tile"
 
     @property
@@ -50,6 +51,10 @@ class CpuSchedule(Schedule):
         if depth <= _LONGEST_SUM or nominal(layout.rows * layout.columns) > largest:
             return None
         return ceil_div(layout.depth, 8 * chunks) * 8
+
+    def epilogue_chunk(self, gemm: Gemm) -> int | None:
+        is_large = nominal(gemm.size) >= _WORTH_SAVING_A_PASS * self.limits.cores
+        return CHUNK_ROWS if is_large and self.limits.local_bytes >= 2**15 else None
 
     def alternatives(self, gemm: Gemm) -> list[list[Choices]]:
         layout = gemm.layout

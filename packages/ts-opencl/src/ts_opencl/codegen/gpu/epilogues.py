@@ -28,7 +28,7 @@ def write_epilogue(
 ) -> str:
     """The template `stage` puts a part of a tile's sums in local memory, of which there are `room` bytes."""
     task, group, columns = function.task, function.group_size, gemm.layout.columns
-    height, width = fields["height"], fields["width"]
+    height, width = int(fields["height"]), int(fields["width"])
     lanes = lanes_for(task, gemm.size, columns, limits) if slices == 1 else 1
     room -= group * lanes * 8 if task.extent else 0
 

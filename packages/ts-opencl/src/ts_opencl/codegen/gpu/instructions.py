@@ -19,6 +19,8 @@ class MatrixInstruction(NamedTuple):
 
 WGMMA = MatrixInstruction("wgmma", "wgmma", dtypes.HALVES, range(90, 91), 16)
 MMA = MatrixInstruction("mma.sync.m16n8k16", "mma", dtypes.HALVES, range(80, 1000), 16)
-SHORT_MMA = MatrixInstruction("mma.sync.m16n8k8", "mma", {dtypes.float16}, range(75, 1000), 8, copies_async=False)
+SHORT_MMA = MatrixInstruction(
+    "mma.sync.m16n8k8", "mma", frozenset({dtypes.float16}), range(75, 1000), 8, copies_async=False
+)
 
 INSTRUCTIONS = (WGMMA, MMA, SHORT_MMA)  # best first

@@ -1,13 +1,12 @@
 """Reductions on a GPU. A team of work-items shares each result."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from tensor_stream.backend import nominal
 
 from ...ir.sizes import ceil_div, is_open, lanes_within, power_of_two
-from ...ir.terms import Extent, Reduction, Term, walk
-from ...ir.views import View
+from ...ir.terms import Extent
 from ..function import Function, block, fill
 from ..schedule import (
     Limits,
@@ -16,6 +15,7 @@ from ..schedule import (
     chunk_bounds,
     combine,
     fold,
+    needs_any,
     stores_of,
     sweeps_of,
     uniform_scope,
@@ -104,7 +104,7 @@ def write_sweeps(extent: Extent, kept: Scope, full: Callable[[], Scope], loop: C
     for totals in sweeps:
         scope, vectors = full(), {reduction: f"{total}_lanes" for reduction, total in totals.items()}
         joining = []
-        if totals is sweeps[-1] and not _needs_any(function, stores, totals):
+        if totals is sweeps[-1] and not needs_any(function, stores, totals):
             joining, stores = stores, []
         storing = scope.stores(joining)
         kept.lines += (accumulator(each, name, scope.width) for each, name in vectors.items())
@@ -122,9 +122,3 @@ def write_sweeps(extent: Extent, kept: Scope, full: Callable[[], Scope], loop: C
     if stores:
         kept.lines.append(loop(full().finished(stores)))
     return kept.stores(stores_of(function, extent.kept_size))
-
-
-def _needs_any(function: Function, terms: Sequence[Term], reductions: Container[Reduction]) -> bool:
-    members = function.task.members
-    needed = walk(terms, lambda term: term.operands if term in members or isinstance(term, View) else ())
-    return any(term in reductions for term in needed)

@@ -1,7 +1,7 @@
 """The GPU schedule: groups of 32 to 256 work-items that read neighbouring addresses and share local memory."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from tensor_stream.backend import DType, dtypes, nominal
@@ -21,6 +21,7 @@ from .tiles import GpuTiles
 
 _WORTH_SAVING_A_PASS = 4096  # elements for each core
 _DEEPEST = 2**16  # so that one group's sums end long before a display's watchdog would stop them
+_WORTH_SAVING_SCORES = 2**26
 _WORTH_SPLITTING = 96  # products for each element of the factors
 
 
@@ -43,6 +44,12 @@ class GpuSchedule(Schedule):
 
     def reduction_chunk(self, extent: Extent) -> int | None:
         return reductions.chunk(extent, self.limits)
+
+    def scores_worth_fusing(self, dtype: DType, depths: int) -> int | None:
+        """Without matrix instructions, fused attention takes longer than stored scores, and only saves memory."""
+        if 96 * (depths + 32) + 2048 > self.limits.local_bytes:
+            return None
+        return 0 if dtype in dtypes.HALVES and self.has_instructions_for(dtype) else _WORTH_SAVING_SCORES
 
     def has_instructions_for(self, dtype: DType) -> bool:
         is_split = dtype is dtypes.float32 and self.limits.splits_floats
@@ -75,6 +82,7 @@ class GpuSchedule(Schedule):
         layout, group = gemm.layout, self.limits.group_size
         can_split = gemm.dtype is dtypes.float32 and (gemm.planes > 1 or gemm.factors[0].dtype is gemm.dtype)
         planes = (1, 3) if can_split and self.has_instructions_for(dtypes.float32) else ()
+        shapes: Iterable[tuple[int, int]]
         if instruction := self._instruction(gemm):
             widths = (16, 32, 64, 96, 128, 192, 256) if instruction is WGMMA else (16, 32, 64, 128)
             shapes, details = itertools.product((64, 128), widths), [{"stages": count} for count in (2, 3, 4, 6)]

@@ -3,8 +3,9 @@
 // offsets if it is an image; a half type is first widened, a sweep at a time.
 // Each of the last block's sweeps ends with the epilogue, whose memory it has asked for
 // meanwhile. Factors are asked for some steps ahead, as a prefetcher cannot follow rows that lie pages apart.
-// CpuTiles explains the constants.
-enum { PANEL = $vectors * $width, ROW_VECTORS = $max_panels * $vectors, AHEAD = 6 };
+// An epilogue that reduces columns waits for a unit of rows. CpuTiles explains the constants.
+enum { PANEL = $vectors * $width, ROW_VECTORS = $max_panels * $vectors, AHEAD = 6, CHUNK_ROWS = $unit };
+typedef $V Vector;
 local $V *const packed = (local $V *)scratch;
 local $V *const sums = packed + $max_depth * ROW_VECTORS;
 local int *const offsets = (local int *)(sums + $max_rows * ROW_VECTORS);
@@ -14,12 +15,12 @@ $uniform
 for (int tile = first_tile; tile < last_tile; tile++) {
     const int column_block = tile % $column_blocks, row_block = tile / $column_blocks % $row_blocks;
     const int batch = tile / $column_blocks / $row_blocks;
-    const int all_panels = ($columns + PANEL - 1) / PANEL, all_sweeps = ($rows + $lines - 1) / $lines;
+    const int all_panels = ($columns + PANEL - 1) / PANEL, all_units = ($rows + $unit - 1) / $unit;
     const int first_panel = share(column_block, $column_blocks, all_panels);
     const int panels = share(column_block + 1, $column_blocks, all_panels) - first_panel;
     const int first_column = first_panel * PANEL, last_column = min(first_column + panels * PANEL, $columns);
-    const int first_row = share(row_block, $row_blocks, all_sweeps) * $lines;
-    const int last_row = min(share(row_block + 1, $row_blocks, all_sweeps) * $lines, $rows);
+    const int first_row = share(row_block, $row_blocks, all_units) * $unit;
+    const int last_row = min(share(row_block + 1, $row_blocks, all_units) * $unit, $rows);
     $setup
     const int k_begin = $k_begin, k_end = $k_end;
 
@@ -103,7 +104,7 @@ for (int tile = first_tile; tile < last_tile; tile++) {
                         $from_left(*(global const $LeftPiece *)(lines[line] + offset));
             }
 #endif
-            local $V *const swept = sums + (k_end - k_begin > $max_depth ? sweep - first_row : 0) * ROW_VECTORS;
+            local $V *const swept = sums + (k_end - k_begin > $max_depth ? sweep - first_row : (sweep - first_row) % $unit) * ROW_VECTORS;
             for (int panel = 0; panel < panels; panel++) {
 #if $fetches_epilogue
                 for (int row = sweep; row < (is_last ? sweep + $lines : 0); row++)
@@ -143,6 +144,11 @@ for (int tile = first_tile; tile < last_tile; tile++) {
                     *sum = first_k == k_begin ? total : *sum + total;
                 }
             }
+#if $reduces
+            const int end = min(sweep + $lines, last_row), line = sweep / $unit;
+            if (is_last && (end % $unit == 0 || end == last_row))
+                $epilogue
+#else
             for (int row = sweep; row < (is_last ? min(sweep + $lines, last_row) : 0); row++) {
                 if (!($result_exists))
                     continue;
@@ -150,6 +156,7 @@ for (int tile = first_tile; tile < last_tile; tile++) {
                 local const $V *const totals = swept + (row - sweep) * ROW_VECTORS;
                 $epilogue
             }
+#endif
         }
         first_k += $max_depth;
     } while (first_k < k_end);

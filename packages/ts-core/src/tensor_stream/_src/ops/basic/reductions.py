@@ -15,6 +15,7 @@ from ...graph.tensor import Spec, Tensor
 from ...ir.file_form import FileForm
 from ...ir.nodes import Diagnostic, Problem, Value, planner
 from ...ir.op_def import OpDef
+from ...ir.sizes import equal_shapes
 from .casts import CAST, cast
 from .shape_rules import axis_of, broadcast, either
 from .shapes import BROADCAST_TO, RESHAPE, broadcast_to, rank, reshape, shape, size
@@ -201,7 +202,7 @@ def broadcast_gradient_args(s0: Any, s1: Any, name: str | None = None) -> list[T
 @BROADCAST_GRADIENT_ARGS.rewrite
 def _rewrite_broadcast_gradient_args(s0: tuple[int, ...], s1: tuple[int, ...]) -> list[Value]:
     broadcast(s0, s1)
-    pairs = [] if s0 == s1 else list(zip_longest(reversed(s0), reversed(s1), fillvalue=1))[::-1]
+    pairs = [] if equal_shapes(s0, s1) else list(zip_longest(reversed(s0), reversed(s1), fillvalue=1))[::-1]
     axes = (tuple(axis for axis, pair in enumerate(pairs) if pair[side] == 1) for side in (0, 1))
     return [planner().constant(repeated, dtypes.int32) for repeated in axes]
 

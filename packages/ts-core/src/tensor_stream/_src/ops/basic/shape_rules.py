@@ -10,6 +10,7 @@ import numpy as np
 from ...graph.dtypes import DType
 from ...graph.shapes import Dims, describe
 from ...graph.tensor import Spec
+from ...ir.sizes import equal_shapes
 
 
 def common_dtype(*specs: Spec) -> DType:
@@ -23,7 +24,7 @@ def broadcast(a: Dims | None, b: Dims | None) -> Dims | None:
     """The shape that two shapes broadcast to."""
     if a is None or b is None:
         return None
-    if a == b or not b:
+    if equal_shapes(a, b) or not b:
         return a
     sizes = []
     for m, n in zip_longest(reversed(a), reversed(b), fillvalue=1):

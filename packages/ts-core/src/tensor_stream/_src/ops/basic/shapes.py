@@ -15,6 +15,7 @@ from ...graph.tensor import Spec, Tensor, TensorLike
 from ...ir.file_form import FileForm
 from ...ir.nodes import Value, planner
 from ...ir.op_def import OpDef
+from ...ir.sizes import equal_shapes
 from ...namespaces import upper_layer
 from .casts import cast
 from .control import identity
@@ -149,7 +150,7 @@ def _same_elements(op: Operation) -> Any:
 def _rewrite_reshape(x: Value, shape: Any) -> Value | None:
     if not isinstance(shape, tuple) or -1 in shape:
         return RESHAPE(x, shape=_resolved(x.shape, shape))
-    return x if shape == x.shape else None
+    return x if equal_shapes(shape, x.shape) else None
 
 
 EXPAND_DIMS = OpDef("ExpandDims", known={1: "axis"}, file_form=FileForm("T Tdim"))
@@ -201,7 +202,7 @@ def _squeezed(x: Spec, squeeze_dims: tuple[int, ...]) -> Spec:
 SQUEEZE.rewrite(lambda x, squeeze_dims: RESHAPE(x, shape=_squeezed(x, squeeze_dims).shape))
 
 BROADCAST_TO = OpDef("BroadcastTo", known={1: "shape"}, file_form=FileForm("T Tidx"))
-BROADCAST_TO.rewrite(lambda x, shape: x if shape == x.shape else None)
+BROADCAST_TO.rewrite(lambda x, shape: x if equal_shapes(shape, x.shape) else None)
 
 
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
