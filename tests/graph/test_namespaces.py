@@ -70,6 +70,12 @@ def test_what_is_left_out_says_what_to_use_instead(name, advice):
         attrgetter(name)(tf)
 
 
+@pytest.mark.parametrize("make", [lambda: tf.constant([1j]), lambda: tf.placeholder("complex64")])
+def test_complex_values_and_dtypes_say_what_to_use_instead(make):
+    with pytest.raises(TypeError, match=r"TensorStream has no complex.*two tensors"):
+        make()
+
+
 def test_uninitialized_variables_are_reported(reference):
     first, _ = tf.Variable(1, name="first"), tf.Variable(2, name="second")
     reference.run(first.initializer)

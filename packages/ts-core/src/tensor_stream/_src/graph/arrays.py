@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..namespaces import missing
 from . import dtypes
 from .dtypes import Array, DType, as_dtype, kind_of
 from .shapes import Dimension, TensorShape
@@ -32,6 +33,8 @@ def as_array(value: Any, dtype: DType | None = None) -> Array:
         return as_strings(plain)
     if dtype is None and array.dtype.kind == "O" and all(isinstance(item, str | bytes) for item in array.flat):
         return as_strings(plain)
+    if array.dtype.kind == "c":
+        raise TypeError(missing(array.dtype.name))
     if kind_of(array.dtype) not in "biuf":
         raise TypeError(f"{reprlib.repr(value)} cannot be converted to a {dtype.name if dtype else 'numeric'} tensor")
     if dtype is None:

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 import numpy.typing as npt
 
+from ..namespaces import missing
+
 Array: TypeAlias = npt.NDArray[Any]
 
 
@@ -135,4 +137,6 @@ def as_dtype(value: Any) -> DType:
             return string
         if numpy.name in _SPELLINGS:
             return _SPELLINGS[numpy.name]
+    if isinstance(value, str | type | np.dtype) and "complex" in str(value):
+        raise TypeError(missing("complex64" if "64" in str(value) else "complex128"))
     raise TypeError(f"{value!r} is not a tensor dtype; these are: {', '.join(sorted(dtype.name for dtype in ALL))}")
