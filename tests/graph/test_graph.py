@@ -59,7 +59,7 @@ def test_dtypes_have_many_spellings_and_one_instance():
     assert {tf.as_dtype(spelling) for spelling in ("float", "float32", np.float32, np.dtype(">f4"))} == {tf.float32}
     assert pickle.loads(pickle.dumps(tf.int8)) is tf.int8
     with pytest.raises(TypeError, match="not a tensor dtype"):
-        tf.as_dtype("complex64")
+        tf.as_dtype("qint8")
 
 
 def test_a_constant_keeps_its_own_copy():

@@ -123,3 +123,10 @@ def test_a_checkpoint_without_a_table_restores_nothing(reference, tmp_path):
     with pytest.raises(tf.errors.NotFoundError, match="late-keys"):
         tf.train.Saver().restore(reference, prefix)
     assert reference.run(count) == 2
+
+
+def test_a_file_that_a_constant_names_is_an_asset():
+    names = tf.constant("words.txt"), tf.placeholder(tf.string, [])
+    for name in names:
+        lookup.index_table_from_file(name)
+    assert tf.get_collection(tf.GraphKeys.ASSET_FILEPATHS) == [names[0]]

@@ -46,3 +46,9 @@ def test_the_checks_that_need_no_run():
         tf.assert_scalar([1])
     with pytest.raises(TypeError, match="collection"):
         tf.assert_proper_iterable("abc")
+
+
+def test_a_branchs_tensors_cannot_all_be_checked():
+    tf.cond(tf.placeholder(tf.bool, []), lambda: tf.sqrt(2.0), lambda: 1.0)
+    with pytest.raises(ValueError, match="find_nans"):
+        tf.add_check_numerics_ops()

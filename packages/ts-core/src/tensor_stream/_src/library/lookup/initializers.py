@@ -10,7 +10,7 @@ from ...graph.operation import Operation
 from ...graph.scopes import add_to_collection, init_scope, name_scope
 from ...graph.tensor import Tensor
 from ...ops.basic.control import group
-from ...ops.basic.sources import convert_to_tensor
+from ...ops.basic.sources import CONST, convert_to_tensor
 from . import definitions
 from .definitions import LINE_NUMBER, WHOLE_LINE
 
@@ -88,7 +88,7 @@ class TextFileInitializer(TableInitializerBase):
     def initialize(self, table: Any) -> Operation:
         with name_scope(self._name, "text_file_init", [table.resource_handle]):
             filename = convert_to_tensor(self._filename, dtypes.string, "asset_filepath")
-            if not isinstance(self._filename, Tensor):
+            if filename.op.type == CONST.type:
                 add_to_collection(GraphKeys.ASSET_FILEPATHS, filename)
             op = definitions.FROM_TEXT_FILE.build_operation(table.resource_handle, filename, **self._attrs)
         return _registered(op)

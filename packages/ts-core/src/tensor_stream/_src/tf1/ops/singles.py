@@ -74,7 +74,10 @@ def convert_to_tensor_or_sparse_tensor(value: Any, dtype: Any = None, name: str 
 
 def add_check_numerics_ops() -> Any:
     """An operation that computes every float tensor of the default graph, and fails on a NaN or an infinity."""
-    tensors = [x for op in tf.get_default_graph().get_operations() for x in op.outputs if x.dtype.is_floating]
+    operations = tf.get_default_graph().get_operations()
+    if inner := next((op for op in operations if op._branch), None):
+        raise ValueError(f"'{inner.name}' is in a branch or a loop, and cannot be checked; use Session(find_nans=True)")
+    tensors = [x for op in operations for x in op.outputs if x.dtype.is_floating]
     return tf.group([tf.check_numerics(x, x.name) for x in tensors])
 
 
@@ -83,7 +86,9 @@ def sufficient_statistics(
 ) -> tuple[Any, Any, Any, Any]:
     """The count, sum and sum of squares of `x - shift` over some axes, and `shift`."""
     with tf.name_scope(name, "sufficient_statistics", [x, shift]):
-        x = tf.convert_to_tensor(x) if shift is None else tf.subtract(x, shift)
+        x = tf.convert_to_tensor(x)
+        if shift is not None:
+            x -= (shift := tf.convert_to_tensor(shift, x.dtype))
         count = tf.cast(tf.reduce_prod(tf.gather(tf.shape(x), tf.convert_to_tensor(axes) % tf.rank(x))), x.dtype)
         return count, tf.reduce_sum(x, axes, keep_dims), tf.reduce_sum(x * x, axes, keep_dims), shift
 
