@@ -41,11 +41,12 @@ def _sequences(logits: Array, lengths: Array) -> list[Array]:
 
 def _log_softmax(logits: Array) -> Array:
     shifted: Array = logits.astype(np.float64) - logits.max(-1, keepdims=True)
-    return np.subtract(shifted, np.log(np.exp(shifted).sum(-1, keepdims=True)))
+    shifted -= np.log(np.exp(shifted).sum(-1, keepdims=True))
+    return shifted
 
 
 def _collapsed(labels: Array) -> Array:
-    return labels[np.diff(labels, prepend=-1) != 0]
+    return labels[np.flatnonzero(np.diff(labels, prepend=-1))]
 
 
 def _arrivals(scores: Array, states: Array, merges: bool) -> Array:

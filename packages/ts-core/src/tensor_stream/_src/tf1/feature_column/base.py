@@ -30,7 +30,7 @@ class Ids(NamedTuple):
         count = tf.size(values, out_type=tf.int64)
         return cls(values, tf.range(count) // (count // tf.maximum(batch_size, 1)), batch_size)
 
-    def combined(self, table: Any, combiner: str, max_norm: float | None = None) -> Tensor:
+    def combined(self, table: Any, combiner: str, max_norm: float | None = None) -> Any:
         """For each example, the "sum", "mean" or "sqrtn" of its weighted rows of a table."""
         if combiner not in ("sum", "mean", "sqrtn"):
             raise ValueError(f"combiner must be 'sum', 'mean' or 'sqrtn', not {combiner!r}")

@@ -71,7 +71,7 @@ class EmbeddingColumn(_OfCategories):
     def width(self) -> int:
         return self.dimension
 
-    def dense(self, features: Features) -> Tensor:
+    def dense(self, features: Features) -> Any:
         return features.ids(self.categorical_column).combined(self._table(features), self.combiner, self.max_norm)
 
     def _table(self, features: Features) -> Any:

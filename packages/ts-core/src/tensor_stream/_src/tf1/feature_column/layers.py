@@ -46,7 +46,7 @@ def input_layer(
         return tf.concat(list(outputs.values()), 1)
 
 
-def _weighted_sum(column: Any, features: Features, units: int, combiner: str) -> Tensor:
+def _weighted_sum(column: Any, features: Features, units: int, combiner: str) -> Any:
     if not isinstance(column, CategoricalColumn):
         matrix = features.variable("weights", [column.width, units], tf.zeros_initializer())
         return tf.matmul(column.matrix(features), matrix)

@@ -79,11 +79,11 @@ class BucketizedColumn(DenseColumn, CategoricalColumn):
     def num_buckets(self) -> int:
         return self.width
 
-    def _buckets(self, features: Features) -> Tensor:
+    def _buckets(self, features: Features) -> Any:
         is_below = self.source_column.matrix(features)[:, :, None] < np.array(self.boundaries, np.float32)
         return tf.count_nonzero(~is_below, 2)
 
-    def dense(self, features: Features) -> Tensor:
+    def dense(self, features: Features) -> Any:
         return tf.one_hot(self._buckets(features), len(self.boundaries) + 1)
 
     def ids(self, features: Features) -> Ids:

@@ -43,13 +43,13 @@ def cross(a: Any, b: Any, name: str | None = None) -> Tensor:
         return tf.stack([y * w - z * v, z * u - x * w, x * v - y * u], -1, scope)
 
 
-def lbeta(x: Any, name: str | None = None) -> Tensor:
+def lbeta(x: Any, name: str | None = None) -> Any:
     """The logarithm of the beta function of the numbers along the last axis."""
     with tf.name_scope(name, "lbeta", [x]):
         return tf.reduce_sum(tf.lgamma(x), -1) - tf.lgamma(tf.reduce_sum(x, -1))
 
 
-def clip_by_average_norm(t: Any, clip_norm: Any, name: str | None = None) -> Tensor:
+def clip_by_average_norm(t: Any, clip_norm: Any, name: str | None = None) -> Any:
     """Scale down until the L2 norm over the number of elements is at most `clip_norm`."""
     x = tf.convert_to_tensor(t)
     return tf.clip_by_norm(x, clip_norm * tf.cast(tf.size(x), x.dtype), name=name)

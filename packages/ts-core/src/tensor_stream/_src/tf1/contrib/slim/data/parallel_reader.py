@@ -39,7 +39,7 @@ def parallel_read(
         files = tf.train.string_input_producer(
             get_data_files(data_sources), num_epochs, shuffle, seed, name="filenames"
         )
-        types, shapes = dtypes or [tf.string] * 2, None if dtypes else [[], []]
+        types, shapes = dtypes or [tf.string] * 2, None if dtypes else [(), ()]
         if shuffle:
             records = tf.RandomShuffleQueue(capacity, min_after_dequeue, types, shapes, seed=seed, name="common_queue")
         else:
