@@ -34,7 +34,9 @@ def live_value(variable: Any) -> tf.Tensor:
             variable.stored = from_numpy(state + _SEED_STRIDE)
         return state
 
-    return tf.ensure_shape(tf.py_func(read, [], tf.as_dtype(variable.stored.dtype)), variable.shape)
+    value: tf.Tensor = tf.py_func(read, [], tf.as_dtype(variable.stored.dtype))
+    value.set_shape(variable.shape)
+    return value
 
 
 def refuse_assignments(variables: list[Any]) -> None:
