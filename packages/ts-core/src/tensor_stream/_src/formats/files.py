@@ -59,7 +59,7 @@ def _unfinished_beside(file: Path) -> Path:
 def _remove_unfinished(folder: Path) -> None:
     for leftover in folder.glob(_UNFINISHED.format("*")):
         with suppress(OSError):
-            if not leftover.with_suffix(".lock").exists():
+            if not leftover.with_suffix(".lock").exists():  # a live writer's, on Windows
                 leftover.unlink()
 
 
