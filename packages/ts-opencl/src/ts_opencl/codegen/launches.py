@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tensor_stream.backend import DType
 
 from ..ir.sizes import ceil_div
-from ..ir.terms import Term
+from ..ir.terms import Memory, Term
 from ..passes.fusion import Fusion
 from ..passes.ordering import Ordering
 from ..passes.tasks import Task
@@ -81,7 +81,12 @@ def write_launches(
     settle_sizes(
         functions, {each for each in functions if (is_repetitive or is_independent) and schedule.shares_code(each)}
     )
-    packs = _packs(waves, schedule, rows or {}, is_repetitive, rows is not None)
+    # Tasks that are alike can have one kernel if each is launched alone. That always pays for work that reads no data.
+    reads_data = any(isinstance(x, Memory) and x.value.constant is None for each in functions for x in each.task.reads)
+    if is_repetitive and (schedule.has_cheap_launches or not reads_data):
+        packs: Iterable[tuple[list[Function], bool]] = [([function], False) for function in functions]
+    else:
+        packs = _packs(waves, schedule, rows or {}, rows is not None)
     return [_launch(pack, is_serial, schedule, rows, report, number) for number, (pack, is_serial) in enumerate(packs)]
 
 
@@ -107,7 +112,6 @@ def _packs(
     waves: Iterable[Sequence[Function]],
     schedule: Schedule,
     rows: Mapping[Term, Term],
-    is_repetitive: bool,
     is_scan: bool,
 ) -> Iterator[tuple[list[Function], bool]]:
     """A wave's tasks are independent, and can share a launch. So can any run of tasks that one work-item does."""
@@ -124,9 +128,6 @@ def _packs(
             count += needed
         yield from [pack] if pack else []
 
-    if is_repetitive and schedule.has_cheap_launches:
-        yield from (([function], False) for wave in waves for function in wave)
-        return
     for is_serial, run in itertools.groupby(waves, schedule.is_serial):
         for functions in (
             [itertools.chain(*run)] if is_serial else [part for wave in run for part in _alike(wave, is_scan)]

@@ -26,7 +26,8 @@ cl._PYOPENCL_NO_CACHE = True
 set_bytes = cl.Kernel._set_arg_buf  # type: ignore[attr-defined]
 
 _CACHE_FORMAT = "2"
-_MOST_HELPERS = 7  # each takes some of the device's memory, and more were no faster
+_MOST_HELPERS = 15
+_BYTES_FOR_A_HELPER = 2**30  # of the device's memory, some of which each one takes
 
 Batch = Sequence[KernelSource]  # kernels that are built as one program
 
@@ -134,6 +135,7 @@ class KernelBuilder:
         helpers = min(
             cores() - 1 if can_start else 0,
             _MOST_HELPERS,
+            self.device.global_mem_size // _BYTES_FOR_A_HELPER,
             int(sum(map(seconds_for, kernels)) / self.startup_seconds / 1.5),
         )
         own, *others = shared_out(kernels, [0] + [self.startup_seconds] * helpers)
