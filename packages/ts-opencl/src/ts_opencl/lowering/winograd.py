@@ -37,7 +37,10 @@ def _transposed(matrix: Matrix) -> Matrix:
 
 def _with_roots(roots: Sequence[Fraction]) -> list[Fraction]:
     """The coefficients of a polynomial, from the lowest."""
-    return functools.reduce(lambda p, root: [a - root * b for a, b in zip([0, *p], [*p, 0])], roots, [Fraction(1)])
+    coefficients, zero = [Fraction(1)], Fraction(0)
+    for root in roots:
+        coefficients = [a - root * b for a, b in zip([zero, *coefficients], [*coefficients, zero])]
+    return coefficients
 
 
 @functools.cache

@@ -124,6 +124,10 @@ class _ProfiledProgram:
         self._program = compile_segment(segment)
         self.launches, self.transfers = self._program.launches, self._program.transfers
 
+    @property
+    def scratch_bytes(self) -> int:
+        return getattr(self._program, "scratch_bytes", 0)
+
     def __call__(self, feeds: Sequence[Array], inputs: Sequence[Any]) -> tuple[Sequence[Array], Sequence[Any]]:
         self._reported.clear()
         start, results = time.perf_counter(), self._program(feeds, inputs)
