@@ -8,6 +8,7 @@ from tensor_stream._src import cli
 from tensor_stream._src.plugins.registry import installed
 from tensor_stream.testing.conformance.cases import by_family
 from tensor_stream.testing.conformance.cross_section import batches_for
+from tensor_stream.testing.conformance.rates import measured, rates_for
 
 PROGRAM = """
 import sys
@@ -18,8 +19,8 @@ sys.exit(cli.main(sys.argv[1:]))
 """
 
 
-def check(stranger, *arguments):
-    return stranger.python("-c", PROGRAM, "check", *arguments)
+def check(stranger, *arguments, **variables):
+    return stranger.python("-c", PROGRAM, "check", *arguments, **variables)
 
 
 def wrong_ops(finished):
@@ -36,7 +37,7 @@ def test_the_cross_section_has_every_op_and_dtype_and_all_large_cases():
 
 
 def test_a_sound_device_passes_and_is_measured(stranger):
-    finished = check(stranger, "/ts:partial:1")
+    finished = check(stranger, "/ts:partial:1", TS_FIND_NANS="1", TS_PRECISION="bfloat16")
     assert finished.returncode == 0, finished.stdout + finished.stderr
     rates = [r"memory bandwidth +[\d,.]+ GB/s", r"float32 matmul +[\d,.]+ GFLOP/s", r"convolution +[\d,.]+ GFLOP/s"]
     for line in [r"ts-core \d.*Python 3", r"float64 +no", *rates, r"ops on the host +Exp\n", r"PASSED: /ts:partial:1"]:
@@ -63,6 +64,13 @@ def test_a_product_that_is_wrong_only_when_large_is_named(stranger):
 def test_a_device_that_runs_nothing_fails(stranger):
     finished = check(stranger, "empty")
     assert (finished.returncode, finished.stdout.splitlines()[-1]) == (1, "FAILED: /ts:empty:0 ran no op.")
+
+
+@pytest.mark.large
+def test_the_opencl_evaluator_passes_at_the_sizes_that_are_measured(opencl):
+    device = installed().best_device("opencl")
+    for rate in rates_for(device):
+        assert rate.unit in measured(rate, device)
 
 
 def test_a_missing_device_lists_those_present(capsys):

@@ -1,5 +1,6 @@
 """Runs work on the device under test, and sees how each op was run."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -35,7 +36,9 @@ class Outcome(NamedTuple):
 @contextmanager
 def session_on(device: Device) -> Iterator[tf.Session]:
     """A session whose new graph is the default one, with every op pinned to the device."""
-    with tf.Session(graph=tf.Graph(), evaluator=device.evaluator.name) as session, tf.device(device.name):
+    with patch.dict(os.environ, TS_FIND_NANS="0", TS_PRECISION="float32"):  # a user's settings would fail sound devices
+        session = tf.Session(graph=tf.Graph(), evaluator=device.evaluator.name)
+    with session, tf.device(device.name):
         yield session
 
 
