@@ -30,6 +30,7 @@ from ts_opencl.runtime.building import cores
 sys.path.append(str(Path(__file__).parent.parent / "benchmarks"))
 import networks
 
+_AMD_LIBRARIES = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/amdgcn/bitcode"
 _LEAST_MULTIPLY_ADDS = 16  # in a product's loop: those of one work-item's smallest tile
 
 
@@ -40,8 +41,7 @@ def _run(command: Sequence[str], folder: Path, **variables: str) -> None:
 
 
 def _by_clang(target: str, folder: Path) -> str:
-    libraries = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/amdgcn/bitcode"
-    options = ["-target", "amdgcn-amd-amdhsa", f"-mcpu={target}", f"--rocm-device-lib-path={libraries}", "-O3"]
+    options = ["-target", "amdgcn-amd-amdhsa", f"-mcpu={target}", f"--rocm-device-lib-path={_AMD_LIBRARIES}", "-O3"]
     _run(["clang-15", "-cl-std=CL1.2", "-w", "-cl-fp32-correctly-rounded-divide-sqrt", *options, "-S", "k.cl"], folder)
     functions = dict(re.findall(r"^(\w+): +; @\1$(.*?)^\.Lfunc_end", (folder / "k.s").read_text(), re.M | re.S))
     *_, kernel = (name for name in functions if not name.startswith("_"))
