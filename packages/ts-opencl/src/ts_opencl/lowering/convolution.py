@@ -1,15 +1,17 @@
 """Convolution and its gradients, as matrix products whose left factor is read straight from the images."""
 
+import math
 from dataclasses import replace
 
 from tensor_stream.backend import Kernel, Node, Sweep, Value, Window, dtypes
 
-from ..ir.sizes import ceil_div, formula_of, is_open, lanes_within
+from ..ir.matrices import Matrices
+from ..ir.sizes import ceil_div, formula_of, is_open, lanes_within, same
 from ..ir.terms import Layout, Term
 from ..ir.views import PaddedAxis, Padding, view
 from . import winograd
 from .casts import as_result
-from .matmul import gemm, padded_lines
+from .matmul import gemm, padded_lines, product
 from .term_builder import TermBuilder
 
 
@@ -51,11 +53,26 @@ def _patches(
     return source, of_pixel, of_tap, "true", replace(window, rows=rows, columns=columns)
 
 
+def _is_pointwise(window: Window) -> bool:
+    """Whether the images are already the matrix of their patches."""
+    return all(
+        same(each.taps, 1) and each.stride == 1 and same(each.outputs, each.size)
+        for each in (window.rows, window.columns)
+    )
+
+
+def _as_matrix(lowering: TermBuilder, value: Value) -> Matrices:
+    return Matrices.of(lowering.dense(value), (math.prod(value.shape[:3]), value.shape[3]))
+
+
 def _patch_gemm(lowering: TermBuilder, node: Node, filter_shape: tuple[int, ...], over_taps: bool) -> Term:
     """The patches times the second input: summed over their taps for a convolution, or their pixels for its filter."""
     images, other = node.inputs
     window = Window.of(images.shape, filter_shape, **node.attrs)
     operands = lowering.dense(images), lowering.dense(other)
+    if _is_pointwise(window):
+        a, b = _as_matrix(lowering, images), _as_matrix(lowering, other)
+        return product(lowering, a if over_taps else a.transposed, b, node)
     if side := winograd.tile_side(lowering.schedule, window, *operands):
         if over_taps:
             return as_result(winograd.convolution(lowering.schedule, side, window, *operands, is_backward=False), node)
@@ -83,10 +100,10 @@ def _patch_gemm(lowering: TermBuilder, node: Node, filter_shape: tuple[int, ...]
         pieces=(lanes_within(8, window.channels), lanes_within(8, window.filters)),
         sizes=window_sizes(window),
     )
-    product = gemm(lowering, source, right, layout, rows * window.filters)
+    result = gemm(lowering, source, right, layout, rows * window.filters)
     if not over_taps:
-        product = view(product, (window.rows.taps * window.columns.taps, own), (window.channels * window.filters, 1), 0)
-    return as_result(product, node)
+        result = view(result, (window.rows.taps * window.columns.taps, own), (window.channels * window.filters, 1), 0)
+    return as_result(result, node)
 
 
 def _wants_more_channels(lowering: TermBuilder, images: Term, window: Window) -> bool:
@@ -127,6 +144,8 @@ def _margins(sweep: Sweep) -> tuple[int, int]:
 def _backprop_input(lowering: TermBuilder, node: Node) -> Term:
     filter, grad = node.inputs
     window = Window.of(node.outputs[0].shape, filter.shape, **node.attrs)
+    if _is_pointwise(window):
+        return product(lowering, _as_matrix(lowering, grad), _as_matrix(lowering, filter).transposed, node)
     operands = lowering.dense(grad), lowering.dense(filter)
     if side := winograd.tile_side(lowering.schedule, window, *operands):
         return as_result(winograd.convolution(lowering.schedule, side, window, *operands, is_backward=True), node)

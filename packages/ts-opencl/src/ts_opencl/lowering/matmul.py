@@ -84,7 +84,12 @@ def _one_row(schedule: Schedule, a: Matrices, b: Matrices, batches: int) -> Term
 
 def _matmul(lowering: TermBuilder, node: Node) -> Term:
     a, b = (_factor(lowering, x, node.attrs[f"transpose_{name}"]) for x, name in zip(node.inputs, "ab"))
-    batches, schedule = math.prod(node.outputs[0].shape[:-2]), lowering.schedule
+    return product(lowering, a, b, node)
+
+
+def product(lowering: TermBuilder, a: Matrices, b: Matrices, node: Node) -> Term:
+    """The result of a node, which is that of these factors."""
+    batches, schedule = math.prod(run.size for run in a.batch), lowering.schedule
     rows, depth, columns = a.rows.size, a.columns.size, b.columns.size
     if rows == 1 and depth > 1:
         return as_result(_one_row(schedule, a, b, batches), node)
@@ -112,8 +117,8 @@ def _matmul(lowering: TermBuilder, node: Node) -> Term:
     if b.heads > 1:  # heads that were split off the right factor will be joined again, so they are stored as they were
         interleaved = "(batch / {heads} * {rows} + row) * {heads} + batch % {heads}"
         layout = replace(layout, result_row=interleaved, is_in_order=False, sizes={**layout.sizes, "heads": b.heads})
-    product = as_result(gemm(lowering, a.source, b.source, layout, node.outputs[0].size), node)
-    return by_head(product, b.heads, rows, columns)
+    result = as_result(gemm(lowering, a.source, b.source, layout, node.outputs[0].size), node)
+    return by_head(result, b.heads, rows, columns)
 
 
 MAT_MUL = Kernel("opencl", "MatMul", _matmul)
