@@ -25,14 +25,14 @@ def factors(rows, columns, depth, transpose_a, transpose_b):
     return [np.random.default_rng(0).standard_normal(shape, np.float32) for shape in shapes]
 
 
-def on_device(function, *arrays):
+def on_device(function, *arrays, dtype="float32"):
     """A timer of the kernels, and the norm of the result."""
     import tensor_stream as tf
 
     with tf.Graph().as_default():
-        variables = [tf.Variable(tf.placeholder(tf.float32, array.shape)) for array in arrays]
+        variables = [tf.Variable(tf.placeholder(dtype, array.shape)) for array in arrays]
         result = function(tf, *variables)
-        kept = tf.Variable(tf.zeros(result.shape))
+        kept = tf.Variable(tf.zeros(result.shape, dtype))
         step, session = kept.assign(result).op, tf.Session(evaluator="opencl", profile_enabled=True)
     session.run(kept.initializer)
     for variable, array in zip(variables, arrays):
@@ -46,21 +46,22 @@ def on_device(function, *arrays):
     return timer, float(np.linalg.norm(session.run(kept).astype(float)))
 
 
-def our_product(case):
-    return on_device(lambda tf, a, b: tf.matmul(a, b, *case[3:]), *factors(*case))
+def our_product(case, dtype):
+    return on_device(lambda tf, a, b: tf.matmul(a, b, *case[3:]), *factors(*case), dtype=dtype)
 
 
-def numpy_product(case):
-    a, b = (x.T if is_transposed else x for x, is_transposed in zip(factors(*case), case[3:]))
+def numpy_product(case, dtype):
+    a, b = (x.astype(dtype) for x in factors(*case))
+    a, b = a.T if case[3] else a, b.T if case[4] else b
     result = a @ b
     return timer_of(lambda: np.matmul(a, b, out=result)), float(np.linalg.norm(result.astype(float)))
 
 
-def cublas_product(case):
+def cublas_product(case, dtype):
     import torch
 
     torch.backends.cuda.matmul.allow_tf32 = False
-    a, b = (torch.tensor(x, device="cuda") for x in factors(*case))
+    a, b = (torch.tensor(x, device="cuda", dtype=getattr(torch, dtype)) for x in factors(*case))
     a, b = a.T if case[3] else a, b.T if case[4] else b
     result = a @ b
     five = timer_of(lambda: ([torch.mm(a, b, out=result) for _ in range(5)], torch.cuda.synchronize()))
@@ -104,11 +105,14 @@ def drivers_copy(side):
     return timer, None
 
 
-def compare_products(ours, peer, is_gpu, turns):
+def compare_products(ours, peer, is_gpu, dtype, turns):
     peer_name = "cuBLAS" if is_gpu else "NumPy"
     print(f"{'GFLOP/s':32} {'ours':>8} {peer_name:>8}")
     for case in products(is_gpu):
-        norms = ours.prepare("rates:our_product", case), peer.prepare(f"rates:{peer_name.lower()}_product", case)
+        norms = [
+            ours.prepare("rates:our_product", case, dtype),
+            peer.prepare(f"rates:{peer_name.lower()}_product", case, dtype),
+        ]
         if not np.isclose(*norms, rtol=1e-5):
             sys.exit(f"the results disagree for {case}")
         times = list(in_turns({"ours": ours, "peer": peer}, turns).values())
@@ -133,11 +137,17 @@ def main():
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=15)
-    turns, is_gpu = parser.parse_args().turns, best_device().type == cl.device_type.GPU
+    parser.add_argument(
+        "--dtype", choices=["float32", "bfloat16"], default="float32", help="bfloat16: a GPU's products"
+    )
+    options, is_gpu = parser.parse_args(), best_device().type == cl.device_type.GPU
+    if options.dtype == "bfloat16" and not is_gpu:
+        parser.error("NumPy has no bfloat16 product to compare with")
     with Interpreter() as ours, Interpreter() as peer, Interpreter() as copier:
-        compare_products(ours, peer, is_gpu, turns)
-        print()
-        compare_streams(ours, peer, copier, 2**13 if is_gpu else 2**12, turns)
+        compare_products(ours, peer, is_gpu, options.dtype, options.turns)
+        if options.dtype == "float32":
+            print()
+            compare_streams(ours, peer, copier, 2**13 if is_gpu else 2**12, options.turns)
 
 
 if __name__ == "__main__":
