@@ -19,7 +19,7 @@ from workloads import Step
 LOSS_TOLERANCE = 0.01
 
 
-def _graph_step(library: str, name: str, size: networks.Size) -> Step:
+def graph_step(library: str, name: str, size: networks.Size) -> Step:
     tf = library_named(library)
     inputs, labels, fetches = networks.build(tf, name, size)
     session = tf.Session()
@@ -27,7 +27,7 @@ def _graph_step(library: str, name: str, size: networks.Size) -> Step:
     return lambda x, y: float(session.run(fetches, {inputs: x, labels: y})[0])
 
 
-def _pytorch_step(name: str, size: networks.Size, precision: str) -> Step | None:
+def pytorch_step(name: str, size: networks.Size, precision: str) -> Step | None:
     import torch
 
     from networks_in_pytorch import NETWORKS, Parameters
@@ -58,7 +58,7 @@ def prepare(
             "TS_PRECISION": precision,
         }
     size, start = networks.SIZES[sizes][name], time.perf_counter()
-    step = _pytorch_step(name, size, precision) if library == "pytorch" else _graph_step(library, name, size)
+    step = pytorch_step(name, size, precision) if library == "pytorch" else graph_step(library, name, size)
     batch = networks.batch_for(name, size)
     if step is None:
         return None, None
