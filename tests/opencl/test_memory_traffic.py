@@ -1,5 +1,6 @@
 """What the compiler stores, and what it saves itself from storing or copying."""
 
+import re
 import sys
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from opencl_support import first_target
 from support import assert_all_close, normal
 from ts_opencl.codegen.cpu.schedule import CpuSchedule
 from ts_opencl.codegen.gpu.schedule import GpuSchedule
+from ts_opencl.codegen.schedule import ANY_PRODUCT
 
 
 def stored_sizes(compiled):
@@ -35,6 +37,42 @@ def test_the_forward_pass_keeps_only_a_functions_input_and_output(opencl, refere
     assert_all_close(opencl.run(gradients), reference.run(gradients, opencl.feeds))
     sizes = stored_sizes(compiled)
     assert sizes[: sizes.index(7 * 3)].count(7 * 13) == 2
+
+
+def test_what_a_task_reads_across_is_not_computed_along(opencl, reference):
+    x = opencl.feed(normal(8, 8))
+    half = (sums := tf.reduce_sum(x, 1)) * 0.5
+    y = tf.reduce_sum(x - half[:, None], 0) + half + sums
+    assert_all_close([opencl.run(y)], [reference.run(y, opencl.feeds)])
+
+
+JOINING_STEPS = {
+    "delay line": lambda state, h: tf.concat([h, state[:, :4]], 1),
+    "tiled": lambda state, h: state / 2 + tf.concat([h, state[:, :4]], 1) * tf.tile(h, [1, 2]),
+    "padded": lambda state, h: state / 2 + tf.concat([h, h], 1) + tf.pad(h, [[0, 0], [2, 2]]),
+    "gathered": lambda state, h: state / 2 + tf.concat([h, h], 1) + tf.gather(h, [0, 1, 2, 3, 3, 2, 0, 1], axis=1),
+    "broadcast": lambda state, h: tf.concat([gate := tf.tanh(state[:, :1] + h[:, :1]), state[:, 1:] / 2], 1) * gate,
+}
+
+
+@pytest.mark.parametrize("step", JOINING_STEPS.values(), ids=JOINING_STEPS)
+def test_a_scans_concatenation_whose_parts_have_other_uses(opencl, reference, step):
+    states = tf.scan(lambda state, x: step(state, tf.tanh(x)), opencl.feed(normal(6, 3, 4)), opencl.feed(normal(3, 8)))
+    assert_all_close([opencl.run(states)], [reference.run(states, opencl.feeds)])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_narrow_product_keeps_to_a_small_local_memory(opencl, reference, compiled, follow, dtype):
+    follow(GpuSchedule(replace(first_target().limits, local_bytes=2**14, group_size=256, instructions=())))
+    y = opencl.feed(normal(100, 64).astype(dtype)) @ opencl.feed(normal(64, 1).astype(dtype))
+    assert_all_close([opencl.run(y)], [reference.run(y, opencl.feeds)])
+    assert 64 * max(map(int, re.findall(r"scratch\[(\d+)\];", compiled[-1].source))) <= 2**14
+
+
+def test_tiles_that_were_tuned_for_refused_instructions_are_ignored(opencl, reference, follow):
+    follow(GpuSchedule(replace(first_target().limits, instructions=()), {ANY_PRODUCT: {"height": 64, "width": 192}}))
+    y = opencl.feed(normal(128, 16)) @ opencl.feed(normal(16, 192))
+    assert_all_close([opencl.run(y)], [reference.run(y, opencl.feeds)])
 
 
 def test_heads_need_no_copies(opencl, reference, compiled):

@@ -137,6 +137,14 @@ def test_scores_that_something_else_needs_are_stored(opencl, reference, planned)
     assert not fused(planned)
 
 
+def test_a_product_by_the_transposed_weights_need_be_no_gradient(opencl, reference):
+    x, centres = opencl.feed(normal(2, QUERIES, DEPTH)), opencl.feed(normal(2, KEYS, DEPTH, seed=1))
+    shares = tf.nn.softmax(tf.matmul(x, centres, transpose_b=True))
+    clustered = shares @ tf.matmul(shares, x, transpose_a=True)
+    for fetches in ([clustered], [shares @ centres, tf.matmul(shares, x[..., :3], transpose_a=True)]):
+        assert_all_close(opencl.run(fetches), reference.run(fetches, opencl.feeds))
+
+
 def test_the_composites_decompose(opencl, reference, monkeypatch):
     from tensor_stream._src.planning import attention as pattern
 

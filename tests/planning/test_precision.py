@@ -126,6 +126,84 @@ def test_an_overflowing_step_changes_only_the_scale(open_session):
     assert not session.explain(train, {factor: 1})._caveat  # one stage: the host has no part in it
 
 
+def test_a_skipped_step_takes_back_earlier_stages_and_writes_that_read_nothing(open_session):
+    w, loss = tiny_loss(1000)
+    (grad,), count, copy = tf.gradients(loss, w), tf.Variable(0), tf.Variable(tf.zeros_like(w))
+
+    def body(at):
+        with tf.control_dependencies([w.assign_sub(grad), count.assign_add(1)]):
+            return at + 1
+
+    with tf.control_dependencies([tf.while_loop(lambda at: at < 2, body, [0])]):
+        train = copy.assign(w + 1).op
+    session = open_session("float16")
+    before = session.run(tf.global_variables())
+    session.run(train)
+    np.testing.assert_equal(session.run(tf.global_variables()), before)
+    for _ in range(15):
+        session.run(train)
+    assert session.run(count) > 0
+    np.testing.assert_equal(session.run(copy), session.run(w) + 1)
+
+
+def clipping(x):
+    return tf.custom_gradient(lambda x: (tf.identity(x), lambda grad: tf.clip_by_value(grad, -1e4, 1e4)))(x)
+
+
+UNSCALED = {
+    "a rule that is not linear": lambda w, loss: w.assign_sub(tf.gradients(clipping(loss), w)[0]),
+    "a checked gradient": lambda w, loss: w.assign_sub(tf.gradients(tf.check_numerics(loss, "loss"), w)[0]),
+    "a gradient that is only kept": lambda w, loss: tf.Variable(tf.zeros_like(w)).assign(tf.gradients(loss, w)[0]),
+    "an exchange": lambda w, loss: w.assign_sub(tf.py_func(np.copy, tf.gradients(loss, w), tf.float32)),
+}
+
+
+@pytest.mark.parametrize("update", UNSCALED.values(), ids=UNSCALED)
+def test_what_a_scale_would_spoil_is_not_scaled(open_session, update):
+    updated = update(*tiny_loss(1000))
+    half, full = sessions = [open_session(precision) for precision in ("float16", "float32")]
+    for session in sessions:
+        session.on_host = {"PyFunc"}
+    assert distance(half.run(updated), full.run(updated)) < 4 * ERRORS["float16"]
+
+
+def test_a_gradient_that_is_never_finite_is_applied_in_the_end():
+    w, step = tf.Variable(tf.zeros([3])), tf.train.get_or_create_global_step()
+    train = tf.train.GradientDescentOptimizer(1).minimize(tf.sqrt(tf.reduce_sum(w * w)), step)
+    with tf.Session(precision="float16") as session:
+        session.run(tf.global_variables_initializer())
+        for _ in range(32):
+            session.run(train)
+        assert session.run(step) == 1
+        assert np.isnan(session.run(w)).all()
+
+
+def test_powers_that_are_spelt_out_do_not_overflow_float16(open_session):
+    logits = (normal(4, 8) + 12) @ tf.Variable(tf.eye(8))
+    results = [x / tf.reduce_sum(x, 1, keepdims=True) @ weights(8, 3) for x in (tf.exp(logits), tf.square(30 * logits))]
+    assert distance(*(np.array(open_session(each).run(results)) for each in ("float16", "float32"))) < 2**-7
+
+
+def test_products_inside_other_ops_stay_in_float32():
+    x = tf.placeholder(tf.float32, [5, 5])
+    results = [
+        tf.linalg.pinv(x),
+        tf.linalg.lstsq(x, x),
+        tf.image.rgb_to_yuv(x[:, :3]),
+        tf.cholesky(x),
+        tf.linalg.inv(x),
+    ]
+    results += tf.gradients(results, x)
+    feeds = {x: normal(5, 5) @ normal(5, 5).T + np.eye(5)}
+    np.testing.assert_equal(tf.Session(precision="bfloat16").run(results, feeds), tf.Session().run(results, feeds))
+
+
+def test_input_pipelines_stay_in_float32(monkeypatch):
+    monkeypatch.setenv("TS_PRECISION", "float16")
+    dataset = tf.data.Dataset.from_tensors(np.float32([[70000.0, 1001.3]])).map(lambda x: x @ tf.eye(2))
+    assert tf.Session().run(dataset.make_one_shot_iterator().get_next()).tolist() == [[70000, np.float32(1001.3)]]
+
+
 def test_the_scale_grows_again(monkeypatch):
     from tensor_stream._src.planning import loss_scaling
 

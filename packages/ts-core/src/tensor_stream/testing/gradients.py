@@ -51,7 +51,7 @@ def check_gradients(
     """
     if order < 1:
         raise ValueError(f"order must be at least 1, not {order}")
-    with Session(graph=Graph(), evaluator=evaluator) as session:
+    with Session(graph=Graph(), evaluator=evaluator, precision="float32") as session:
         point = {placeholder(array.dtype, array.shape): array for array in map(as_array, arrays)}
         inputs = {position: x for position, x in enumerate(point) if x.dtype.is_floating}
         result = function(*point)

@@ -83,7 +83,11 @@ def _tiny_graph(
         return inputs[-1]
 
     with tf.Graph().as_default(), tf.device(device):
-        return tf.Session(evaluator=evaluator), inputs, _built(function, outline, names, placeholder)
+        return (
+            tf.Session(evaluator=evaluator, precision="float32"),
+            inputs,
+            _built(function, outline, names, placeholder),
+        )
 
 
 def call(function: Callable[..., Any], /, *args: Any, exact: bool = False, on_host: bool = False, **kwargs: Any) -> Any:

@@ -39,7 +39,7 @@ def adopted(x: Any) -> Any:
     if (trace := current_trace()) and x.graph is trace.graph:
         tensor = Tensor(x, trace)
     elif x.graph is _state.scratch:
-        with tf.Session(graph=x.graph) as session:
+        with tf.Session(graph=x.graph, precision="float32") as session:
             tensor = Tensor(session.run(x, on_device=True))
     else:
         return x

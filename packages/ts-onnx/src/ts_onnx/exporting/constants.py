@@ -50,7 +50,7 @@ class Constants(dict[tf.Tensor, Value]):
 def _computed(op: tf.Operation, inputs: list[Value]) -> list[Value]:
     arrays = [x.known("it") for x in inputs]
     limit, label = max(_ALWAYS_FOLDED, sum(map(np.size, arrays))), max(inputs, key=lambda x: x.known("it").size).source
-    with tf.Graph().as_default(), tf.Session(evaluator="reference") as session:
+    with tf.Graph().as_default(), tf.Session(evaluator="reference", precision="float32") as session:
         outputs = OP_TYPES[op.type].build_operation(*map(tf.constant, arrays), **extend.attributes(op)).outputs
         if any((y.shape.num_elements() or 0) > limit for y in outputs):
             return []

@@ -29,7 +29,7 @@ def folded(build: Callable[[Operands], list[Operand]], inputs: Operands, is_pure
         counts = [x.shape.num_elements() for x in pending.values()]
         is_small = all(count is not None and count <= limit for count in counts)
         if is_small and len(values := [x for x in results if isinstance(x, Value)]) == len(results):
-            with tf.Session(evaluator="reference") as session:
+            with tf.Session(evaluator="reference", precision="float32") as session:
                 computed = session.run(pending) if pending else {}
             return [Value(computed[at]) if at in computed else x.copy() for at, x in enumerate(values)]
     return build(inputs)

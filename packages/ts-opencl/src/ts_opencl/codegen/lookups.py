@@ -94,7 +94,8 @@ def _computed_parts(term: Concatenation, scope: Scope, row: str, column: str, is
     result, branches, start = f"v{next(scope.function.counter)}", [], 0
     for part, width in zip(term.operands, term.widths):
         inner = scope.beside(part.size, (row, f"({column} - {scope.size(start)})", width), is_one_element)
-        value, start = inner.value(part), start + width
+        is_computed = part in scope.function.task.members
+        value, start = inner.value(part) if is_computed else inner.load_in_row(part, inner.position), start + width
         branches.append(block(f"if ({column} < {scope.size(start)})", f"{inner}\n{result} = {value};"))
     scope.lines += [f"{inner.type(term.dtype)} {result} = 0;", " else ".join(branches)]
     return result

@@ -9,11 +9,11 @@ from __future__ import annotations
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence, Set
 from typing import TYPE_CHECKING
 
 from ..ir.sizes import same
-from ..ir.terms import Map, Memory, Position, Term, walk
+from ..ir.terms import Lookup, Map, Memory, Position, Term, walk
 from ..ir.views import Concatenation, View
 from .tasks import HEAVIEST, Task
 
@@ -47,10 +47,12 @@ def recompute(fusion: Fusion, results: Collection[Term]) -> None:
     def is_stored(term: Term) -> bool:
         return term in kept or term in readers or term in shared
 
-    for term in (term for term in candidates if term not in shared):
+    for term in (term for term in candidates if term not in shared and term not in kept):
         steps, inputs = _expression(term, fusion, is_stored)
         tasks, cost = readers[term], sum(each.cost for each in (*steps, *inputs))
         if len(steps) > _MOST_STEPS or any(task.weight + cost > HEAVIEST for task in tasks):
+            continue
+        if any(_looks_up(inputs, task.members) for task in tasks):
             continue
         whole = [x for x in inputs if _is_whole(x, term.size) and x not in shared]
         new_reads = sum(x.dtype.size for x in whole for task in tasks if task not in readers.get(x, ()))
@@ -62,6 +64,7 @@ def recompute(fusion: Fusion, results: Collection[Term]) -> None:
                 task.members.update(step for step in steps if step not in fusion.inline)
                 task.weight += cost
                 fusion.find_reads(task)
+                kept |= task.scattered_reads
                 for read in task.aligned_reads:
                     readers[read][task] = None
 
@@ -119,9 +122,19 @@ def compute_parts(fusion: Fusion, results: Collection[Term]) -> None:
     for task in fusion.tasks:
         parts = [part for each in task.lookups if isinstance(each, Concatenation) for part in each.operands]
         parts = [part for part in parts if isinstance(part, Map) and part not in results and _is_quick(part.formula)]
-        steps = {step for part in parts for step in _expression(part, fusion, kept.__contains__)[0]}
+        expressions = [_expression(part, fusion, kept.__contains__) for part in parts]
+        steps = {step for each, _ in expressions for step in each}
         cost = sum(step.cost + len(step.operands) for step in steps) // 2
-        if steps and not task.anchor and not task.routine and not task.attention and task.weight + cost <= HEAVIEST:
-            task.members.update(parts, (step for step in steps if step not in fusion.inline))
-            task.weight += cost
+        if not steps or task.anchor or task.routine or task.attention or task.weight + cost > HEAVIEST:
+            continue
+        members = task.members | {*parts, *(step for step in steps if step not in fusion.inline)}
+        others = [each for each in task.lookups if not isinstance(each, Concatenation)]
+        if not _looks_up([*others, *(x for _, inputs in expressions for x in inputs)], members):
+            task.members, task.weight = members, task.weight + cost
             fusion.find_reads(task)
+            kept |= task.reads
+
+
+def _looks_up(terms: Iterable[Term], members: Set[Term]) -> bool:
+    """Whether one of the terms reads a member at other positions than its own, where the task does not have it."""
+    return any(isinstance(term, Lookup) and not members.isdisjoint(term.sources) for term in terms)

@@ -56,7 +56,7 @@ def _bundle(name: str, group: Sequence[KernelSource], members: dict[str, Member]
             places.append(types.index(slot) + taken[slot])
             taken[slot] += 1
         # A task that stays a function is compiled once, and to the same code in any bundle.
-        parts += (re.sub(r"^void task_", r"__attribute__((noinline)) \g<0>", part) for part in kernel.parts[:-1])
+        parts += (re.sub(r"(?m)^void task_", r"__attribute__((noinline)) \g<0>", part) for part in kernel.parts[:-1])
         parts.append(f"void {head[1]}(local uint16 *scratch, {head[2]}) {{{kernel.parts[-1][head.end() :]}")
         arguments = (f"({c_type})p{place}" for c_type, place in zip(kernel.types, places))
         cases.append(f"case {number}: {kernel.name}(scratch, {', '.join(arguments)}); break;")

@@ -150,7 +150,7 @@ class Driver:
             self._abandon(queue, error, launched or len(self._events) - earlier)
 
     def _write(self, to: cl.Buffer, array: Array) -> cl.Event | None:
-        if array.nbytes >= self._worth_staging:
+        if array.nbytes >= self._worth_staging and threading.main_thread().is_alive():  # or else its threads are gone
             self._staging.write(to, array)
             return None
         return cl.enqueue_copy(self.queue, to, array, is_blocking=array.nbytes >= self._worth_a_wait)
@@ -197,6 +197,7 @@ class Driver:
         except cl.Error:
             was_reset = True
         self._events.clear()
+        vars(self).pop("_staging", None)  # which would wait for the failed copies
         name, self.launched = self.device.name.strip(), launched
         if was_reset:
             self.heap.era += 1

@@ -64,7 +64,7 @@ def gradients(
     graph = graph_of([*ys, *sources])
     with graph.as_default(), graph.name_scope(name):
         ys = [convert_to_tensor(y) for y in ys]
-        own = Differentiation(is_scaled=graph._scaled_losses.issuperset(ys))
+        own = Differentiation(set(sources), is_scaled=graph._scaled_losses.issuperset(ys))
         # A gradient rule may call this too, and what it builds belongs to the outer call.
         with graph._scoped(differentiation=graph._scopes.differentiation or own):
             found = backpropagate(ys, sources, weights, stops, own.seeds)
@@ -154,9 +154,11 @@ def _between(xs: Iterable[Tensor], ys: Iterable[Tensor], stops: set[Tensor]) -> 
 def _input_gradients(op: Operation, grads: Sequence[Gradient | None]) -> Sequence[Any]:
     if all(grad is None for grad in grads):
         return ()
-    definition = DEFINITIONS[op.type]
-    with op.graph.name_scope(f"{op.name}_grad"), op.graph.colocate_with(op):
+    definition, graph = DEFINITIONS[op.type], op.graph
+    with graph.name_scope(f"{op.name}_grad"), graph.colocate_with(op), graph._scoped(is_exact=op._is_exact):
         if is_overridden(op):
+            if call := graph._scopes.differentiation:
+                call.is_linear = False
             return overridden_gradients(op, grads)
         if (rule := definition._gradient) is None:
             raise LookupError(f"{op.type} '{op.name}' has no gradient\n  built at {op._origin}")

@@ -11,8 +11,10 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False)
 class Differentiation:
-    """Each of its operations refers to it. Its `results` are linear in its `seeds`, its first gradients."""
+    """Each of its operations refers to it. It leads from its `seeds`, the first gradients, to those of its `xs`."""
 
+    xs: set[Tensor]
     is_scaled: bool  # by the program itself
+    is_linear: bool = True  # in its seeds, which a program's own gradient rule need not be
     seeds: set[Tensor] = field(default_factory=set)
     results: set[Tensor] = field(default_factory=set)

@@ -89,6 +89,7 @@ class _Scopes(threading.local):
     leader: Operation | None = None
     gradient_names: Mapping[str, str] = {}
     differentiation: Differentiation | None = None
+    is_exact = False
 
 
 class Graph:

@@ -51,6 +51,7 @@ class Operation:
         # The gradient rule that a program gave it in place of its type's, or that rule's name.
         self._own_gradient: Callable[..., Any] | str | None = graph._scopes.gradient_names.get(op_type)
         self._differentiation: Differentiation | None = graph._scopes.differentiation
+        self._is_exact = graph._scopes.is_exact  # whether mixed precision must leave it alone
         self._leader: Operation | None = None  # the operation whose device it follows
         self._needed_inputs = self.inputs  # those that run whenever it does; a conditional leaves some out
         self._index = -1  # its place in the order of building, which is also a topological order

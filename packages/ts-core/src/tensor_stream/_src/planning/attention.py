@@ -19,6 +19,7 @@ from .builder import Builder
 from .patterns import Matrices, NoMatch, Use, Uses, expect, factors_of, is_zero, source_of, swaps_matrices
 from .placement import why_not
 from .precision import half_type_for, widened
+from .segments import needed_nodes
 from .subgraph import Subgraph
 
 _POSITIONS = {"Mul": (0, 1), "AddV2": (0, 1), "RealDiv": (0,), "Sub": (0,), "SelectV2": (1, 2)}  # of the scores
@@ -182,6 +183,10 @@ def _plan(builder: Builder, subgraph: Subgraph, found: _Search) -> None:
     halves = {half_type_for(builder, subgraph, node) for node in products}
     half = halves.pop() if len(halves) == 1 else None
     expect(len({node.dtype for node in products}) == 1)
+    # A product by the transposed weights need be no gradient: it may have another depth, or even give the values.
+    expect(found.grad is None or found.grad.shape[1] == found.value.shape[1])
+    if (source := found.value.value.node) and found.for_value:
+        expect(found.for_value.node not in needed_nodes([source], (), builder.nodes))
 
     def stack(matrices: Matrices) -> Value:
         return CAST(RESHAPE(matrices.planned(), shape=(batch, *matrices.shape)), DstT=half or found.first.dtype)

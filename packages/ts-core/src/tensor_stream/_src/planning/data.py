@@ -79,6 +79,10 @@ class RunState(Protocol):
     """What a run has besides its tensors."""
 
     session_state: Datum
+    written: dict[Operation, Datum]  # by the stages that have run
+
+    def stored(self, op: Operation) -> Datum:
+        """A variable's value before the run."""
 
     def variable(self, op: Operation) -> Datum:
         """A variable's value, after the stages that have run."""

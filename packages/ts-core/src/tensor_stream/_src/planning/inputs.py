@@ -132,6 +132,18 @@ class Inputs:
             }
         return self.slots[variable]
 
+    def before_run(self, variable: Operation) -> Value | None:
+        """A variable's value as the run found it, if it had one."""
+        if not self._observer.assume(lambda frame: bool(frame.run.stored(variable).copies)):
+            return None
+        slot = self.slot(variable.outputs[0])
+        if not self._observer.assume(lambda frame: variable in frame.run.written):
+            return slot.read_stored()
+        value = Value(slot.dtype, slot.shape)
+        self.homes[value] = slot.home
+        self._observer.sources[value] = lambda frame: frame.run.stored(variable)
+        return value
+
     def pin(self, op: Operation) -> Device | None:
         """The device that `tf.device` names for an operation, or the unusual one of an operation that it follows."""
         placer, leader = self.builder.placer, op._leader

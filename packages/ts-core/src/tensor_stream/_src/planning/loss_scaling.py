@@ -18,9 +18,11 @@ from ..graph.operation import Operation
 from ..graph.tensor import Tensor
 from ..ir.nodes import Value
 from ..ir.op_def import DEFINITIONS
-from ..ops.basic.arithmetic import ABS, MAXIMUM
+from ..ops.basic.arithmetic import ABS
+from ..ops.basic.assertions import CHECK_NUMERICS
 from ..ops.basic.logic import SELECT
 from ..ops.basic.reductions import ALL
+from ..ops.flow.loop_bodies import LOOPS, branch_results
 from ..ops.state.conditional_writes import assign_selected
 from ..ops.state.variables import VARIABLE
 from .inputs import Inputs
@@ -29,6 +31,7 @@ from .subgraph import Subgraph
 
 _PERIOD = 2000  # good steps in a row, after which the scale doubles
 _LARGEST = 2.0**64
+_SMALLEST = 2.0**-16  # gradients that are not finite even then are applied, as they would be in float32
 
 # Each session has values for these, although they are in no graph of the user's.
 with Graph().as_default():
@@ -42,61 +45,73 @@ def initial_state() -> dict[Operation, Array]:
 
 
 class Scaling:
-    """Which of a run's differentiations are scaled: those that update variables, and show nothing but their results."""
+    """Which of a run's differentiations are scaled: those that update their own variables, and show only results."""
 
     def __init__(self, subgraph: Subgraph) -> None:
         operations = sorted((op for op in subgraph.used if isinstance(op, Operation)), key=lambda op: op._index)
         calls = {op._differentiation for op in operations if op._differentiation} - _exposed(subgraph, operations)
         self.scaled: set[Differentiation] = set()
-        self.exchanged: set[Tensor] = set()  # gradients that have been through an effect, as an allreduce is
+        self._written = sorted(subgraph.written, key=lambda op: op._index)
         sources: dict[Tensor, set[Differentiation]] = defaultdict(set)
         for op in operations:
-            definition, found = DEFINITIONS[op.type], set().union(*(sources.get(x, ()) for x in op.inputs))
-            if definition.variables:
-                self.scaled |= found
-            elif found and not definition.pure:
-                self.exchanged.update(x for x in op.outputs if x.dtype is dtypes.float32)
+            floats = (x for x in (*op.inputs, *branch_results(op)) if x.dtype.is_floating)
+            found: set[Differentiation] = set().union(*(sources.get(x, ()) for x in floats))
+            for variable in op.inputs[: DEFINITIONS[op.type].variables]:
+                self.scaled.update(call for call in found if variable in call.xs)
+                sources[variable] |= found
+            if found and _is_exchange(op):
+                self.scaled.clear()  # as other processes would not skip the step with us
+                return
             for x in op.outputs:
                 call = op._differentiation
                 sources[x] = found | {call} if call in calls and x in call.results and not call.is_scaled else found
 
     def adjusted(self, tensor: Tensor, value: Value, inputs: Inputs) -> Value:
         """A tensor's value under the scale."""
-        call = tensor.op._differentiation
-        if call in self.scaled and tensor in call.seeds:
-            value = value * inputs.slot(SCALE).value
-        is_result = call in self.scaled and tensor in call.results
-        if is_result:
-            value = value * (1 / inputs.slot(SCALE).value)
-        if not (is_result or tensor in self.exchanged):
+        if (call := tensor.op._differentiation) not in self.scaled:
             return value
-        is_finite = ABS(value) < np.inf
-        inputs.slot(_IS_FINITE).value &= ALL(is_finite, axes=tuple(range(len(value.shape))), keep_dims=False)
-        # Summaries and checks would refuse an infinity, but other processes must learn of it.
-        return value if self.exchanged else SELECT(is_finite, value, value.like(0))
+        if tensor in call.seeds:
+            value = value * inputs.slot(SCALE).value
+        if tensor not in call.results:
+            return value
+        scale = inputs.slot(SCALE).value
+        value = value * (1 / scale)
+        is_usable = (ABS(value) < np.inf) | (scale <= _SMALLEST)
+        inputs.slot(_IS_FINITE).value &= ALL(is_usable, axes=tuple(range(len(value.shape))), keep_dims=False)
+        return SELECT(is_usable, value, value.like(0))  # summaries and checks would refuse an infinity
 
-    def skip_if_overflowed(self, inputs: Inputs, ends_run: bool) -> None:
-        """Take back the stage's writes unless the gradients so far are finite. At the end of a run, adapt the scale."""
+    def end_run(self, inputs: Inputs) -> None:
+        """Take back the writes of all the run's stages unless its gradients were finite, and adapt the scale."""
         builder, is_finite = inputs.builder, inputs.slot(_IS_FINITE).value
-        for variable, slot in inputs.slots.items():
-            if slot.was_written and slot.was_read and variable is not _IS_FINITE.op:
-                builder.begin(variable, slot.home)
-                assign_selected(slot, is_finite, slot.latest, slot.stored)
-        if ends_run:
-            builder.begin(SCALE.op, None)
-            _adapt(is_finite, inputs.slot(SCALE), inputs.slot(_GOOD_STEPS))
-            inputs.slot(_IS_FINITE).value = is_finite.like(True)
+        earlier = builder.observer.assume(lambda frame: frozenset(frame.run.written))
+        for variable in self._written:
+            if variable in earlier or (variable in inputs.slots and inputs.slots[variable].was_written):
+                slot = inputs.slot(variable.outputs[0])
+                old = slot.stored if slot.was_read and variable not in earlier else inputs.before_run(variable)
+                if old is not None:
+                    builder.begin(variable, slot.home)
+                    assign_selected(slot, is_finite, slot.value, old)
+        builder.begin(SCALE.op, None)
+        _adapt(is_finite, inputs.slot(SCALE), inputs.slot(_GOOD_STEPS))
+        inputs.slot(_IS_FINITE).value = is_finite.like(True)
+
+
+def _is_exchange(op: Operation) -> bool:
+    """Whether it may give numbers that come from outside the run, as an allreduce does."""
+    definition = DEFINITIONS[op.type]
+    is_effect = not (definition.pure or definition.variables or op.type in LOOPS)
+    return is_effect and any(x.dtype.is_floating for x in op.outputs)
 
 
 def _adapt(is_finite: Value, scale: Slot, good_steps: Slot) -> None:
     count, old = good_steps.value + 1, scale.value
     if_finite = SELECT((count >= _PERIOD) & (old < _LARGEST), old * 2, old)
-    scale.value = SELECT(is_finite, if_finite, MAXIMUM(old / 2, old.like(1)))
+    scale.value = SELECT(is_finite, if_finite, old / 2)
     good_steps.value = SELECT(is_finite & (count < _PERIOD), count, count.like(0))
 
 
 def _exposed(subgraph: Subgraph, operations: Sequence[Operation]) -> set[Differentiation]:
-    """Those whose scaled steps would be seen: fetched, fed, or used by others, as by a second derivative."""
+    """Those whose scaled steps would be seen: fetched, fed, checked, or used by others, as by a second derivative."""
 
     def inner(tensors: Iterable[Tensor]) -> Iterable[Differentiation]:
         calls = ((x, x.op._differentiation) for x in tensors if x.dtype.is_floating)
@@ -106,7 +121,7 @@ def _exposed(subgraph: Subgraph, operations: Sequence[Operation]) -> set[Differe
     for op in operations:
         own = op._differentiation
         found.update(call for call in inner(op.inputs) if call is not own)
-        if own and not own.results.isdisjoint(op.inputs):
+        if own and (op.type == CHECK_NUMERICS.type or not own.is_linear or not own.results.isdisjoint(op.inputs)):
             found.add(own)
     calls = {op._differentiation for op in operations if op._differentiation}
     return found | {call for call in calls if not all(_is_plain(x, call) for x in (*call.seeds, *call.results))}

@@ -19,6 +19,7 @@ _PRODUCT = re.compile(r"(Batch)?MatMul(V2)?|Einsum(Grad)?|(Grouped|Depthwise)?Co
 _SUMS = {"Sum", "Max", "Min", "ColumnMoments", "SegmentSums", "WeightedRowSums", "RunSums", "Scan"}
 # From which of their operands on rounding could ruin these: a softmax's masked logits, and what may be close to zero.
 _DELICATE = {"Max": 0, "Min": 0, "Log": 0, "Log1p": 0, "Sqrt": 0, "RealDiv": 1, "Attention": 3, "AttentionGrad": 4}
+_KEEP_SIZE = {"Mul", "AddV2", "Sub", "SelectV2", "Reshape", "Transpose", "BroadcastTo"}
 
 
 def _is_product(item: Node | Operation) -> bool:
@@ -34,7 +35,7 @@ def half_type_for(builder: Builder, subgraph: Subgraph, node: Node) -> DType | N
 
 
 def _may_round(subgraph: Subgraph, op: Operation, half: DType) -> bool:
-    return half is not dtypes.float16 or not has_small_gradients(subgraph, op)
+    return not (op._is_exact or (half is dtypes.float16 and has_small_gradients(subgraph, op)))
 
 
 def widened(result: Value) -> Value:
@@ -61,6 +62,8 @@ def mark_activations(subgraph: Subgraph, nodes: Sequence[Node], leaving: Iterabl
         delicate.update(node.inputs[_DELICATE.get(node.type, len(node.inputs)) :])
         if not (_is_product(node) or node.type in _SUMS or node.type == "Exp" or delicate.isdisjoint(node.outputs)):
             delicate.update(node.inputs)
+    if half is dtypes.float16:
+        delicate |= _unbounded(nodes)
     after_product: set[Value] = set()
     for node in nodes:
         if _is_product(node):
@@ -70,3 +73,13 @@ def mark_activations(subgraph: Subgraph, nodes: Sequence[Node], leaving: Iterabl
             for value in node.outputs if _may_round(subgraph, node.origin, half) else ():
                 if value.dtype is dtypes.float32 and value in before_product and value not in delicate:
                     value.storage = half
+
+
+def _unbounded(nodes: Sequence[Node]) -> set[Value]:
+    """The forward pass's powers, as in a softmax or a norm that is spelt out, until something scales them down."""
+    found: set[Value] = set()
+    for node in nodes:
+        is_power = node.type == "Exp" or node.origin.type == "Square"
+        if not node.origin._differentiation and (is_power or (node.type in _KEEP_SIZE and found & {*node.inputs})):
+            found.update(node.outputs)
+    return found

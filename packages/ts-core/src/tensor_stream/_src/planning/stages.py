@@ -156,8 +156,8 @@ def _planned(subgraph: Subgraph, point: Point, frame: Frame, placer: Placer) -> 
         builder.answers = {question: inputs.receive(question, dtype) for question, dtype in point.questions}
         _walk(stage, lowering)
         stage.ends_run = subgraph.is_outermost and stage.next is None
-        if lowering.scaling:
-            lowering.scaling.skip_if_overflowed(inputs, stage.ends_run)
+        if lowering.scaling and stage.ends_run:
+            lowering.scaling.end_run(inputs)
         old_values = _end_run(stage, lowering) if stage.ends_run else _hand_on(stage, lowering, point)
         fetched, kept = _leaving(stage)
         _rewrite(builder, subgraph, [*fetched, *kept])

@@ -15,7 +15,7 @@ class _Executor:
     """Runs each new operation alone, feeding it the values of its inputs."""
 
     def __init__(self, graph: Graph) -> None:
-        self._session = Session(graph=graph)
+        self._session = Session(graph=graph, precision="float32")
         self._values: dict[Tensor, Array] = {}
 
     def execute(self, op: Operation) -> None:

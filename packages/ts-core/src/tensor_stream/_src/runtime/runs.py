@@ -58,8 +58,9 @@ class Run:
             point = stage.next
 
     def variable(self, op: Operation) -> Datum:
-        if op in self.written:
-            return self.written[op]
+        return self.written[op] if op in self.written else self.stored(op)
+
+    def stored(self, op: Operation) -> Datum:
         self._read.add(datum := self.store.value_of(op))
         return datum
 

@@ -37,7 +37,7 @@ class Outcome(NamedTuple):
 def session_on(device: Device) -> Iterator[tf.Session]:
     """A session whose new graph is the default one, with every op pinned to the device."""
     with patch.dict(os.environ, TS_FIND_NANS="0", TS_PRECISION="float32"):  # a user's settings would fail sound devices
-        session = tf.Session(graph=tf.Graph(), evaluator=device.evaluator.name)
+        session = tf.Session(graph=tf.Graph(), evaluator=device.evaluator.name, precision="float32")
     with session, tf.device(device.name):
         yield session
 

@@ -1,7 +1,7 @@
 """The GPU schedule: groups of 32 to 256 work-items that read neighbouring addresses and share local memory."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tensor_stream.backend import DType, dtypes, nominal
@@ -79,22 +79,16 @@ class GpuSchedule(Schedule):
         return min(chunk or _DEEPEST, _DEEPEST) if nominal(gemm.layout.depth) > 2 * _DEEPEST else chunk
 
     def alternatives(self, gemm: Gemm) -> list[list[Choices]]:
-        layout, group = gemm.layout, self.limits.group_size
+        layout = gemm.layout
         can_split = gemm.dtype is dtypes.float32 and (gemm.planes > 1 or gemm.factors[0].dtype is gemm.dtype)
         planes = (1, 3) if can_split and self.has_instructions_for(dtypes.float32) else ()
-        shapes: Iterable[tuple[int, int]]
-        if instruction := self._instruction(gemm):
-            widths = (16, 32, 64, 96, 128, 192, 256) if instruction is WGMMA else (16, 32, 64, 128)
-            shapes, details = itertools.product((64, 128), widths), [{"stages": count} for count in (2, 3, 4, 6)]
-        else:
-            sides = (16, 32, 64, 128)
-            shapes = (
-                (h, w) for h, w in itertools.product(sides, sides) if h * w <= 64 * group and h <= 4 * w <= 16 * h
-            )
-            details = [{"step": step} for step in (8, 16, 32, 64)] + [{"group": size} for size in (64, 128, 256)]
+        details: list[Choices] = [{"step": step} for step in (8, 16, 32, 64)]
+        details += [{"group": size} for size in (64, 128, 256)]
+        if self._instruction(gemm):
+            details = [{"stages": count} for count in (2, 3, 4, 6)]
         fitting = (
             (h, w)
-            for h, w in shapes
+            for h, w in self._tile_shapes(gemm)
             if h < max(2 * nominal(layout.rows), 65) and w < max(2 * nominal(layout.columns), 17)
         )
         parts = [
@@ -104,8 +98,15 @@ class GpuSchedule(Schedule):
             [{"planes": count} for count in planes],
             [{"height": height, "width": width} for height, width in fitting],
             [{"parts": count} for count in parts if count * nominal(layout.rows * layout.columns) <= 2**24],
-            list(details),
+            details,
         ]
+
+    def _tile_shapes(self, gemm: Gemm) -> list[tuple[int, int]]:
+        if instruction := self._instruction(gemm):
+            widths = (16, 32, 64, 96, 128, 192, 256) if instruction is WGMMA else (16, 32, 64, 128)
+            return list(itertools.product((64, 128), widths))
+        shapes = itertools.product((16, 32, 64, 128), repeat=2)
+        return [(h, w) for h, w in shapes if h * w <= 64 * self.limits.group_size and h <= 4 * w <= 16 * h]
 
     def other_limits(self, most: Limits) -> list[Limits]:
         limits = self.limits
@@ -120,9 +121,12 @@ class GpuSchedule(Schedule):
         return self._tiles(gemm).height if is_large else None
 
     def _tiles(self, gemm: Gemm, stores: int = 1, weight: int = 0) -> GpuTiles | MatrixTiles:
+        tuned = self.choices_for(gemm)
+        if "height" in tuned and (tuned["height"], tuned["width"]) not in self._tile_shapes(gemm):
+            tuned = {}  # they were meant for instructions that have since been refused
         if instruction := self._instruction(gemm):
-            return MatrixTiles.choose(gemm, weight, instruction, self.limits, self.choices_for(gemm))
-        return GpuTiles.choose(gemm, stores, self.limits, self.choices_for(gemm))
+            return MatrixTiles.choose(gemm, weight, instruction, self.limits, tuned)
+        return GpuTiles.choose(gemm, stores, self.limits, tuned)
 
     def write_map(self, function: Function) -> None:
         maps.write(function, self.limits)

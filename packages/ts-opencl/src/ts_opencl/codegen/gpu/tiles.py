@@ -1,6 +1,6 @@
 """How a product is shared out among a GPU's work-groups and their work-items, without matrix instructions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from tensor_stream.backend import nominal
@@ -10,6 +10,7 @@ from ...ir.terms import Gemm, Layout
 from ..schedule import Choices, Limits
 
 _PADDING = 4  # on each line of local memory, against bank conflicts
+_LEAST_STAGED = 16  # columns of sums that an epilogue puts in local memory, with their padding
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ class GpuTiles:
         item_rows = 8 if area > 32 * group or (area > 16 * group and height >= width) else 4
         item_columns = 8 if area > 4 * group * item_rows else 4
         slices = group * item_rows * item_columns // area
+        staged = slices * height * _LEAST_STAGED * item + (32 * group if gemm.extent else 0)
+        if staged > limits.local_bytes and group > 32:
+            return cls.choose(gemm, stores, replace(limits, group_size=group // 2), tuned)
         budget = min(limits.local_bytes, max(144 * group, 16 * 1024)) // item
         line = 2 * (height + width + 2 * _PADDING)
         step = int(max(min(16 * slices, 32 if slices < 8 else 64, power_of_two(layout.depth)), slices, 8))

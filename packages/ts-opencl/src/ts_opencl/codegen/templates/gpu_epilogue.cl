@@ -16,3 +16,6 @@ for (int part = 0; part < $width / $staged; part++) {
         $work
     }
 }
+#ifdef POCL_DEVICE_ADDRESS_BITS
+barrier(CLK_LOCAL_MEM_FENCE);  // or PoCL sends the whole group the way that its first work-item takes
+#endif

@@ -14,3 +14,6 @@ barrier(CLK_GLOBAL_MEM_FENCE);
 if (is_real && member == 0) {
     $stores
 }
+#ifdef POCL_DEVICE_ADDRESS_BITS
+barrier(CLK_LOCAL_MEM_FENCE);  // or PoCL sends the whole group the way that its first work-item takes
+#endif

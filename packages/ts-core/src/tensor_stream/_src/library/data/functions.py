@@ -85,7 +85,9 @@ class HostSession(Session):
 
     def __init__(self, graph: Graph, resources: Resources) -> None:
         host = installed().host
-        super().__init__(graph=graph, evaluator=host.evaluator.name if host else None, allow_soft_placement=True)
+        super().__init__(
+            graph=graph, evaluator=host.evaluator.name if host else None, allow_soft_placement=True, precision="float32"
+        )
         _state_of(self)["resources"] = resources
 
 

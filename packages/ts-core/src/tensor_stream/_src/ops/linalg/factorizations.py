@@ -6,6 +6,7 @@ import numpy as np
 
 from ...graph import dtypes
 from ...graph.dtypes import Array, DType, as_dtype
+from ...graph.exactness import exact
 from ...graph.operation import Operation
 from ...graph.tensor import Spec, Tensor
 from ..basic.filling import with_zeros
@@ -67,6 +68,7 @@ def qr(input: Any, full_matrices: bool = False, name: str | None = None) -> tupl
 
 
 @QR.gradient
+@exact
 def _qr_gradient(op: Operation, *grads: Tensor | None) -> Tensor:
     (q, r), (for_q, for_r) = op.outputs, with_zeros(grads, op.outputs)
     if not r.shape[-1:].is_compatible_with(r.shape[-2:-1]):
@@ -104,6 +106,7 @@ def self_adjoint_eigvals(tensor: Any, name: str | None = None) -> Tensor:
 
 
 @EIGH.gradient
+@exact
 def _eigh_gradient(op: Operation, for_values: Tensor | None, for_vectors: Tensor | None) -> Tensor:
     values, vectors = op.outputs if op.get_attr("compute_v") else self_adjoint_eig(op.inputs[0])
     inner = matrix_diag(with_zeros([for_values], [values])[0])

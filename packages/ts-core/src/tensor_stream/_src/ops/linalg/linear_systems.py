@@ -8,6 +8,7 @@ import numpy as np
 from ...graph import dtypes
 from ...graph.dtypes import Array
 from ...graph.errors import InvalidArgumentError
+from ...graph.exactness import exact
 from ...graph.operation import Operation
 from ...graph.scopes import name_scope
 from ...graph.shapes import describe, merge
@@ -75,6 +76,7 @@ def matrix_inverse(input: Any, adjoint: bool = False, name: str | None = None) -
 
 
 @INVERSE.gradient
+@exact
 def _inverse_gradient(op: Operation, grad: Tensor) -> Tensor:
     inverse = op.outputs[0]
     result = -matmul(inverse, matmul(grad, inverse, transpose_b=True), transpose_a=True)
@@ -112,6 +114,7 @@ def matrix_solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None 
 
 
 @SOLVE.gradient
+@exact
 def _solve_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
     adjoint, solution = op.get_attr("adjoint"), op.outputs[0]
     for_rhs = matrix_solve(op.inputs[0], grad, not adjoint)
@@ -137,6 +140,7 @@ def cholesky(input: Any, name: str | None = None) -> Tensor:
 
 
 @CHOLESKY.gradient
+@exact
 def _cholesky_gradient(op: Operation, grad: Tensor) -> Tensor:
     factor = op.outputs[0]
     inverse, product = matrix_inverse(factor), matmul(factor, grad, transpose_a=True)

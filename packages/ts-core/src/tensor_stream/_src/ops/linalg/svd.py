@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...graph.dtypes import Array
+from ...graph.exactness import exact
 from ...graph.operation import Operation
 from ...graph.tensor import Spec, Tensor
 from ..basic.filling import with_zeros
@@ -42,6 +43,7 @@ def svd(tensor: Any, full_matrices: bool = False, compute_uv: bool = True, name:
 
 
 @SVD.gradient
+@exact
 def _svd_gradient(op: Operation, *grads: Tensor | None) -> Tensor:
     x, only_values = op.inputs[0], grads[1] is None and grads[2] is None
     is_thin = op.get_attr("compute_uv") and not op.get_attr("full_matrices")

@@ -6,6 +6,7 @@ from typing import Any
 import tensor_stream as tf
 
 from ...graph import dtypes
+from ...graph.exactness import exact
 from ...graph.scopes import name_scope
 from ...graph.tensor import Tensor
 from ...namespaces import on_first_use
@@ -54,6 +55,7 @@ def streaming_recall_at_k(predictions: Any, labels: Any, k: int, *args: Any, **k
     return tf.metrics.mean(cast(tf.nn.in_top_k(predictions, labels, k), dtypes.float32), *args, **kwargs)
 
 
+@exact
 def streaming_pearson_correlation(
     predictions: Any, labels: Any, weights: Any = None, *collections: Any, name: str | None = None
 ) -> Any:

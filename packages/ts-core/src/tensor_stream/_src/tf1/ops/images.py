@@ -6,10 +6,12 @@ import numpy as np
 
 import tensor_stream as tf
 
+from ...graph.exactness import exact
 from ...graph.tensor import Tensor
 from ..batches import size_along
 
 
+@exact
 def _filtered(images: Tensor, kernels: Any) -> Any:
     """Each channel convolved with each of some kernels [rows, columns, count], without padding."""
     each = tf.tile(tf.cast(kernels, images.dtype)[:, :, None], [1, 1, size_along(images, 3), 1])
@@ -90,6 +92,7 @@ _YUV = np.array([[0.299, 0.587, 0.114], [-0.14714119, -0.28886916, 0.43601035], 
 _YIQ = np.array([[0.299, 0.587, 0.114], [0.59590059, -0.27455667, -0.32134392], [0.21153661, -0.52273617, 0.31119955]])
 
 
+@exact
 def _mixed(images: Any, matrix: Any) -> Any:
     x = tf.convert_to_tensor(images)
     return tf.tensordot(x, tf.constant(matrix.T, x.dtype), [[len(x.shape) - 1], [0]])

@@ -6,11 +6,13 @@ import numpy as np
 
 import tensor_stream as tf
 
+from ...graph.exactness import exact
 from ...graph.tensor import Tensor
 from ..batches import size_along
 from ..inner.smart_cond import smart_cond
 
 
+@exact
 def pinv(a: Any, rcond: Any = None, validate_args: bool = False, name: str | None = None) -> Tensor:
     """The pseudo-inverse. Singular values up to `rcond` times the largest count as zero."""
     with tf.name_scope(name, "pinv", [a, rcond]):
@@ -22,6 +24,7 @@ def pinv(a: Any, rcond: Any = None, validate_args: bool = False, name: str | Non
         return tf.matmul(v * tf.math.reciprocal_no_nan(kept)[..., None, :], u, transpose_b=True)
 
 
+@exact
 def matrix_solve_ls(
     matrix: Any, rhs: Any, l2_regularizer: Any = 0.0, fast: bool = True, name: str | None = None
 ) -> Any:

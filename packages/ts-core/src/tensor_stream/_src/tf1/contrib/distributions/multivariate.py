@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import tensor_stream as tf
 
+from ....graph.exactness import exact
 from ....graph.scopes import name_scope
 from ....graph.tensor import Tensor
 from ....ops.array.concatenation import concat
@@ -82,6 +83,7 @@ class MultivariateNormalTriL(Distribution):
 
     mode = mean
 
+    @exact
     def covariance(self) -> Tensor:
         """The covariance matrix, for each of the batch."""
         return tf.matmul(self._scale, self._scale, transpose_b=True)
