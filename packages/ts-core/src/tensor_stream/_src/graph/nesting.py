@@ -19,7 +19,8 @@ class Carrier:
         return twin
 
 
-_CONTAINERS = (list, tuple, dict, IndexedSlices, Sparse, Carrier)
+_SEQUENCES = (list, tuple)
+_CONTAINERS = (*_SEQUENCES, dict, IndexedSlices, Sparse, Carrier)
 
 
 def map_nested(function: Callable[[Any], Any], nested: Any, whole: type | tuple[type, ...] = ()) -> Any:
@@ -29,8 +30,8 @@ def map_nested(function: Callable[[Any], Any], nested: Any, whole: type | tuple[
     """
     if not isinstance(nested, _CONTAINERS):
         return function(nested)
-    if isinstance(nested, list | tuple):
-        items = [map_nested(function, item, whole) for item in nested]
+    if isinstance(nested, _SEQUENCES):
+        items = [map_nested(function, x, whole) if isinstance(x, _CONTAINERS) else function(x) for x in nested]
         return type(nested)(*items) if hasattr(nested, "_fields") else type(nested)(items)
     if isinstance(nested, dict):
         mapped = nested.copy()
