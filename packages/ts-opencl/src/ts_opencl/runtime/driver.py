@@ -162,6 +162,8 @@ class Driver:
     def wait(self, reads: Reads = ()) -> None:
         """Only its event tells if a command was stopped. The reads after it succeed, and give stale data."""
         queue, self._unfinished = self.queue, 0
+        while self._events and _STATUS(self._events[0]) == cl.command_execution_status.COMPLETE:
+            self._events.popleft()  # now, while the device is still busy
         copies = [cl.enqueue_copy(queue, *read, is_blocking=at == len(reads)) for at, read in enumerate(reads, 1)]
         if not copies:
             queue.finish()

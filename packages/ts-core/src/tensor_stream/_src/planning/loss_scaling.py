@@ -7,6 +7,7 @@ no variable, and halves the scale. The device decides all that alone.
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,46 +46,36 @@ def initial_state() -> dict[Operation, Array]:
 
 
 class Scaling:
-    """Which of a run's differentiations are scaled: those that update their own variables, and show only results."""
+    """The loss scale's part in one stage."""
 
-    def __init__(self, subgraph: Subgraph) -> None:
-        operations = sorted((op for op in subgraph.used if isinstance(op, Operation)), key=lambda op: op._index)
-        calls = {op._differentiation for op in operations if op._differentiation} - _exposed(subgraph, operations)
-        self.scaled: set[Differentiation] = set()
-        self._written = sorted(subgraph.written, key=lambda op: op._index)
-        sources: dict[Tensor, set[Differentiation]] = defaultdict(set)
-        for op in operations:
-            floats = (x for x in (*op.inputs, *branch_results(op)) if x.dtype.is_floating)
-            found: set[Differentiation] = set().union(*(sources.get(x, ()) for x in floats))
-            for variable in op.inputs[: DEFINITIONS[op.type].variables]:
-                self.scaled.update(call for call in found if variable in call.xs)
-                sources[variable] |= found
-            if found and _is_exchange(op):
-                self.scaled.clear()  # as other processes would not skip the step with us
-                return
-            for x in op.outputs:
-                call = op._differentiation
-                sources[x] = found | {call} if call in calls and x in call.results and not call.is_scaled else found
+    def __init__(self, subgraph: Subgraph, inputs: Inputs) -> None:
+        self._subgraph, self._inputs, self._scaled = subgraph, inputs, scaled_in(subgraph)
+        self._results: dict[Differentiation, list[_Result]] = defaultdict(list)
 
-    def adjusted(self, tensor: Tensor, value: Value, inputs: Inputs) -> Value:
+    def adjusted(self, tensor: Tensor, value: Value) -> Value:
         """A tensor's value under the scale."""
-        if (call := tensor.op._differentiation) not in self.scaled:
+        if (call := tensor.op._differentiation) is None or call not in self._scaled:
             return value
         if tensor in call.seeds:
-            value = value * inputs.slot(SCALE).value
+            value = value * self._inputs.slot(SCALE).value
         if tensor not in call.results:
             return value
-        scale = inputs.slot(SCALE).value
+        scale = self._inputs.slot(SCALE).value
         value = value * (1 / scale)
-        is_usable = (ABS(value) < np.inf) | (scale <= _SMALLEST)
-        inputs.slot(_IS_FINITE).value &= ALL(is_usable, axes=tuple(range(len(value.shape))), keep_dims=False)
-        return SELECT(is_usable, value, value.like(0))  # summaries and checks would refuse an infinity
+        is_finite = ALL(ABS(value) < np.inf, axes=tuple(range(len(value.shape))), keep_dims=False)
+        so_far = self._inputs.slot(_IS_FINITE)
+        so_far.value &= is_finite | (scale <= _SMALLEST)
+        safe = SELECT(so_far.value, value, value.like(0))  # summaries and checks would refuse an infinity
+        self._results[call].append(_Result(value, so_far.value, safe))
+        return safe
 
-    def end_run(self, inputs: Inputs) -> None:
+    def end_run(self) -> None:
         """Take back the writes of all the run's stages unless its gradients were finite, and adapt the scale."""
-        builder, is_finite = inputs.builder, inputs.slot(_IS_FINITE).value
+        inputs, builder = self._inputs, self._inputs.builder
+        self._hold_back_results()
+        is_finite = inputs.slot(_IS_FINITE).value
         earlier = builder.observer.assume(lambda frame: frozenset(frame.run.written))
-        for variable in self._written:
+        for variable in sorted(self._subgraph.written, key=lambda op: op._index):
             if variable in earlier or (variable in inputs.slots and inputs.slots[variable].was_written):
                 slot = inputs.slot(variable.outputs[0])
                 old = slot.stored if slot.was_read and variable not in earlier else inputs.before_run(variable)
@@ -94,6 +85,51 @@ class Scaling:
         builder.begin(SCALE.op, None)
         _adapt(is_finite, inputs.slot(SCALE), inputs.slot(_GOOD_STEPS))
         inputs.slot(_IS_FINITE).value = is_finite.like(True)
+
+    def _hold_back_results(self) -> None:
+        """Let each gradient wait for the others. An update that came sooner would need a copy of its variables."""
+        builder = self._inputs.builder
+        for *earlier, last in self._results.values():
+            for value, _, safe in earlier:
+                if (node := safe.node) and value.size:
+                    builder.begin(node.origin, builder.nodes[node].device)
+                    builder.redirect(node, SELECT(last.are_finite, value, value.like(0)))
+        builder.sort()
+
+
+class _Result(NamedTuple):
+    """A gradient without the scale, and the same with zeros if it or an earlier one has overflowed."""
+
+    value: Value
+    are_finite: Value
+    safe: Value
+
+
+def scaled_in(subgraph: Subgraph) -> set[Differentiation]:
+    """Those of the run's differentiations that update their own variables, and show nothing but their results."""
+    root = subgraph.root
+    if root.scaled is None:
+        root.scaled = _scaled(root)
+    return root.scaled
+
+
+def _scaled(subgraph: Subgraph) -> set[Differentiation]:
+    operations = sorted((op for op in subgraph.used if isinstance(op, Operation)), key=lambda op: op._index)
+    calls = {op._differentiation for op in operations if op._differentiation} - _exposed(subgraph, operations)
+    scaled: set[Differentiation] = set()
+    sources: dict[Tensor, set[Differentiation]] = defaultdict(set)
+    for op in operations:
+        floats = (x for x in (*op.inputs, *branch_results(op)) if x.dtype.is_floating)
+        found: set[Differentiation] = set().union(*(sources.get(x, ()) for x in floats))
+        for variable in op.inputs[: DEFINITIONS[op.type].variables]:
+            scaled.update(call for call in found if variable in call.xs)
+            sources[variable] = sources[variable] | found
+        if found and _is_exchange(op):
+            return set()  # as other processes would not skip the step with us
+        for x in op.outputs:
+            call = op._differentiation
+            sources[x] = found | {call} if call in calls and x in call.results and not call.is_scaled else found
+    return scaled
 
 
 def _is_exchange(op: Operation) -> bool:
@@ -133,15 +169,8 @@ def _is_plain(tensor: Tensor, call: Differentiation) -> bool:
     return not (tensor.op._branch and tensor.op._branch.is_in_loop)
 
 
-def scaling_of(subgraph: Subgraph) -> Scaling:
-    root = subgraph.root
-    root.scaling = root.scaling or Scaling(root)
-    scaling: Scaling = root.scaling
-    return scaling
-
-
 def has_small_gradients(subgraph: Subgraph, op: Operation) -> bool:
     """Whether it is a step of gradients that no scale keeps in float16's range. A graph from a file has only names."""
     if (call := op._differentiation) is None:
         return bool(re.search(r"(^|/)gradients(_\d+)?/", op.name))
-    return not call.is_scaled and call not in scaling_of(subgraph).scaled
+    return not call.is_scaled and call not in scaled_in(subgraph)

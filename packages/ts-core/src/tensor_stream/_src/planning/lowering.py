@@ -64,9 +64,10 @@ class Lowering:
         self._is_reached: dict[Branch, bool] = {}
         self.scaling: Scaling | None = None
         if self.builder.placer.policy.precision is dtypes.float16:
-            from .loss_scaling import scaling_of
+            from . import loss_scaling
 
-            self.scaling = scaling if (scaling := scaling_of(subgraph)).scaled and subgraph.is_outermost else None
+            if subgraph.is_outermost and loss_scaling.scaled_in(subgraph):
+                self.scaling = loss_scaling.Scaling(subgraph, inputs)
 
     @property
     def point(self) -> Point:
@@ -106,7 +107,7 @@ class Lowering:
             if value is None:
                 continue
             if tensor not in self.subgraph.fed:
-                value = self.scaling.adjusted(tensor, value, self.inputs) if self.scaling else value
+                value = self.scaling.adjusted(tensor, value) if self.scaling else value
                 self.values[tensor] = value
                 self.inputs.note_cause(tensor, value)
             for callback in tensor._breakpoints:

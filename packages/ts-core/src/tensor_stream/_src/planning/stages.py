@@ -157,7 +157,7 @@ def _planned(subgraph: Subgraph, point: Point, frame: Frame, placer: Placer) -> 
         _walk(stage, lowering)
         stage.ends_run = subgraph.is_outermost and stage.next is None
         if lowering.scaling and stage.ends_run:
-            lowering.scaling.end_run(inputs)
+            lowering.scaling.end_run()
         old_values = _end_run(stage, lowering) if stage.ends_run else _hand_on(stage, lowering, point)
         fetched, kept = _leaving(stage)
         _rewrite(builder, subgraph, [*fetched, *kept])

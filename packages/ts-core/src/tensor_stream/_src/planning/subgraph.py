@@ -3,9 +3,10 @@
 import functools
 from collections import defaultdict
 from collections.abc import Collection, Container, Hashable, Iterable, Iterator, Sequence
-from typing import Any, cast
+from typing import Any
 
 from ..graph import errors
+from ..graph.differentiation import Differentiation
 from ..graph.graph import Branch
 from ..graph.operation import Operation
 from ..graph.tensor import Tensor
@@ -33,7 +34,8 @@ class Subgraph:
         self.fetches, self.targets, self.wanted = fetches, targets, set(fetches)
         self.given = self.fed = set(feeds)  # by the caller, which for a loop's body is the loop; and by the user
         self.done: Collection[Operation] = ()  # before it starts
-        self.root, self.scaling = self, cast(Any, None)  # the whole run's subgraph; and under float16, its loss scaling
+        self.root = self  # the whole run's subgraph
+        self.scaled: set[Differentiation] | None = None  # by the session's loss scale, once that has been worked out
         self.loops: dict[Operation, Any] = {}
         for tensor in self.fed:
             if tensor.op._branch and tensor.op._branch.is_in_loop:
