@@ -5,7 +5,7 @@ import pytest
 from emulated_instructions import emulated
 from opencl_support import first_device, first_target
 from ts_opencl.codegen.gpu.schedule import GpuSchedule
-from ts_opencl.quirks import nvidia
+from ts_opencl.quirks import nvidia, pocl
 from ts_opencl.runtime.programs import Programs
 
 
@@ -14,6 +14,12 @@ def follow(monkeypatch):
     """Sets the device's schedules."""
     device, target = first_device(), first_target()
     return lambda *each: monkeypatch.setitem(device.evaluator._targets, device, target._replace(schedules=each))
+
+
+@pytest.fixture
+def not_on_pocl():
+    if first_target().driver.device.platform.name == pocl.PLATFORM:
+        pytest.skip("PoCL takes minutes to build emulated instructions; test_oclgrind.py runs these")
 
 
 @pytest.fixture

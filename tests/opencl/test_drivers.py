@@ -35,15 +35,17 @@ def test_rusticl_is_right_or_refuses():
         assert "llvmpipe" in session.list_devices()[-1].physical_device_desc
         data = np.random.default_rng(0).integers(-3, 4, (2, 10**6)).astype("float32")
         x = tf.placeholder(tf.float32, [2, None])
-        fetches = [tf.reduce_sum(x, 1), tf.matmul(x, x, transpose_b=True)]
+        fetches = [tf.reduce_sum(x, 1), tf.matmul(x, x, transpose_b=True), tf.cumsum(x, 1)]
         assert list(session.explain(fetches, {x: data}).devices) == ["/ts:opencl:0"]
-        for got, expected in zip(session.run(fetches, {x: data}), [data.sum(1), data @ data.T]):
+        for got, expected in zip(session.run(fetches, {x: data}), [data.sum(1), data @ data.T, data.cumsum(1)]):
             np.testing.assert_array_equal(got, expected)
 
         last = tf.Variable([0.0, 0.0])
-        step = last.assign_add(tf.cumsum(x, 1, name="running")[:, -1])
+        halves = tf.reshape(x, [2, 2, -1])
+        products = tf.matmul(halves, tf.ones_like(halves), transpose_b=True, name="deep")
+        step = last.assign_add(tf.reduce_sum(products, [1, 2]) / 2)
         session.run(last.initializer)
-        with pytest.raises(tf.errors.UnimplementedError, match="Cumsum 'running': llvmpipe.* ends long loops early"):
+        with pytest.raises(tf.errors.UnimplementedError, match="'deep': llvmpipe.* ends long loops early"):
             session.run(step, {x: data})
         assert session.run(step, {x: data[:, :30000]}).tolist() == data[:, :30000].sum(1).tolist()
         assert list(tf.Session().explain(step, {x: data}).devices) == ["/ts:reference:0"]

@@ -10,7 +10,7 @@ from ts_opencl.codegen.gpu.instructions import MMA, SHORT_MMA, WGMMA
 from ts_opencl.codegen.schedule import Schedule
 from ts_opencl.lowering import attention
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("not_on_pocl")]
 
 KINDS = {"wgmma-bf16": (WGMMA, "bfloat16"), "mma-bf16": (MMA, "bfloat16"), "short-f16": (SHORT_MMA, "float16")}
 MORE_KINDS = {"wgmma-f16": (WGMMA, "float16"), "mma-f16": (MMA, "float16")}
@@ -89,7 +89,8 @@ def test_attention(opencl, reference, offer, compiled, monkeypatch, instruction,
     queries, keys, depth = sizes
     inputs = [tf.constant(normal(1, rows, 1, depth, seed=at)) for at, rows in enumerate((queries, keys, keys))]
     y = tf.nn.dot_product_attention(*inputs, is_causal=True)
-    fetches = [y, *tf.gradients(y * y, inputs)]
+    y.graph._scaled_losses.add(loss := y * y)  # or float16 would leave the gradients in float32
+    fetches = [y, *tf.gradients(loss, inputs)]
     with tf.Session(evaluator="opencl", precision=name) as session:
         for got, expected in zip(session.run(fetches), reference.run(fetches)):
             assert np.linalg.norm(got - expected) < 2 * float(dtypes.finfo(name).eps) * np.linalg.norm(expected)

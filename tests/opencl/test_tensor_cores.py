@@ -10,7 +10,7 @@ from ts_opencl.codegen.gpu.instructions import MMA, WGMMA
 from ts_opencl.codegen.schedule import Schedule
 from ts_opencl.quirks import nvidia
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("not_on_pocl")]
 
 
 @pytest.fixture(params=[WGMMA, pytest.param(MMA, marks=pytest.mark.large)], ids=["wgmma", "mma"])

@@ -34,7 +34,7 @@ def test_a_step_is_a_few_launches_and_allocates_nothing(opencl, calls, workload,
     for each in calls.values():
         each.clear()
     second, _ = opencl.run(fetches, feeds)
-    explanation, ((writes, kernels, reads, _),) = opencl.explain(fetches, feeds), calls["run"]
+    explanation, ((writes, kernels, reads, *_),) = opencl.explain(fetches, feeds), calls["run"]
     assert second < first
     assert explanation.launches == len(kernels) <= launches
     assert explanation.transfers == len(writes) + len(reads) == 3

@@ -199,10 +199,10 @@ def test_a_mask_for_each_class_does_not_multiply_plans(planned):
 
 
 def test_a_batch_that_equals_a_width_needs_no_plan_of_its_own(opencl, planned):
-    x = tf.placeholder(tf.float32, [None, 6])
+    x = tf.placeholder(tf.float32, [None, 12])
     hidden = tf.layers.dense(x, 10, tf.nn.relu) + tf.Variable(tf.ones([10]))
-    loss = tf.reduce_mean(tf.reshape(tf.layers.dense(hidden, 5), [-1]))
+    loss = tf.reduce_mean(tf.reshape(tf.layers.dense(hidden, 11), [-1]))
     train = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
-    for batch in (7, 5, 6, 10):
-        opencl.explain(train, {x: np.ones((batch, 6))})
+    for batch in (13, 11, 12, 10):  # of one size class
+        opencl.explain(train, {x: np.ones((batch, 12))})
     assert len(planned) == 1

@@ -167,7 +167,7 @@ def test_what_we_lack_is_named(run):
         "import tensorflow as tf; tf.keras.Model": "AttributeError TensorStream has no tf.keras.Model",
         "import tensorflow.compat.v2 as v2; v2.add": "AttributeError TensorStream has no tensorflow.compat.v2.add",
         "from tensorflow import lite": "ModuleNotFoundError TensorStream has no tensorflow.lite",
-        "from tensorflow.nn import dilation2d": "ModuleNotFoundError TensorStream has no tensorflow.nn.dilation2d",
+        "from tensorflow.nn import conv4d": "ModuleNotFoundError TensorStream has no tensorflow.nn.conv4d",
         "from tensorflow.python import grappler": "ModuleNotFoundError TensorStream has no tensorflow.python.grappler",
         "import tensorflow.python as p; p.grappler": "AttributeError TensorStream has no tensorflow.python.grappler",
         "from tensorflow.python import debug; debug.a": "AttributeError TensorStream has no tensorflow.python.debug.a",

@@ -45,6 +45,18 @@ def _gelus(x: Array) -> list[Array]:
     ]
 
 
+def _attention(*inputs: tf.Tensor) -> list[tf.Tensor]:
+    result = tf.nn.dot_product_attention(*inputs, scale=1.0)
+    return [result, *tf.gradients(result, inputs[2], result)]
+
+
+def _attended(query: Array, key: Array, value: Array) -> list[Array]:
+    """For one head."""
+    weights = _softmax(query.squeeze() @ key.squeeze().T)
+    result = weights @ value.squeeze()
+    return [each.reshape(value.shape) for each in (result, weights.T @ result)]
+
+
 def differentiable(dtype: DType) -> Iterator[Case]:
     x, y = ordinary(dtype, 3, 5), ordinary(dtype, 3, 5, seed=1)
 
@@ -82,6 +94,8 @@ def differentiable(dtype: DType) -> Iterator[Case]:
 
 
 def cases() -> Iterator[Case]:
+    heads = list(ordinary(dtypes.float32, 3, 1, 256, 1, 8) / 2)
+    yield Case("Attention", dtypes.float32, _attention, _attended, heads, SUM, large=True)
     for dtype in NETWORK_FLOATS:
         yield from differentiable(dtype)
     for dtype in FLOATS:
