@@ -48,6 +48,7 @@ def test_a_premade_classifier_learns_resumes_and_is_served(tmp_path):
     receiver = tf.estimator.export.build_parsing_serving_input_receiver_fn(columns.make_parse_example_spec([X, COLOR]))
     served = tf.contrib.predictor.from_saved_model(trained.export_saved_model(tmp_path / "served", receiver))
     features = {"x": {"float_list": {"value": [0]}}, "color": {"bytes_list": {"value": [b"blue"]}}}
+    features = {key: tf.train.Feature(**value) for key, value in features.items()}
     answer = served({"inputs": [tf.train.Example(features={"feature": features}).SerializeToString()]})
     assert answer["classes"][0, answer["scores"].argmax()] == b"yes"
 

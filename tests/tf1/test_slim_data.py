@@ -17,6 +17,7 @@ def example(label, kind, image):
         "label": {"int64_list": {"value": [label]}},
         **{f"box/{side}": {"float_list": {"value": [at] * label}} for at, side in enumerate("abcd")},
     }
+    features = {key: tf.train.Feature(**value) for key, value in features.items()}
     return tf.train.Example(features={"feature": features}).SerializeToString()
 
 

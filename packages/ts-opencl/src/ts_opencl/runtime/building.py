@@ -24,6 +24,7 @@ cl._PYOPENCL_NO_CACHE = True
 
 # pyopencl's public `set_arg` takes 50 times as long for a number, as it tries other types first.
 set_bytes = cl.Kernel._set_arg_buf  # type: ignore[attr-defined]
+_set_null = cl.Kernel._set_arg_null  # type: ignore[attr-defined]
 
 _CACHE_FORMAT = "2"
 _MOST_HELPERS = 15
@@ -49,7 +50,7 @@ class Member(NamedTuple):
         kernel = cl.Kernel(program, self.host)
         for index, c_type in enumerate(self.types):
             if "*" in c_type:
-                kernel.set_arg(index, None)
+                _set_null(kernel, index)
             else:
                 set_bytes(kernel, index, bytes(bytes_in(c_type)))
         return kernel
